@@ -1,0 +1,1 @@
+"""LightningDataModules, windows and batches."""

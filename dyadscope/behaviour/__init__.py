@@ -1,0 +1,1 @@
+"""Behaviour studies: coded events, and the bouts that a model finds."""

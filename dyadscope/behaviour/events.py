@@ -1,0 +1,75 @@
+"""What a coder, human or model, says of one recording."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dyadscope.spans import as_spans
+
+# A point has no length to learn or to overlap, so it is trained and scored as a bout this long.
+POINT_S = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Events:
+    """Events as columns. A point's span ends where it starts, and a human's score is 1."""
+
+    labels: np.ndarray  # (n,) text
+    spans: np.ndarray  # (n, 2) seconds on the recording's clock
+    scores: np.ndarray  # (n,)
+
+    @classmethod
+    def of(cls, labels: ArrayLike = (), spans: ArrayLike = (), scores: ArrayLike = 1.0) -> Self:
+        """One label or one score stands for every event."""
+        spans = as_spans(spans)
+        return cls(
+            np.broadcast_to(np.asarray(labels, dtype=str), len(spans)),
+            spans,
+            np.broadcast_to(np.asarray(scores, dtype=float), len(spans)),
+        )
+
+    @classmethod
+    def join(cls, parts: Iterable["Events"]) -> Self:
+        parts = [cls.of(), *parts]
+        return cls(
+            np.concatenate([part.labels for part in parts]),
+            np.concatenate([part.spans for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.spans)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Events":
+        return Events(self.labels[rows], self.spans[rows], self.scores[rows])
+
+    @property
+    def is_point(self) -> np.ndarray:
+        return self.spans[:, 0] == self.spans[:, 1]
+
+    def labelled(self, label: str) -> "Events":
+        return self[self.labels == label]
+
+    def in_time_order(self) -> "Events":
+        return self[np.lexsort((self.labels, self.spans[:, 1], self.spans[:, 0]))]
+
+    def widened(self) -> "Events":
+        """The same events, with each point a bout of POINT_S centred on it."""
+        return replace(self, spans=self.spans + np.outer(self.is_point, [-POINT_S / 2, POINT_S / 2]))
+
+    def rows(self) -> Iterable[tuple[str, float, float, float]]:
+        """(label, start, end, score) for each event."""
+        starts, ends = self.spans.T.tolist()
+        return zip(self.labels.tolist(), starts, ends, self.scores.tolist(), strict=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """One coder's events. `ignore` is time that was not coded, which is never "no behaviour"."""
+
+    events: Events
+    ignore: np.ndarray = field(default_factory=as_spans)
+    duration: float | None = None  # of the recording, where the file says

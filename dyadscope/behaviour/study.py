@@ -1,0 +1,43 @@
+"""The one type that every kind of behaviour study loads into."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from dyadscope.behaviour.events import Coding
+from dyadscope.features.stored import Features
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    name: str
+    subject: str
+    duration: float
+    coding: Coding
+    second_coding: Coding | None = None
+    subset: str | None = None  # "train", "val" or "test", where the study says
+    family: str | None = None
+    covariates: dict[str, str] = field(default_factory=dict)
+    features: Features | None = None  # None until they are extracted from the video
+    video: Path | None = None
+    crop: tuple[int, int, int, int] | None = None  # left, top, width, height in displayed pixels
+    offset: float = 0.0  # seconds on the coder's clock at which the recording starts
+
+    @property
+    def person(self) -> str:
+        """Who must stay on one side of a split."""
+        return self.family or self.subject
+
+
+@dataclass(frozen=True, eq=False)
+class BehaviourStudy:
+    root: Path
+    recordings: tuple[Recording, ...]
+    points: frozenset[str] = frozenset()  # behaviours that have a time and no length
+    exclusive: tuple[tuple[str, ...], ...] = ()  # groups whose behaviours never overlap
+    simulated: bool = False
+    notices: tuple[str, ...] = ()
+
+    @cached_property
+    def behaviours(self) -> list[str]:
+        return sorted({label for item in self.recordings for label in item.coding.events.labels.tolist()})

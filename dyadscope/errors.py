@@ -1,0 +1,45 @@
+"""Mistakes that the user can fix."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+
+class InputError(Exception):
+    """A mistake in the user's files or settings. Its message names the file, the place and the remedy."""
+
+
+@dataclass
+class Problems:
+    """Everything wrong with a study, so that it can be told at once. Errors stop a run; notices do not."""
+
+    errors: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def collect(self, place: str = "") -> Iterator[None]:
+        """Record an InputError raised in the block, and carry on after the block."""
+        try:
+            yield
+        except InputError as error:
+            self.errors.append(f"{place}: {error}" if place else str(error))
+
+    def raise_errors(self) -> None:
+        if len(self.errors) == 1:
+            raise InputError(self.errors[0])
+        if self.errors:
+            raise InputError("\n  ".join([f"{len(self.errors)} problems:", *self.errors]))
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that gives the nearest spelling among `choices`, or else lists them."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if nearest := difflib.get_close_matches(word.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    return f"Choose from: {', '.join(sorted(by_folded.values()))}."
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise InputError(message)

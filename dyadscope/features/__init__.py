@@ -1,0 +1,1 @@
+"""Feature sequences, stored or extracted from video."""

@@ -1,0 +1,82 @@
+"""A recording's features on disk, read a piece at a time."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from dyadscope.errors import InputError
+from dyadscope.timegrid import TimeGrid
+
+_SCAN_STEPS = 2048
+
+
+@dataclass(frozen=True)
+class Features:
+    """One or more `.npy` files of steps × channels on one time grid, side by side.
+
+    Files are mapped for each read, so a large study holds neither memory nor file handles.
+    """
+
+    paths: tuple[Path, ...]
+    grid: TimeGrid
+    steps: int
+    channels: int
+    pool: int = 1  # stored steps averaged into each step that is read
+
+    @classmethod
+    def open(cls, paths: Sequence[Path], grid: TimeGrid) -> Self:
+        steps, channels = zip(*(_map(path).shape for path in paths), strict=True)
+        if len(set(steps)) > 1:
+            raise InputError(
+                f"{', '.join(map(str, paths))}: the streams differ in length. Extract them again."
+            )
+        return cls(tuple(paths), grid, steps[0], sum(channels))
+
+    def pooled(self, factor: int) -> "Features":
+        steps = -(-self.steps // factor)
+        return replace(self, grid=self.grid.pooled(factor), steps=steps, pool=self.pool * factor)
+
+    def read(self, start: int = 0, stop: int | None = None) -> np.ndarray:
+        """(steps, channels), in float16 where the files are, and otherwise in float32."""
+        rows = slice(start * self.pool, None if stop is None else stop * self.pool)
+        values = np.concatenate([_map(path)[rows] for path in self.paths], axis=1)
+        if self.pool > 1:
+            firsts = np.arange(0, len(values), self.pool)
+            counts = np.diff(firsts, append=len(values))
+            values = np.add.reduceat(values.astype(np.float32), firsts) / counts[:, None]
+        return values if values.dtype == np.float16 else values.astype(np.float32, copy=False)
+
+    def verify(self) -> int:
+        """Read every value, refuse any that is not finite, and return a checksum."""
+        checksum = 0
+        for start in range(0, self.steps, _SCAN_STEPS):
+            with np.errstate(over="ignore"):
+                values = np.ascontiguousarray(self.read(start, start + _SCAN_STEPS))
+            if not (finite := np.isfinite(values)).all():
+                step, channel = np.argwhere(~finite)[0]
+                raise InputError(
+                    f"{', '.join(map(str, self.paths))}: step {start + step}, channel {channel} is "
+                    f"{values[step, channel]}. Features may not hold NaN or infinity: extract them again."
+                )
+            checksum = zlib.crc32(values.data, checksum)
+        return checksum
+
+
+def _map(path: Path) -> np.ndarray:
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")
+    except FileNotFoundError:
+        raise InputError(f"{path} is missing. Add the file, or remove the recording.") from None
+    except (ValueError, EOFError) as error:
+        raise InputError(
+            f"{path} is cut short or is not a .npy array of numbers ({error}). Copy or extract it again."
+        ) from None
+    if array.ndim != 2 or not array.size or array.dtype.kind not in "fiub":
+        raise InputError(
+            f"{path} holds {array.dtype} values of shape {array.shape}. Save numbers as steps × channels."
+        )
+    return array

@@ -1,0 +1,1 @@
+"""Scores and their intervals. An undefined figure is NaN, never 0."""

@@ -1,0 +1,21 @@
+"""A report as one HTML file that needs no network."""
+
+import base64
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+
+from dyadscope import __version__
+from dyadscope.reports.blocks import Section
+from dyadscope.storage import write_text
+
+
+def write_page(path: Path, title: str, warnings: Sequence[str], sections: Sequence[Section]) -> None:
+    """`warnings` stand first, before any figure that they qualify."""
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
+    )
+    templates.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
+    page = templates.get_template("page.html")
+    write_text(path, page.render(title=title, warnings=warnings, sections=sections, version=__version__))

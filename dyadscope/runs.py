@@ -1,0 +1,96 @@
+"""A run's folder: its own, never shared and never overwritten."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+
+from dyadscope import __version__
+from dyadscope.errors import InputError
+from dyadscope.storage import write_json
+from dyadscope.text import read_json
+
+FORMAT = 1
+_MANIFEST = "run.json"
+_LOCK = ".lock"
+
+
+@dataclass(frozen=True)
+class Run:
+    """`run.json` holds the format, the task and what the run was started with.
+
+    When the run finishes it also holds `predictor`: all that `predict` needs beside the checkpoints.
+    """
+
+    folder: Path
+
+    @classmethod
+    def open_finished(cls, folder: Path) -> Self:
+        run = cls(folder)
+        if not (folder / _MANIFEST).is_file():
+            raise InputError(f"{folder} is not a run: it has no {_MANIFEST}. Name a folder made by training.")
+        if not run.finished:
+            raise InputError(f"{folder}: this run has not finished. Repeat its training command to go on.")
+        return run
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        path = self.folder / _MANIFEST
+        manifest = read_json(path)
+        if not isinstance(manifest, dict) or not {"format", "task", "identity"} <= manifest.keys():
+            raise InputError(f"{path} was not written by dyadscope. Name another folder.")
+        if manifest["format"] != FORMAT:
+            raise InputError(
+                f"{path} has format {manifest['format']}, from a later release. Upgrade dyadscope."
+            )
+        return manifest
+
+    @property
+    def finished(self) -> bool:
+        return "predictor" in self.manifest
+
+    def fit_folder(self, name: str) -> Path:
+        """Where one fitted model lives. A name read from someone else's run cannot lead outside it."""
+        fits = (self.folder / "fits").resolve()
+        if fits not in (fits / name).resolve().parents:
+            raise InputError(f"{self.folder}: the model {name!r} lies outside the run.")
+        return fits / name
+
+    def checkpoint(self, name: str) -> Path:
+        """The chosen weights of a fit. The file exists only once the fit is finished."""
+        return self.fit_folder(name) / "model.ckpt"
+
+    @contextmanager
+    def claim(self, task: str, identity: dict[str, Any]) -> Iterator[None]:
+        """Hold the folder for a new run, or for the same run going on. Refuse it to any other."""
+        ours = (self.folder / _MANIFEST).exists()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if not ours and any(not path.name.startswith(".") for path in self.folder.iterdir()):
+            raise InputError(f"{self.folder} holds files that are not a run. Choose another --run_dir.")
+        try:
+            held = FileLock(self.folder / _LOCK).acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"{self.folder} is in use by another run. Choose another --run_dir.") from None
+        with held:
+            if (self.folder / _MANIFEST).exists():
+                self._require_same(task, identity)
+            else:
+                manifest = {"format": FORMAT, "dyadscope": __version__, "task": task, "identity": identity}
+                write_json(self.folder / _MANIFEST, manifest)
+            for leftover in self.folder.rglob(".partial-*"):
+                leftover.unlink()
+            yield
+
+    def finish(self, predictor: dict[str, Any]) -> None:
+        write_json(self.folder / _MANIFEST, self.manifest | {"predictor": predictor})
+
+    def _require_same(self, task: str, identity: dict[str, Any]) -> None:
+        manifest = self.manifest
+        before, now = {"task": manifest["task"], **manifest["identity"]}, {"task": task, **identity}
+        changed = [key for key in now if key in before and before[key] != now[key]]
+        if changed:
+            details = "; ".join(f"{key} was {before[key]}, now {now[key]}" for key in changed[:5])
+            raise InputError(f"{self.folder} holds a different run ({details}). Choose another --run_dir.")

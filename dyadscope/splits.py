@@ -1,0 +1,39 @@
+"""Splits by person. Each follows from the names and a seed alone, so every process draws the same one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from dyadscope.errors import InputError
+
+ROLES = ("train", "val", "test")
+
+
+@dataclass(frozen=True)
+class Split:
+    train: tuple[str, ...]
+    val: tuple[str, ...]
+    test: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        people = self.train + self.val + self.test
+        if len(set(people)) < len(people):
+            raise ValueError("A person is on two sides of a split.")
+
+    def roles(self) -> dict[str, str]:
+        return {person: role for role in ROLES for person in getattr(self, role)}
+
+
+def hold_out(
+    people: Iterable[str], share: float, rng: np.random.Generator
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """(kept, held): about `share` of the people are held, with at least one on each side."""
+    names = sorted(set(people))
+    if not 0 < share < 1:
+        raise InputError(f"The share of people to hold out is {share}. Give a value between 0 and 1.")
+    if len(names) < 2:
+        raise InputError("Too few people to keep training, validation and test apart. Add more people.")
+    count = min(max(round(share * len(names)), 1), len(names) - 1)
+    held = {names[index] for index in rng.permutation(len(names))[:count]}
+    return tuple(name for name in names if name not in held), tuple(sorted(held))

@@ -1,0 +1,25 @@
+"""Apply a finished run to new recordings or participants.
+
+No labels are needed. The suffix of --out picks the format.
+"""
+
+import importlib
+from pathlib import Path
+
+from dyadscope.errors import require
+from dyadscope.runs import Run
+from experiments.arguments import command_parser
+
+
+def main(args: list[str]) -> None:
+    parser = command_parser("predict", __doc__)
+    parser.add_argument("run", type=Path, help="the folder that training wrote")
+    parser.add_argument("inputs", type=Path, nargs="+", help="files, or a study")
+    parser.add_argument("--out", type=Path, required=True, help="the file to write")
+    options = parser.parse_args(args)
+    run = Run.open_finished(options.run)
+    task = run.manifest["task"]
+    require(
+        task in ("tal", "fxs"), f"{options.run} is a run of an unknown task, {task!r}. Upgrade dyadscope."
+    )
+    importlib.import_module(f"experiments.{task}.prediction").predict(run, options.inputs, options.out)

@@ -1,0 +1,152 @@
+"""The settings of a training command: defaults, then a preset, then config files and options."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+from jsonargparse import ArgumentError, Namespace
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+
+from dyadscope.errors import InputError, require, suggest
+
+_TRAINER_DEFAULTS = {
+    "devices": 1,
+    "logger": False,
+    "num_sanity_val_steps": 0,
+    "enable_model_summary": False,
+    "use_distributed_sampler": False,  # the DataModules share out their own batches
+}
+
+# Where and how fast a run goes, which may change when it resumes.
+_PLACEMENT = {
+    "preset",
+    "checkpoint_every_s",
+    "jobs",
+    "data.study",
+    "data.cache",
+    "data.workers",
+    "trainer.accelerator",
+    "trainer.devices",
+    "trainer.num_nodes",
+    "trainer.strategy",
+    "trainer.enable_progress_bar",
+}
+
+
+@dataclass(frozen=True)
+class Task:
+    """A training command. The keyword-only parameters of each class are its options, under its key."""
+
+    name: str  # as in `train-<name>` and `configs/<name>/`
+    description: str | None
+    groups: Mapping[str, Callable[..., Any]]  # "model", "data" and any others
+    trainer_defaults: Mapping[str, Any]
+    add_options: Callable[[LightningArgumentParser], None] = field(default=lambda parser: None)
+
+
+class Config(LightningCLI):
+    """LightningCLI as a parser. A run fits several models, so it builds its own objects from these values."""
+
+    def __init__(self, task: Task, args: Sequence[str]) -> None:
+        self.task, self._args = task, list(args)
+        super().__init__(
+            trainer_defaults=_TRAINER_DEFAULTS | dict(task.trainer_defaults),
+            seed_everything_default=0,
+            save_config_callback=None,
+            parser_kwargs={
+                "prog": f"dyadscope train-{task.name}",
+                "description": task.description,
+                "parser_mode": "omegaconf+",
+                "allow_abbrev": False,
+                "exit_on_error": False,
+            },
+            run=False,
+            auto_configure_optimizers=False,
+            load_from_checkpoint_support=False,
+        )
+
+    @property
+    def seed(self) -> int:
+        return int(self.config.seed_everything)
+
+    @property
+    def study(self) -> Path:
+        return Path(self.config.data.study)
+
+    def options(self, group: str) -> dict[str, Any]:
+        """The keyword arguments of a group's class."""
+        return {key: value for key, value in self.config[group].as_dict().items() if key != "study"}
+
+    def trainer_options(self) -> dict[str, Any]:
+        """The Trainer's arguments, with callbacks and loggers of the user's built afresh."""
+        return dict(vars(self.parser.instantiate(self.config).trainer))
+
+    def dump(self) -> str:
+        """YAML that repeats the run when given to --config."""
+        config = self.config.clone()
+        config.run_dir, config.data.study = None, str(self.study.resolve())
+        return self.parser.dump(config, skip_none=False)
+
+    def identity(self) -> dict[str, Any]:
+        """Every setting that bears on the result, by its dotted name."""
+        settings = _dotted(yaml.safe_load(self.dump()))
+        return {key: value for key, value in settings.items() if key not in _PLACEMENT}
+
+    def add_core_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        presets = ", ".join(_presets(self.task.name))
+        parser.add_argument("--preset", type=str | None, help=f"Settings to start from: {presets}.")
+        parser.add_argument(
+            "--run_dir", type=str | None, help="The run's folder. By default one under runs/, named after it."
+        )
+        parser.add_argument(
+            "--checkpoint_every_s", type=float, default=10.0, help="Least time between points to resume from."
+        )
+        parser.add_argument("--data.study", type=str | None, help="The study's folder.")
+        self.task.add_options(parser)
+        for key, group in self.task.groups.items():
+            parameters = inspect.signature(group).parameters.values()
+            from_run = {
+                parameter.name for parameter in parameters if parameter.kind != parameter.KEYWORD_ONLY
+            }
+            parser.add_class_arguments(group, key, skip=set(from_run), instantiate=False)  # type: ignore[arg-type]
+        parser.add_lightning_class_args(self.trainer_class, "trainer")
+        parser.set_defaults({f"trainer.{key}": value for key, value in self.trainer_defaults.items()})
+
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        try:
+            # The preset goes first, wherever it was named, so that everything else overrides it.
+            named = parser.parse_args([arg for arg in self._args if not arg.startswith("--print_config")])
+            self.config: Namespace = parser.parse_args([*self._preset_args(named.preset), *self._args])
+        except ArgumentError as error:
+            raise InputError(f"{error}\nSee `{parser.prog} --help`.") from None
+        require(self.config.data.study, "Name the study's folder with --data.study DIR.")
+        seed = self.config.seed_everything
+        require(seed is not False and 0 <= seed < 2**32, "--seed_everything takes a number from 0, or true.")
+
+    def instantiate_classes(self) -> None:
+        pass
+
+    def _preset_args(self, name: str | None) -> list[str]:
+        if name in (None, "default"):
+            return []
+        presets = _presets(self.task.name)
+        require(name in presets, f"There is no preset {name!r}. {suggest(str(name), presets)}")
+        return ["--config", presets[str(name)]]
+
+
+def _presets(task: str) -> dict[str, str]:
+    folder = Path(str(files("dyadscope.configs"))) / task
+    return {path.stem: str(path) for path in sorted(folder.glob("*.yaml"))}
+
+
+def _dotted(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in tree.items():
+        flat.update(
+            _dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+        )
+    return flat

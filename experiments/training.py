@@ -1,0 +1,199 @@
+"""A training run on one process or many: its folder, its fits and its results."""
+
+import csv
+import hashlib
+import json
+import logging
+import sys
+import warnings
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from lightning import Callback, Fabric, LightningDataModule, LightningModule, Trainer
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+
+from dyadscope.errors import InputError, require
+from dyadscope.reports.blocks import Section, Table
+from dyadscope.reports.page import write_page
+from dyadscope.runs import Run
+from dyadscope.storage import replacing, write_json, write_text
+from experiments.config import Config
+from lightning_modules.callbacks.fitting import EpochBar, EpochSeed, FitRecord, WholeCheckpoints
+from lightning_modules.networks.weights import load_weights
+
+log = logging.getLogger("dyadscope")
+Module = TypeVar("Module", bound=LightningModule)
+
+_SUMMARY = "summary.txt"
+_HISTORY = "history.csv"
+
+
+@dataclass(frozen=True)
+class Results:
+    """What a run leaves behind."""
+
+    title: str
+    warnings: Sequence[str]
+    tables: Sequence[Table]  # printed
+    sections: Sequence[Section]  # report.html
+    metrics: dict[str, Any]  # metrics.json
+    predictor: dict[str, Any]  # what `predict` needs beside the checkpoints
+
+
+@dataclass(frozen=True)
+class Training:
+    """A run in progress. Every process makes the same calls, in the same order."""
+
+    config: Config
+    run: Run
+    is_first: bool  # the one process that writes files
+
+    def seed_of(self, name: str) -> int:
+        """The seed of one fit, which does not depend on the fits before it."""
+        return zlib.crc32(name.encode(), self.config.seed)
+
+    def trainer(self, callbacks: Sequence[Callback] = (), **overrides: Any) -> Trainer:
+        options = self.config.trainer_options() | overrides
+        options["callbacks"] = [*callbacks, *_as_list(options["callbacks"])]
+        options["plugins"] = [WholeCheckpoints(), *_as_list(options["plugins"])]
+        options["default_root_dir"] = self.run.folder
+        options["enable_progress_bar"] = False
+        options["enable_checkpointing"] = bool(options["enable_checkpointing"])
+        return Trainer(**options)
+
+    def fit(
+        self,
+        name: str,
+        build: Callable[[], Module],
+        data: LightningDataModule,
+        callbacks: Sequence[Callback] = (),
+        monitor: str | None = None,
+        maximize: bool = True,
+        **overrides: Any,
+    ) -> Module:
+        """The module with the weights that validated best: trained now, resumed, or already finished.
+
+        The module keeps its weights in `network`, and logs `train/loss` for each epoch.
+        """
+        torch.manual_seed(self.seed_of(name))
+        module = build()
+        checkpoint = self.run.checkpoint(name)
+        if checkpoint.exists():
+            load_weights(module.get_submodule("network"), checkpoint)
+            return module
+
+        resume = checkpoint.with_name("resume.ckpt")
+        record = FitRecord(resume, self.config.config.checkpoint_every_s, monitor, maximize)
+        bar = [] if self.config.config.trainer.enable_progress_bar is False else [EpochBar(name)]
+        trainer = self.trainer([EpochSeed(self.seed_of(name)), *callbacks, *bar], **overrides)
+        trainer.callbacks.append(record)  # type: ignore[attr-defined]
+        if resume.exists():
+            log.info(f"Resuming {name}.")
+        trainer.fit(module, datamodule=data, ckpt_path=resume if resume.exists() else None, weights_only=True)
+        if record.best_weights is not None:
+            module.load_state_dict(record.best_weights)
+        if self.is_first:
+            self._write_history(name, record.history)
+        trainer.save_checkpoint(checkpoint, weights_only=True)
+        if self.is_first:
+            resume.unlink(missing_ok=True)
+        return module
+
+    def history(self, name: str) -> list[dict[str, float]]:
+        """A finished fit's figures for each epoch."""
+        with (self.run.fit_folder(name) / _HISTORY).open(encoding="utf-8", newline="") as file:
+            return [{key: float(cell) for key, cell in row.items() if cell} for row in csv.DictReader(file)]
+
+    def _write_history(self, name: str, history: list[dict[str, float]]) -> None:
+        path = self.run.fit_folder(name) / _HISTORY
+        with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.DictWriter(file, list(dict.fromkeys(key for row in history for key in row)))
+            writer.writeheader()
+            writer.writerows(history)
+
+
+def conduct(config: Config, fingerprint: str, work: Callable[[Training], Results | None]) -> Run:
+    """Start the processes, claim the folder, do the `work` that is left, and store and print its results.
+
+    `fingerprint` stands for the study's content. Only the first process needs to return results.
+    """
+    identity = config.identity() | {"the study's content": fingerprint}
+    with _quiet_lightning(), ExitStack() as stack:
+        fabric = _launch(config)
+        run = Run(Path(config.config.run_dir or _default_folder(config, identity)))
+        state: bool | InputError | OSError = False
+        if fabric.is_global_zero:
+            try:
+                stack.enter_context(run.claim(config.task.name, identity))
+                state = run.finished
+            except (InputError, OSError) as error:
+                state = error
+        state = fabric.broadcast(state)
+        if isinstance(state, Exception):
+            raise state if fabric.is_global_zero else SystemExit(0)
+
+        if state:
+            log.info("This run is already finished.")
+        else:
+            if fabric.is_global_zero:
+                write_text(run.folder / "config.yaml", config.dump())
+            results = work(Training(config, run, fabric.is_global_zero))
+            if results and fabric.is_global_zero:
+                _store(run, results)
+        fabric.barrier()
+        if fabric.is_global_zero:
+            sys.stdout.write((run.folder / _SUMMARY).read_text(encoding="utf-8"))
+            print(f"Report: {run.folder / 'report.html'}")
+    return run
+
+
+def _launch(config: Config) -> Fabric:
+    """Start all processes once, before the first Trainer. Each runs the command again from the top."""
+    options = config.config.trainer
+    require(
+        not any(word in str(options.strategy) for word in ("spawn", "fork", "notebook")),
+        f"--trainer.strategy={options.strategy} cannot run several fits in turn. Use ddp, the default.",
+    )
+    try:
+        Trainer(**config.trainer_options())  # refuses bad options while there is only one process
+        fabric = Fabric(options.accelerator, devices=options.devices, num_nodes=options.num_nodes)
+    except (MisconfigurationException, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"The --trainer options cannot be used: {error}") from None
+    fabric.launch()
+    if not fabric.is_global_zero:
+        log.setLevel(logging.ERROR)
+    return fabric
+
+
+def _default_folder(config: Config, identity: dict[str, Any]) -> Path:
+    """The same command finds the same folder, and so resumes; any other gets a folder of its own."""
+    digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:8]
+    return Path("runs") / f"{config.study.resolve().name}-{config.config.preset or 'default'}-{digest}"
+
+
+def _store(run: Run, results: Results) -> None:
+    write_json(run.folder / "metrics.json", results.metrics)
+    write_page(run.folder / "report.html", results.title, results.warnings, results.sections)
+    parts = [f"{results.title}\n", *(f"{warning}\n" for warning in results.warnings), *results.tables]
+    write_text(run.folder / _SUMMARY, "".join(f"{part}\n" for part in parts))
+    run.finish(results.predictor)
+
+
+@contextmanager
+def _quiet_lightning() -> Iterator[None]:
+    """Hide advice that does not apply here, which Lightning would repeat for every fit."""
+    for name in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    with warnings.catch_warnings():
+        for text in ("does not have many workers", "LeafSpec", "sync_dist=True", "smaller than the logging"):
+            warnings.filterwarnings("ignore", f"(?s).*{text}")
+        yield
+
+
+def _as_list(value: Any) -> list[Any]:
+    return [] if value is None else value if isinstance(value, list) else [value]

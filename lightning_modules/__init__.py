@@ -1,0 +1,1 @@
+"""Networks, the LightningModules that train them, and callbacks."""

@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+from experiments.cli import main
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of real data and real files."""
+    if not os.environ.get("DYADSCOPE_REFERENCE"):
+        pytest.skip("DYADSCOPE_REFERENCE does not name the folder of real data")
+    return Path(os.environ["DYADSCOPE_REFERENCE"]).resolve()
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a dyadscope command in this process, check its exit status, and return what it printed."""
+
+    def run(*args, status=0):
+        capsys.readouterr()
+        try:
+            code = main([str(arg) for arg in args])
+        except SystemExit as stop:
+            code = stop.code or 0
+        out, err = capsys.readouterr()
+        assert code == status, err
+        return SimpleNamespace(out=out, err=err)
+
+    return run
