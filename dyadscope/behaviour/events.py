@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dyadscope.spans import as_spans
+from dyadscope.spans import as_spans, covers, merge
 
 # A point has no length to learn or to overlap, so it is trained and scored as a bout this long.
 POINT_S = 1.0
@@ -73,3 +73,16 @@ class Coding:
     events: Events
     ignore: np.ndarray = field(default_factory=as_spans)
     duration: float | None = None  # of the recording, where the file says
+
+    def coded_events(self) -> Events:
+        """The events with their ends trimmed to coded time, less those wholly outside it."""
+        edges = merge(self.ignore).ravel()
+        if not len(edges):
+            return self.events
+        starts, ends = self.events.spans.T
+        after, before = np.searchsorted(edges, starts, side="right"), np.searchsorted(edges, ends)
+        starts = np.where(after % 2, edges[after.clip(max=len(edges) - 1)], starts)
+        ends = np.where(before % 2, edges[before - 1], ends)
+        points = self.events.is_point
+        kept = np.where(points, ~covers(self.ignore, self.events.spans[:, 0]), starts < ends)
+        return replace(self.events, spans=np.column_stack([starts, ends]))[kept]

@@ -4,8 +4,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from dyadscope.behaviour.events import Coding
 from dyadscope.features.stored import Features
+from dyadscope.spans import complement
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,20 @@ class Recording:
     def person(self) -> str:
         """Who must stay on one side of a split."""
         return self.family or self.subject
+
+    @property
+    def coded_spans(self) -> np.ndarray:
+        return complement(self.coding.ignore, 0, self.duration)
+
+    @property
+    def is_coded(self) -> bool:
+        return len(self.coded_spans) > 0
+
+    @property
+    def stored(self) -> Features:
+        """The features, for code that runs after extraction."""
+        assert self.features, f"{self.name} has no features yet"
+        return self.features
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -50,20 +51,27 @@ class Features:
             values = np.add.reduceat(values.astype(np.float32), firsts) / counts[:, None]
         return values if values.dtype == np.float16 else values.astype(np.float32, copy=False)
 
-    def verify(self) -> int:
-        """Read every value, refuse any that is not finite, and return a checksum."""
+    @cached_property
+    def checksum(self) -> int:
+        """Reads every value, and refuses any that is not finite."""
         checksum = 0
         for start in range(0, self.steps, _SCAN_STEPS):
             with np.errstate(over="ignore"):
                 values = np.ascontiguousarray(self.read(start, start + _SCAN_STEPS))
-            if not (finite := np.isfinite(values)).all():
-                step, channel = np.argwhere(~finite)[0]
+            if not _all_finite(values):
+                step, channel = np.argwhere(~np.isfinite(values))[0]
                 raise InputError(
                     f"{', '.join(map(str, self.paths))}: step {start + step}, channel {channel} is "
                     f"{values[step, channel]}. Features may not hold NaN or infinity: extract them again."
                 )
             checksum = zlib.crc32(values.data, checksum)
         return checksum
+
+
+def _all_finite(values: np.ndarray) -> bool:
+    if values.dtype == np.float16:  # NumPy converts halves one at a time; the exponent's bits say the same
+        return bool((values.view(np.uint16) & 0x7FFF).max() < 0x7C00)
+    return bool(np.isfinite(values).all())
 
 
 def _map(path: Path) -> np.ndarray:

@@ -1,0 +1,182 @@
+"""ActivityNet's JSON layouts: `database` for coded recordings, and `results` for ranked detections."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dyadscope.behaviour.events import Coding, Events
+from dyadscope.behaviour.study import BehaviourStudy, Recording
+from dyadscope.errors import InputError, Problems, require, suggest
+from dyadscope.features.stored import Features
+from dyadscope.settings import Settings, parse_number
+from dyadscope.spans import as_spans
+from dyadscope.storage import write_text
+from dyadscope.text import read_json
+from dyadscope.timegrid import TimeGrid
+
+GRID_KEYS = ("fps", "feat_stride", "num_frames")
+_SUBSETS = {
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "test": "test",
+    "testing": "test",
+}
+
+
+def read_codings(path: Path) -> dict[str, Coding]:
+    """Each recording's events, from either layout."""
+    problems, codings = Problems(), {}
+    for name, entry in read_entries(path).items():
+        with problems.collect(f"{path}, recording {name}"):
+            codings[name] = _coding(entry, problems, f"{path}, recording {name}")
+    problems.raise_errors()
+    return codings
+
+
+def read_entries(path: Path) -> dict[str, Any]:
+    """Each recording's entry in the `database` layout, with the file's own time grid filled in."""
+    document = read_json(path)
+    if isinstance(document, dict) and isinstance(results := document.get("results"), dict):
+        return {name: {"annotations": detections} for name, detections in results.items()}
+    if not isinstance(document, dict) or not isinstance(document.get("database"), dict):
+        raise InputError(f'{path}: expected {{"database": {{name: ...}}}} or {{"results": {{name: ...}}}}.')
+    shared = {key: document[key] for key in GRID_KEYS if key in document}
+    return {
+        name: shared | entry if isinstance(entry, dict) else entry
+        for name, entry in document["database"].items()
+    }
+
+
+def write_results(path: Path, detections: Mapping[str, Events]) -> None:
+    results = {
+        name: [
+            {"label": label, "score": score, "segment": [start, end]}
+            for label, start, end, score in found.rows()
+        ]
+        for name, found in detections.items()
+    }
+    write_text(path, json.dumps({"results": results}, ensure_ascii=False) + "\n")
+
+
+def read_study(root: Path, settings: Settings, problems: Problems) -> BehaviourStudy:
+    """`annotations.json`, with `features/` or `videos/`, and a second coder in `annotations_coder2.json`."""
+    path, second_path = root / "annotations.json", root / "annotations_coder2.json"
+    second: dict[str, Coding] = {}
+    if second_path.exists():
+        with problems.collect():
+            second = read_codings(second_path)
+    grid = {key: value for key in GRID_KEYS if (value := settings.number(key)) is not None}
+    videos = {video.stem: video for video in sorted(root.glob("videos/[!.]*"))}
+
+    recordings = []
+    for name, entry in read_entries(path).items():
+        place = f"{path}, recording {name}"
+        with problems.collect(place):
+            coding = _coding(entry, problems, place)
+            for key in grid.keys() & entry.keys() - {"fps"}:
+                same = parse_number(entry[key], key) == grid[key]
+                require(
+                    same, f"{key} is {entry[key]} here and {grid[key]:g} in study.yaml. Keep one of them."
+                )
+            recording = _recording(root, name, grid | entry, coding, videos.get(name))
+            recordings.append(replace(recording, second_coding=second.get(name)))
+    return BehaviourStudy(root, tuple(recordings))
+
+
+def _recording(root: Path, name: str, entry: dict[str, Any], coding: Coding, video: Path | None) -> Recording:
+    require(name == Path(name).name and "\\" not in name, "a name cannot hold a path. Rename the recording.")
+    features, duration = None, coding.duration
+    stored = root / "features" / f"{name}.npy"
+    if stored.exists() or video is None:
+        require(
+            stored.exists() or stored.parent.is_dir() or not (root / "videos").is_dir(),
+            f"there is no video named {name} in {root / 'videos'}. Add it, or remove the recording.",
+        )
+        features = Features.open([stored], _grid(entry))
+        duration = duration or features.grid.duration(features.steps)
+    if duration is None:
+        raise InputError('give its "duration" in seconds.')
+    if "annotations" not in entry:
+        coding = replace(coding, ignore=as_spans([0, duration]))
+
+    subset = _name(entry, "subset")
+    if subset and subset.lower() not in _SUBSETS:
+        raise InputError(f"unknown subset {subset!r}. {suggest(subset, set(_SUBSETS.values()))}")
+    return Recording(
+        name=name,
+        subject=_name(entry, "subject") or name,
+        duration=duration,
+        coding=coding,
+        subset=_SUBSETS[subset.lower()] if subset else None,
+        family=_name(entry, "family"),
+        features=features,
+        video=video,
+        crop=_crop(entry.get("crop")),
+    )
+
+
+def _grid(entry: dict[str, Any]) -> TimeGrid:
+    values = []
+    for key in GRID_KEYS:
+        require(key in entry, f"{key} is not given. Set it at the top of annotations.json, or in study.yaml.")
+        values.append(parse_number(entry[key], key))
+        require(values[-1] > 0, f"{key} is {entry[key]}. Give a number above 0.")
+    return TimeGrid(*values)
+
+
+def _name(entry: dict[str, Any], key: str) -> str | None:
+    value = entry.get(key)
+    require(not isinstance(value, list | dict), f"give {key} a single value.")
+    return None if value is None else str(value).strip() or None
+
+
+def _crop(value: Any) -> tuple[int, int, int, int] | None:
+    if value is None:
+        return None
+    require(isinstance(value, list) and len(value) == 4, "write crop as [left, top, width, height].")
+    left, top, width, height = (round(parse_number(number, "crop")) for number in value)
+    return left, top, width, height
+
+
+def _coding(entry: Any, problems: Problems, place: str) -> Coding:
+    require(isinstance(entry, dict), 'expected an entry such as {"duration": 180, "annotations": []}.')
+    events, ignore = entry.get("annotations", []), entry.get("ignore") or []
+    require(isinstance(events, list) and isinstance(ignore, list), "annotations and ignore must be lists.")
+    duration = None if entry.get("duration") is None else parse_number(entry["duration"], "duration")
+    require(duration is None or duration > 0, f"duration is {duration}. Give the length in seconds.")
+
+    labels, spans, scores, uncoded = [], [], [], []
+    for number, event in enumerate(events, 1):
+        try:
+            label = _name(event, "label") if isinstance(event, dict) else None
+            if label is None:
+                raise InputError('expected an event such as {"label": "smile", "segment": [1.5, 2.0]}.')
+            span, score = _span(event.get("segment")), parse_number(event.get("score", 1), "score")
+        except InputError as error:
+            problems.errors.append(f"{place}, event {number}: {error}")
+        else:
+            labels.append(label)
+            spans.append(span)
+            scores.append(score)
+    for number, pair in enumerate(ignore, 1):
+        with problems.collect(f"{place}, ignore span {number}"):
+            uncoded.append(_span(pair))
+    return Coding(Events.of(np.array(labels, dtype=str), spans, scores), as_spans(uncoded), duration)
+
+
+def _span(pair: Any) -> tuple[float, float]:
+    if not isinstance(pair, list) or len(pair) != 2:
+        raise InputError(f"the span is {pair!r}. Write it as [start, end] in seconds.")
+    start, end = parse_number(pair[0], "the start"), parse_number(pair[1], "the end")
+    if end < start:
+        raise InputError(
+            f"it is reversed: it ends at {end:g} s, before its start at {start:g} s. Correct the times."
+        )
+    return start, end
