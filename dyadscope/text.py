@@ -11,14 +11,18 @@ import yaml
 from dyadscope.errors import InputError
 
 # What labs' tools and spreadsheets write. A short file is too little evidence to tell more apart.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def recognise(data: bytes, source: object) -> charset_normalizer.CharsetMatch:
+    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10).best()
+    if match is None or "\0" in str(match):
+        raise InputError(f"{source}: this is not a text file that can be read. Save it as UTF-8 text.")
+    return match
 
 
 def decode(data: bytes, source: object) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
-    if match is None:
-        raise InputError(f"{source}: this is not a text file. Save it as UTF-8 text.")
-    return str(match)
+    return str(recognise(data, source))
 
 
 def read_text(path: Path) -> str:

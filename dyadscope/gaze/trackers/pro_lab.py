@@ -1,0 +1,69 @@
+"""Tobii Pro Lab, whose headers state their units in some versions and not in others."""
+
+import re
+
+import numpy as np
+
+from dyadscope.errors import InputError
+from dyadscope.gaze.samples import GazeSamples
+from dyadscope.gaze.trackers import tobii
+from dyadscope.gaze.trackers.recordings import MediaColumns, rows_that_say, split_recordings
+from dyadscope.tables import ColumnMap, Table
+
+
+def _pixels(key: str) -> re.Pattern[str]:
+    return re.compile(f"{key}(dacspx|px)?")
+
+
+_CLOCK, _TRACKER_CLOCK = (re.compile(f"{name}timestamp([mμu]?s)?") for name in ("recording", "eyetracker"))
+_X, _Y = _pixels("gazepointx"), _pixels("gazepointy")
+_LEFT, _TOP, _WIDTH, _HEIGHT = (
+    _pixels(f"presentedmedia{part}") for part in ("positionx", "positiony", "width", "height")
+)
+_MEDIA = MediaColumns(
+    "Presented Media name",
+    (_LEFT, _TOP, _WIDTH, _HEIGHT),
+    (_pixels("originalmediawidth"), _pixels("originalmediaheight")),
+)
+_EVENTS = ("Event", _pixels("mousepositionx"))
+HEADERS = [[_CLOCK, _X, _Y]]
+KEEP = [
+    "Participant name",
+    "Recording name",
+    "Sensor",
+    _TRACKER_CLOCK,
+    *tobii.VALIDITY,
+    *_EVENTS,
+    *_MEDIA.all,
+]
+
+
+def read(table: Table, unit: str | None) -> list[GazeSamples]:
+    if table.has("Sensor") and table.filled("Sensor").any():
+        table = table.where(rows_that_say(table, "Sensor", "eye tracker", "eyetracker"))
+    else:
+        table = tobii.sample_rows(table, _X, [_TRACKER_CLOCK], _EVENTS)
+    if not len(table):
+        return []
+    return split_recordings(
+        table,
+        table.seconds(_CLOCK, ColumnMap(unit=unit).unit_of(table, _CLOCK) or _unit_from_rate(table)),
+        tobii.points(table, _X, _Y),
+        participant="Participant name",
+        recording="Recording name",
+        media=_MEDIA,
+        tracker_s=table.seconds(_TRACKER_CLOCK, "us") if table.has(_TRACKER_CLOCK) else None,
+    )
+
+
+def _unit_from_rate(table: Table) -> str:
+    """Pro Lab writes ms or μs, and Tobii's trackers run at 25 to 1200 Hz, so at most one unit fits."""
+    steps = np.diff(table.numbers(_CLOCK))
+    step = np.median(steps[steps > 0]) if (steps > 0).any() else np.nan
+    if 0.8 <= step <= 41:
+        return "ms"
+    if 800 <= step <= 41_000:
+        return "us"
+    raise InputError(
+        f"{table.source}: nothing says which unit {table.find(_CLOCK)} is in. Give the unit: ms or us."
+    )

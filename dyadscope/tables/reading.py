@@ -1,0 +1,207 @@
+"""Finding a table's header, and loading the rows below it."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from dyadscope.errors import InputError, require, suggest
+from dyadscope.tables import workbooks
+from dyadscope.tables.arrays import is_filled
+from dyadscope.tables.table import Column, Table, matching
+from dyadscope.tables.writing import unguarded
+from dyadscope.text import recognise
+
+HEAD_BYTES = 1 << 18  # the header, and what tells the encoding, must come this early
+HEAD_ROWS = 500
+_SEPARATORS = ",\t;"
+
+Headers = Sequence[Sequence[Column]]
+
+
+class NoHeaderError(InputError):
+    """No row names the columns that were asked for."""
+
+
+def read_table(path: Path, *headers: Sequence[Column], keep: Sequence[Column] | None = None) -> Table:
+    """The table under the first row that names every column of one of `headers`.
+
+    With no `headers`, the file has no header row and its columns are named 1, 2, 3. `keep` limits what
+    is loaded from a wide file to those columns and the headers' own.
+    """
+    first, *others = read_tables(path, *headers, keep=keep)
+    if others:
+        raise InputError(f"{first.source} and {others[0].source} both hold such a table. Keep one sheet.")
+    return first
+
+
+def read_tables(path: Path, *headers: Sequence[Column], keep: Sequence[Column] | None = None) -> list[Table]:
+    """As `read_table`, with a table for each sheet of a workbook that has the header."""
+    try:
+        with path.open("rb") as file:
+            head = file.read(HEAD_BYTES + 1)
+        if path.suffix.lower() in workbooks.SUFFIXES:
+            return _read_workbook(path, headers, keep)
+        return [_read_text(path, head, headers, keep)]
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}. Check the path.") from None
+    except (csv.Error, UnicodeError, pa.ArrowInvalid) as error:
+        raise InputError(f"{path}: not a readable table ({error}). Save it as CSV in UTF-8.") from None
+
+
+@dataclass(frozen=True)
+class _Layout:
+    source: str
+    separator: str
+    preamble: list[list[str]]
+    names: list[str]
+    skip: int  # rows down to the first row of data
+    kept: list[int]
+
+
+def _read_workbook(path: Path, headers: Headers, keep: Sequence[Column] | None) -> list[Table]:
+    tables, seen = [], []
+    for source, rows in workbooks.read_sheets(path):
+        seen += rows[:HEAD_ROWS]
+        if layout := _find_layout(source, {"": rows}, headers, keep):
+            tables.append(_from_rows(layout, rows))
+    if not tables:
+        raise _no_header(path, seen, headers)
+    return tables
+
+
+def _read_text(path: Path, head: bytes, headers: Headers, keep: Sequence[Column] | None) -> Table:
+    end = min(len(head), HEAD_BYTES)
+    while 0 < end < len(head) and head[end] > 127:  # do not cut a character in two
+        end -= 2
+    match = recognise(head[:end], path)
+    text = str(match)
+
+    def rows(separator: str) -> Iterator[list[str]]:
+        return _split(io.StringIO(text, newline=""), separator)
+
+    layout = _find_layout(
+        str(path), {mark: rows(mark) for mark in _SEPARATORS if mark in text or mark == ","}, headers, keep
+    )
+    if layout is None:
+        raise _no_header(
+            path, [row for mark in _SEPARATORS for row in islice(rows(mark), HEAD_ROWS)], headers
+        )
+    encoding = match.encoding.replace("utf_8", "utf8")
+    # Arrow is many times faster, but takes only rows of one length and no spaces before a quote.
+    if ' "' not in text and not any("\n" in cell for row in [*layout.preamble, layout.names] for cell in row):
+        try:
+            with pa.OSFile(str(path)) as file:
+                return _load(layout, file, encoding, quoted='"' in text)
+        except pa.ArrowInvalid:
+            pass
+    with path.open(encoding=encoding.replace("utf8", "utf-8-sig"), newline="") as lines:
+        return _from_rows(layout, _split(lines, layout.separator))
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _find_layout(
+    source: str, readings: dict[str, Iterable[list[str]]], headers: Headers, keep: Sequence[Column] | None
+) -> _Layout | None:
+    """`readings` gives the rows as each possible separator would split them."""
+    if not headers:
+        return _headless(source, {mark: list(islice(rows, HEAD_ROWS)) for mark, rows in readings.items()})
+    readers = {mark: iter(rows) for mark, rows in readings.items()}
+    above: dict[str, list[list[str]]] = {mark: [] for mark in readers}
+    for line in range(HEAD_ROWS):
+        for separator, reader in readers.items():
+            row = next(reader, [])
+            names = [unguarded(name.strip()) for name in row]
+            if any(names) and any(all(matching(column, names) for column in header) for header in headers):
+                kept = [index for index, name in enumerate(names) if name]
+                if keep is not None:
+                    wanted = [*keep, *(column for header in headers for column in header)]
+                    kept = sorted({index for column in wanted for index in matching(column, names)})
+                return _Layout(source, separator, above[separator], names, line + 1, kept)
+            above[separator].append(names)
+    return None
+
+
+def _headless(source: str, readings: dict[str, list[list[str]]]) -> _Layout | None:
+    """Commas may be decimal marks, so a tab or a semicolon in most rows decides."""
+    for separator in sorted(readings, key=lambda mark: mark == ","):
+        widths = [len(row) for row in readings[separator] if any(row)]
+        if widths and np.median(widths) > 1:
+            names = [str(index + 1) for index in range(max(widths))]
+            return _Layout(source, separator, [], names, 0, list(range(len(names))))
+    return None
+
+
+def _no_header(path: Path, rows: list[list[str]], headers: Headers) -> NoHeaderError:
+    if not headers or not any(map(any, rows)):
+        return NoHeaderError(f"{path} holds no table. Check that it is the right file.")
+    names, header = max(
+        ((row, header) for row in rows if any(row) for header in headers),
+        key=lambda pair: (sum(bool(matching(column, pair[0])) for column in pair[1]), len(pair[0])),
+    )
+    missing = [getattr(column, "pattern", column) for column in header if not matching(column, names)]
+    hint = suggest(str(missing[0]), [name.strip()[:40] for name in names[:30] if name.strip()])
+    return NoHeaderError(f"{path}: the header has no column {' or '.join(map(repr, missing))}. {hint}")
+
+
+def _from_rows(layout: _Layout, rows: Iterable[list[str]]) -> Table:
+    """Rows of any length. Cells past the header's last must be empty, or the row is out of line."""
+    width, even = len(layout.names), io.StringIO()
+    writer = csv.writer(even, delimiter=layout.separator or ",")
+    for line, row in enumerate(islice(rows, layout.skip, None), layout.skip + 1):
+        if len(row) != width:
+            require(
+                not "".join(row[width:]).strip(),
+                f"{layout.source}, row {line}: there are more cells than the header has columns. "
+                f"Put quotes around any value that holds {layout.separator!r}.",
+            )
+            row += [""] * (width - len(row))
+        writer.writerow([row[index] for index in layout.kept])
+    names = [layout.names[index] for index in layout.kept]
+    narrow = replace(layout, names=names, kept=list(range(len(names))), skip=0)
+    table = _load(narrow, pa.BufferReader((even.getvalue() or "\n").encode()), "utf8", quoted=True)
+    return replace(table, lines=table.lines + layout.skip)
+
+
+def _load(layout: _Layout, file: pa.NativeFile, encoding: str, quoted: bool) -> Table:
+    numbers = [str(index) for index in range(len(layout.names))]
+    separator = layout.separator or ","
+    cells = pyarrow.csv.read_csv(
+        file,
+        pyarrow.csv.ReadOptions(skip_rows=layout.skip, column_names=numbers, encoding=encoding),
+        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(numbers, pa.string()),
+            include_columns=[numbers[index] for index in layout.kept],
+            null_values=["", " "],
+            strings_can_be_null=True,
+        ),
+    ).columns
+    lines = np.arange(len(cells[0])) + layout.skip + 1
+    names = [layout.names[index] for index in layout.kept]
+    table = Table(layout.source, names, cells, lines, layout.preamble, layout.separator)
+    if quoted and layout.separator:
+        _refuse_open_quotes(table)
+    if not all(column.null_count for column in cells):
+        return table
+    return table.where(np.logical_or.reduce([is_filled(column) for column in cells]))
+
+
+def _refuse_open_quotes(table: Table) -> None:
+    """A quote that is never closed swallows the rows after it."""
+    whole_row = rf"\n([^\n{table.separator}]*{table.separator}){{{min(max(len(table.columns) - 1, 1), 999)}}}"
+    for name, cells in zip(table.columns, table.cells, strict=True):
+        swallowed = pc.match_substring_regex(cells, whole_row)
+        if pc.any(swallowed).as_py():
+            row = swallowed.to_pylist().index(True)
+            raise InputError(f"{table.place(row)}: a quote in {name} is not closed. Close it, or remove it.")

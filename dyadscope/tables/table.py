@@ -1,0 +1,186 @@
+"""A table whose cells stay text until a column is asked for as numbers."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dyadscope.errors import InputError, suggest
+from dyadscope.tables import numerals
+from dyadscope.tables.arrays import is_filled, to_arrow, to_mask, to_numpy
+from dyadscope.tables.writing import unguarded
+
+# A name, or a pattern for the whole of a name's `column_key`.
+Column = str | re.Pattern[str]
+
+SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
+_EVIDENCE_ROWS = 1000  # of each column, to learn the decimal mark from
+
+
+@lru_cache(4096)
+def column_key(name: str) -> str:
+    """A name without its case, spacing and punctuation: `Time (s)` and `time_s` both give `times`."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def matching(column: Column, names: Sequence[str]) -> list[int]:
+    if isinstance(column, str):
+        key = column_key(column) or column
+        return [index for index, name in enumerate(names) if (column_key(name) or name) == key]
+    return [index for index, name in enumerate(names) if column.fullmatch(column_key(name))]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    source: str
+    columns: list[str]  # as the file spells them
+    cells: list[pa.ChunkedArray]  # text, with null for empty
+    lines: np.ndarray  # the number of each row in the file
+    preamble: list[list[str]] = field(default_factory=list)  # the rows above the header
+    separator: str = ","  # empty in a workbook, whose numbers do not depend on the language
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, row {self.lines[row]}"
+
+    def has(self, column: Column) -> bool:
+        return bool(matching(column, self.columns))
+
+    def find(self, *columns: Column) -> str | None:
+        """The file's name for the first of `columns` that it has."""
+        return next((self.columns[at] for column in columns for at in matching(column, self.columns)), None)
+
+    def stated(self, name: str) -> str:
+        """The value beside `name` in the rows above the header, or empty."""
+        return next((row[1] for row in self.preamble if len(row) > 1 and matching(name, row[:1])), "")
+
+    def where(self, keep: np.ndarray) -> "Table":
+        """The rows for which `keep` is true."""
+        if keep.all():
+            return self
+        mask = to_arrow(keep)
+        return replace(self, cells=[cells.filter(mask) for cells in self.cells], lines=self.lines[keep])
+
+    def take(self, rows: np.ndarray) -> "Table":
+        indices = to_arrow(rows)
+        return replace(self, cells=[cells.take(indices) for cells in self.cells], lines=self.lines[rows])
+
+    def filled(self, column: Column) -> np.ndarray:
+        return is_filled(self._cells(column))
+
+    def categories(self, column: Column) -> tuple[list[str], np.ndarray]:
+        """The distinct texts in order of appearance, and for each row the index of its own."""
+        if not len(self):
+            return [], np.empty(0, np.int32)
+        encoded = self._cells(column).dictionary_encode("encode").combine_chunks()
+        seen: dict[str, int] = {}
+        texts = (unguarded((text or "").strip()) for text in encoded.dictionary.to_pylist())
+        merged = np.array([seen.setdefault(text, len(seen)) for text in texts], dtype=np.int32)
+        return list(seen), merged[to_numpy(encoded.indices, np.int32)]
+
+    def texts(self, column: Column) -> list[str]:
+        """Each cell as typed, without the spaces around it."""
+        names, indices = self.categories(column)
+        return np.array(names, dtype=object)[indices].tolist()
+
+    def numbers(self, column: Column, faults: dict[int, str] | None = None) -> np.ndarray:
+        """Floats, with NaN for an empty cell. A bad cell is an InputError, or goes by row into `faults`."""
+        return self._numbers(column, None, faults)
+
+    def seconds(self, column: Column, unit: str | None, faults: dict[int, str] | None = None) -> np.ndarray:
+        """Times, given as numbers of `unit` or as h:mm:ss.fff. With no unit, a bare number is refused."""
+        return self._numbers(column, unit or "", faults)
+
+    def _numbers(self, column: Column, unit: str | None, faults: dict[int, str] | None) -> np.ndarray:
+        cells, name = self._cells(column), self.find(column)
+        mark = self._decimal_mark(cells, name)
+        per_second = 1 / SECONDS_IN[unit] if unit else 1.0
+        per_second = round(per_second) if per_second > 1 else per_second
+        if unit != "" and (plain := _plain_numbers(cells, mark)) is not None:
+            return plain / per_second
+
+        def read(text: str) -> float | None:
+            number = numerals.parse(text, mark)
+            if number is None:
+                return None if unit is None else numerals.parse_clock(text)
+            if unit == "" and not math.isnan(number):
+                raise InputError(
+                    f"{self.source}: nothing says which unit {name} is in. Give the unit, such as s or ms."
+                )
+            return number / per_second
+
+        texts, indices = self.categories(column)
+        parsed = [read(text) for text in texts]
+        example = f"a number such as 12{mark}5" + ("" if unit is None else ", or a time such as 0:01:30.5")
+        for row in np.flatnonzero(
+            np.array([number is None for number in parsed], dtype=bool)[indices]
+        ).tolist():
+            message = f"{self.place(row)}: {name} is {texts[indices[row]][:80]!r}. Write {example}."
+            if faults is None:
+                raise InputError(message)
+            faults.setdefault(row, message)
+        return np.array(parsed, dtype=float)[indices]
+
+    def _decimal_mark(self, cells: pa.ChunkedArray, name: str | None) -> str:
+        """What the column shows, or else the other columns, or else the separator."""
+        own = _first_cells(cells)
+        if mark := numerals.proven_mark(own):
+            return mark
+        commas = pc.match_substring_regex(cells, r"^\s*[-+]?\d+,\d+\s*$")
+        if not pc.any(commas).as_py():
+            if self.separator != ";":
+                return "."
+            doubtful = pc.match_substring_regex(cells, r"^\s*[-+]?\d+\.\d+\s*$")
+        else:
+            doubtful = commas
+        if not pc.any(doubtful).as_py():
+            return "."
+        examples = cells.filter(doubtful).unique().to_pylist()
+        mark = numerals.proven_mark(chain(examples, chain.from_iterable(map(_first_cells, self.cells))))
+        if doubtful is not commas:
+            return mark or "."
+        if mark or self.separator == ";":
+            return mark or ","
+        row = int(np.argmax(to_mask(doubtful)))
+        raise InputError(
+            f"{self.place(row)}: {name} is {examples[0]!r}, whose comma could mark decimals or thousands. "
+            "Save the numbers with a decimal point and no thousands separator."
+        )
+
+    def _cells(self, column: Column) -> pa.ChunkedArray:
+        found = matching(column, self.columns)
+        found = [index for index in found if self.columns[index] == column] or found
+        if not found:
+            name = column if isinstance(column, str) else column.pattern
+            raise InputError(f"{self.source}: there is no column {name!r}. {suggest(name, self.columns)}")
+        if not all(self.cells[index].equals(self.cells[found[0]]) for index in found[1:]):
+            raise InputError(f"{self.source}: two columns are named {self.columns[found[0]]!r}. Rename one.")
+        return self.cells[found[0]]
+
+
+def _first_cells(cells: pa.ChunkedArray) -> list[str]:
+    return [cell for cell in cells.slice(0, _EVIDENCE_ROWS).unique().to_pylist() if cell]
+
+
+def _plain_numbers(cells: pa.ChunkedArray, mark: str) -> np.ndarray | None:
+    """The whole column in one call, if every cell is empty or a bare, finite number."""
+    if mark == ",":
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
+        numbers = pc.cast(pc.ascii_trim_whitespace(cells), pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    values = to_numpy(numbers, np.float64)
+    values = np.where(is_filled(cells), values, np.nan) if cells.null_count else values
+    return None if np.isinf(values).any() else values

@@ -1,0 +1,63 @@
+"""CSV in which users' text stays text when a spreadsheet opens it."""
+
+import csv
+import io
+import math
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from dyadscope.storage import replacing
+from dyadscope.tables.arrays import to_arrow
+
+# What a spreadsheet would run as a formula. A plain number such as -1 is not one.
+_FORMULA = re.compile(r"'*(?![-+]\d*\.?\d*\Z)[-+=@\t\r]")
+
+
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """The file is whole or absent. None and NaN become empty cells."""
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        print_csv(columns, rows, file)
+
+
+def print_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]], file: TextIO | None = None) -> None:
+    writer = csv.writer(file or sys.stdout, lineterminator="\n")
+    writer.writerow(map(_cell, columns))
+    writer.writerows(map(_cell, row) for row in rows)
+
+
+def print_numbers(columns: Sequence[str], blocks: Iterable[tuple[str, Sequence[np.ndarray]]]) -> None:
+    """As `print_csv`, for millions of rows. A block is the first cell of its rows, and their numbers."""
+    print_csv(columns, [])
+    for name, numbers in blocks:
+        start = io.StringIO()
+        print_csv([name, ""], [], start)
+        prefix = start.getvalue().removesuffix("\n")
+        for batch in pa.Table.from_arrays(list(map(to_arrow, numbers)), names=columns[1:]).to_batches(
+            1 << 16
+        ):
+            rows = io.BytesIO()
+            pyarrow.csv.write_csv(batch, rows, pyarrow.csv.WriteOptions(include_header=False))
+            print(prefix + rows.getvalue().decode()[:-1].replace("\n", f"\n{prefix}"))
+
+
+@lru_cache(4096)
+def guarded(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return guarded(value)
+    return None if isinstance(value, float | np.floating) and math.isnan(value) else value
