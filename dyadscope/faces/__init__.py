@@ -1,0 +1,1 @@
+"""Finding faces in a video, following them, and telling one person's from another's."""

@@ -1,0 +1,92 @@
+"""Which of the faces in a video is the one that the study is about.
+
+The choice is made over the whole video, so that an adult is not taken for the child while the child's face
+is hidden: faces seen together tell who is who, and a face seen alone goes to whoever has that place and size.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from dyadscope.errors import InputError, require
+from dyadscope.video.probe import Box
+
+# A rule's weights for a face's x, y and size: the highest sum wins.
+_RULES = {
+    "only": (0, 0, 0),
+    "left": (-1, 0, 0),
+    "right": (1, 0, 0),
+    "top": (0, -1, 0),
+    "bottom": (0, 1, 0),
+    "largest": (0, 0, 1),
+    "smallest": (0, 0, -1),
+}
+CHOICES = f"{', '.join(_RULES)}, or a box as left,top,width,height in displayed pixels"
+
+# Company for less than both of these is a passer-by or a false detection, and no rule is applied to it.
+_PASSING_S, _PASSING_SHARE = 1.0, 0.1
+
+
+@dataclass(frozen=True)
+class FaceChoice:
+    rule: str = "only"
+    box: Box | None = None  # only faces whose centre lies here count
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if (rule := text.strip().lower()) in _RULES:
+            return cls(rule)
+        if not (box := re.fullmatch(r"[\[( ]*" + r"[,; ]+".join([r"(\d+)"] * 4) + r"[]) ]*", text)):
+            raise InputError(f"{text!r} does not say which face to follow. Write one of: {CHOICES}.")
+        left, top, width, height = map(int, box.groups())
+        return cls(box=(left, top, width, height))
+
+    def pick(self, frames: np.ndarray, tracks: np.ndarray, places: np.ndarray, fps: float) -> np.ndarray:
+        """Which sightings are the chosen person's, at most one to a frame.
+
+        Each sighting has a frame number, a track, and a place: x, y and size in displayed pixels.
+        """
+        rows = np.arange(len(frames))
+        if self.box:
+            offsets = places[:, :2] - self.box[:2]
+            rows = rows[((offsets >= 0) & (offsets < self.box[2:])).all(axis=1)]
+        if not len(rows):
+            return rows
+        frames, places = frames[rows], places[rows]
+        tracks = np.unique(tracks[rows], return_inverse=True)[1]
+        company = np.bincount(frames)[frames] > 1
+        shared, seen = len(np.unique(frames[company])), len(np.unique(frames))
+        if shared < _PASSING_S * fps and shared < _PASSING_SHARE * seen:
+            # The person is whoever is usually alone in view.
+            score = -_distance(places, np.median(places[~company], axis=0))
+        else:
+            require(
+                self.rule != "only",
+                f"more than one face is in view for {shared / fps:.1f} s. Say which to follow: "
+                f"{CHOICES.removeprefix('only, ')}.",
+            )
+            score = places @ _RULES[self.rule]
+        won = np.zeros(len(rows), bool)
+        won[_best_in_each(frames, score)] = True
+
+        # A track is one person throughout, so it goes by most of its frames in company.
+        votes = np.bincount(tracks, np.where(won, 1, -1) * company)
+        if company.any():
+            ours, theirs = (np.median(places[company & side], axis=0) for side in (won, ~won))
+            nearer = np.bincount(tracks, np.sign(_distance(places, theirs) - _distance(places, ours)))
+            votes = np.where(votes == 0, nearer, votes)
+        kept = np.flatnonzero(votes[tracks] >= 0)
+        return rows[kept[_best_in_each(frames[kept], score[kept])]]
+
+
+def _best_in_each(frames: np.ndarray, score: np.ndarray) -> np.ndarray:
+    order = np.lexsort((-score, frames))
+    return order[np.unique(frames[order], return_index=True)[1]]
+
+
+def _distance(places: np.ndarray, place: np.ndarray) -> np.ndarray:
+    """In face sizes. Twice the size counts as much as standing two faces away."""
+    apart = np.hypot(*(places[:, :2] - place[:2]).T) / places[:, 2]
+    return apart + 2 * np.abs(np.log2(places[:, 2] / place[2]))

@@ -1,0 +1,83 @@
+"""One person's face through a whole video."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from dyadscope.errors import InputError
+from dyadscope.faces.choice import FaceChoice
+from dyadscope.faces.models import POINTS
+from dyadscope.faces.tracker import FaceTracker
+from dyadscope.features.weights import FACE_MODELS
+from dyadscope.video.probe import Box, Video, probe
+from dyadscope.video.reader import read_frames, scaled
+
+MAX_SHORT_SIDE = 720  # larger frames are scaled down: the mesh sees a face at 192 pixels anyway
+
+
+@dataclass(frozen=True, eq=False)
+class FaceTrack:
+    video: Video
+    times: np.ndarray  # seconds
+    points: np.ndarray  # (times, 468, 3): x, y and depth in displayed pixels; NaN where the face is not found
+
+    @property
+    def found(self) -> np.ndarray:
+        return ~np.isnan(self.points[:, 0, 0])
+
+
+def follow_face(path: Path, fps: float = 5.0, face: str = "only", crop: Box | None = None) -> FaceTrack:
+    """The mesh of one face, in the middle of each 1 / `fps` seconds. `face` is one of `choice.CHOICES`."""
+    video = probe(path)
+    follower = Follower([model.path() for model in FACE_MODELS], video, fps, face, crop, np.ravel, POINTS * 3)
+    frames = read_frames(video, follower.times, follower.size, crop)
+    for frame in tqdm(frames, "Faces", len(follower.times), leave=False, unit="frame", disable=None):
+        follower.add(frame)
+    return FaceTrack(video, follower.times, follower.finish().reshape(-1, POINTS, 3))
+
+
+class Follower:
+    """Takes the frames of `times` at `size`, and keeps `channels` values from `describe` for each face."""
+
+    def __init__(
+        self,
+        models: Sequence[Path],
+        video: Video,
+        fps: float,
+        face: str,
+        crop: Box | None,
+        describe: Callable[[np.ndarray], np.ndarray],
+        channels: int,
+    ) -> None:
+        self._video, self._fps, self._describe, self._channels = video, fps, describe, channels
+        self._choice, self._tracker = FaceChoice.parse(face), FaceTracker(models)
+        video.region(self._choice.box)
+        left, top, width, height = video.region(crop)
+        self.times = video.clock(fps)
+        self.size = scaled(width, height, min(width, height, MAX_SHORT_SIDE))
+        self._scale = np.array([width, height, width]) / (*self.size, self.size[0])
+        self._corner = np.array([left, top, 0])
+        self._frame = 0
+        self._sightings: list[tuple[int, int, np.ndarray, np.ndarray]] = []
+
+    def add(self, frame: np.ndarray) -> None:
+        for face in self._tracker(frame, self.times[self._frame]):
+            place = face.window[:3] * self._scale + self._corner
+            values = self._describe(face.points * self._scale + self._corner).astype(np.float32)
+            self._sightings.append((self._frame, face.track, place, values))
+        self._frame += 1
+
+    def finish(self) -> np.ndarray:
+        """(times, channels) for the chosen face, and NaN where it was not found."""
+        chosen = np.full((len(self.times), self._channels), np.nan, np.float32)
+        if self._sightings:
+            frames, tracks, places, values = map(np.array, zip(*self._sightings, strict=True))
+            try:
+                rows = self._choice.pick(frames, tracks, places, self._fps)
+            except InputError as error:
+                raise InputError(f"{self._video.path}: {error}") from None
+            chosen[frames[rows]] = values[rows]
+        return chosen

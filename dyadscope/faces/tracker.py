@@ -1,0 +1,65 @@
+"""Following every face from frame to frame."""
+
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dyadscope.faces.models import Detector, Mesh, Window
+
+MAX_FACES = 6
+_SEARCH_EVERY_S = 0.19  # a face that enters is found within this time
+_SETTLED = 0.06  # the mesh is fitted again if it lies further off its window than this share of the side
+_REFITS = 3
+
+
+class Face(NamedTuple):
+    track: int  # the same for as long as the face stays in sight
+    points: np.ndarray  # (468, 3), in pixels of the frame
+    window: Window
+
+
+class FaceTracker:
+    """Fits the mesh where each face last was, and runs the costlier detectors only a few times a second."""
+
+    def __init__(self, models: Sequence[Path]) -> None:
+        """`models` are the files of `weights.FACE_MODELS`."""
+        near, far, mesh = models
+        self._near, self._far = Detector(near, [(8, 2), (16, 6)]), Detector(far, [(4, 1)])
+        self._mesh = Mesh(mesh)
+        self._tracks = count()
+        self._faces: list[Face] = []
+        self._frame: np.ndarray | None = None
+        self._searched = -np.inf
+
+    def __call__(self, frame: np.ndarray, time: float) -> list[Face]:
+        """The faces in the next RGB frame, which is shown at `time` seconds."""
+        if frame is self._frame:
+            return self._faces
+        faces: list[Face] = []
+        for face in self._faces:
+            self._fit(frame, face.window, face.track, faces)
+        if len(faces) < len(self._faces) or time - self._searched >= _SEARCH_EVERY_S:
+            self._searched = time
+            for detector in (self._far, self._near):
+                for window in detector(frame):
+                    if len(faces) < MAX_FACES and not any(window.same_face(face.window) for face in faces):
+                        self._fit(frame, window, next(self._tracks), faces)
+                if faces:
+                    break
+        self._frame, self._faces = frame, faces
+        return faces
+
+    def _fit(self, frame: np.ndarray, window: Window, track: int, faces: list[Face]) -> None:
+        """Add the face in the window to `faces`, unless there is none or it is there already."""
+        for _ in range(_REFITS):
+            points = self._mesh(frame, window)
+            if points is None:
+                break
+            before, window = window, Window.around(points)
+            if np.abs(np.subtract(window[:3], before[:3])).max() < _SETTLED * window.side:
+                break
+        if points is not None and not any(window.same_face(face.window) for face in faces):
+            faces.append(Face(track, points, window))

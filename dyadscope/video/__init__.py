@@ -1,0 +1,1 @@
+"""Frames and sound at the second that a player shows them."""

@@ -1,0 +1,19 @@
+"""Libraries that only work on videos needs."""
+
+import importlib
+from types import ModuleType
+
+from dyadscope.errors import InputError
+
+_EXTRAS = {"av": "video", "cv2": "video", "ai_edge_litert": "face", "transformers": "encoders"}
+
+
+def optional(module: str) -> ModuleType:
+    """Import a module, or say which extra installs it."""
+    package = module.partition(".")[0]
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError:
+        raise InputError(
+            f"This needs the {package} library. Install it with: pip install 'dyadscope[{_EXTRAS[package]}]'"
+        ) from None

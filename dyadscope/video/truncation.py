@@ -1,0 +1,40 @@
+"""Signs that a file was cut short. Decoders read such a file to its end and say nothing."""
+
+import re
+import struct
+import uuid
+from pathlib import Path
+from typing import Any
+
+_ASF_FILE_PROPERTIES = uuid.UUID("8CABDCA1-A947-11CF-8EE4-00C00C205365").bytes_le
+_PACKET_BYTES = {"mpegts": (188, 192, 204), "dv": (120_000, 144_000)}
+_PROGRAM_PACKET = re.compile(rb"(?=\x00\x00\x01[\xbb-\xef](..))", re.DOTALL)
+_PROGRAM_END = (b"\x00\x00\x01\xb9", bytes(16))
+
+
+def promised_end(container: Any, stream: Any) -> float:
+    """The last timestamp according to the header, or 0 where the format keeps none."""
+    kind = container.format.name.split(",")[0]
+    if kind == "avi":  # FFmpeg scales an AVI's duration to the bytes that are left, but not its frame count
+        return float(stream.frames * stream.time_base)
+    if kind == "mov" and stream.duration:
+        return float(((stream.start_time or 0) + stream.duration) * stream.time_base)
+    if kind in ("matroska", "flv", "mxf") and container.duration:
+        return container.duration / 1e6
+    return 0.0
+
+
+def lacks_bytes(path: Path, kind: str) -> bool:
+    """For formats that promise no duration: whether the file stops before its stated size, or in a packet."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        if kind == "asf":
+            properties = file.read(1 << 20).partition(_ASF_FILE_PROPERTIES)[2]
+            promised, flags = struct.unpack("<24xQ40xI", properties[:76].ljust(76, b"\0"))
+            return size < promised and not flags & 1  # a broadcast's size is not known
+        if kind == "mpeg":
+            file.seek(max(0, size - (1 << 17)))
+            tail = file.read()
+            ends = {match.end(1) + int.from_bytes(match[1]) for match in _PROGRAM_PACKET.finditer(tail)}
+            return len(tail) not in ends and not tail.endswith(_PROGRAM_END)
+    return all(size % packet for packet in _PACKET_BYTES.get(kind, (1,)))
