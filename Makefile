@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 
 .DEFAULT_GOAL := help
-.PHONY: help install train-tal train-fxs test lint format
+.PHONY: help install train-tal train-fxs test-models test lint format
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 14
@@ -30,7 +30,10 @@ train-fxs: install $(if $(STUDY),,simulated/fxs) ## Train, test and report the g
 simulated/%: | install
 	$(BIN)/dyadscope simulate $* $@
 
-test: install ## Run the tests; DYADSCOPE_REFERENCE=folder adds those on real data
+test-models: install ## Fetch the pretrained weights that the tests run, into .models
+	$(BIN)/python scripts/fetch_test_models.py .models
+
+test: test-models ## Run the tests; DYADSCOPE_REFERENCE=folder adds those on real data
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: install ## Run the linter, the type checker and the import rule

@@ -45,6 +45,7 @@ class Task:
     description: str | None
     groups: Mapping[str, Callable[..., Any]]  # "model", "data" and any others
     trainer_defaults: Mapping[str, Any]
+    mixed_precision: bool = False  # train in bfloat16 where the hardware has it
     add_options: Callable[[LightningArgumentParser], None] = field(default=lambda parser: None)
 
 
@@ -112,7 +113,7 @@ class Config(LightningCLI):
             from_run = {
                 parameter.name for parameter in parameters if parameter.kind != parameter.KEYWORD_ONLY
             }
-            parser.add_class_arguments(group, key, skip=set(from_run), instantiate=False)  # type: ignore[arg-type]
+            parser.add_class_arguments(group, key, skip=set(from_run), instantiate=False)
         parser.add_lightning_class_args(self.trainer_class, "trainer")
         parser.set_defaults({f"trainer.{key}": value for key, value in self.trainer_defaults.items()})
 
@@ -135,7 +136,9 @@ class Config(LightningCLI):
             return []
         presets = _presets(self.task.name)
         require(name in presets, f"There is no preset {name!r}. {suggest(str(name), presets)}")
-        return ["--config", presets[str(name)]]
+        path = presets[str(name)]
+        base = yaml.safe_load(Path(path).read_bytes()).get("preset")  # a preset may build on another
+        return [*self._preset_args(base), "--config", path]
 
 
 def _presets(task: str) -> dict[str, str]:

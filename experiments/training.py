@@ -18,6 +18,7 @@ from lightning import Callback, Fabric, LightningDataModule, LightningModule, Tr
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 
 from dyadscope.errors import InputError, require
+from dyadscope.hardware import has_bf16
 from dyadscope.reports.blocks import Section, Table
 from dyadscope.reports.page import write_page
 from dyadscope.runs import Run
@@ -52,6 +53,7 @@ class Training:
     config: Config
     run: Run
     is_first: bool  # the one process that writes files
+    precision: str = "32-true"  # where --trainer.precision is not given
 
     def seed_of(self, name: str) -> int:
         """The seed of one fit, which does not depend on the fits before it."""
@@ -63,6 +65,7 @@ class Training:
         options["plugins"] = [WholeCheckpoints(), *_as_list(options["plugins"])]
         options["default_root_dir"] = self.run.folder
         options["enable_progress_bar"] = False
+        options["precision"] = options["precision"] or self.precision
         options["enable_checkpointing"] = bool(options["enable_checkpointing"])
         return Trainer(**options)
 
@@ -123,7 +126,7 @@ def conduct(config: Config, fingerprint: str, work: Callable[[Training], Results
     `fingerprint` stands for the study's content. Only the first process needs to return results.
     """
     identity = config.identity() | {"the study's content": fingerprint}
-    with _quiet_lightning(), ExitStack() as stack:
+    with quiet_lightning(), ExitStack() as stack:
         fabric = _launch(config)
         run = Run(Path(config.config.run_dir or _default_folder(config, identity)))
         state: bool | InputError | OSError = False
@@ -142,7 +145,8 @@ def conduct(config: Config, fingerprint: str, work: Callable[[Training], Results
         else:
             if fabric.is_global_zero:
                 write_text(run.folder / "config.yaml", config.dump())
-            results = work(Training(config, run, fabric.is_global_zero))
+            mixed = config.task.mixed_precision and has_bf16(fabric.device)
+            results = work(Training(config, run, fabric.is_global_zero, "bf16-mixed" if mixed else "32-true"))
             if results and fabric.is_global_zero:
                 _store(run, results)
         fabric.barrier()
@@ -161,7 +165,7 @@ def _launch(config: Config) -> Fabric:
     )
     try:
         Trainer(**config.trainer_options())  # refuses bad options while there is only one process
-        fabric = Fabric(options.accelerator, devices=options.devices, num_nodes=options.num_nodes)
+        fabric = Fabric(accelerator=options.accelerator, devices=options.devices, num_nodes=options.num_nodes)
     except (MisconfigurationException, ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"The --trainer options cannot be used: {error}") from None
     fabric.launch()
@@ -185,7 +189,7 @@ def _store(run: Run, results: Results) -> None:
 
 
 @contextmanager
-def _quiet_lightning() -> Iterator[None]:
+def quiet_lightning() -> Iterator[None]:
     """Hide advice that does not apply here, which Lightning would repeat for every fit."""
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)

@@ -8,6 +8,9 @@ from hypothesis import settings
 from experiments.cli import main
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
+os.environ.setdefault(
+    "DYADSCOPE_MODELS", str(Path(__file__).parents[1] / ".models")
+)  # so nothing is downloaded
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -18,6 +21,15 @@ def reference():
     if not os.environ.get("DYADSCOPE_REFERENCE"):
         pytest.skip("DYADSCOPE_REFERENCE does not name the folder of real data")
     return Path(os.environ["DYADSCOPE_REFERENCE"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def models():
+    """The folder of pretrained weights."""
+    folder = Path(os.environ["DYADSCOPE_MODELS"])
+    if not (folder / "rgb_imagenet.pt").exists():
+        pytest.skip("run `make test-models` for the pretrained weights")
+    return folder
 
 
 @pytest.fixture

@@ -119,6 +119,7 @@ def _recording(root: Path, name: str, entry: dict[str, Any], coding: Coding, vid
         features=features,
         video=video,
         crop=_crop(entry.get("crop")),
+        face=_name(entry, "face"),
     )
 
 

@@ -50,7 +50,7 @@ def inspect_study(root: Path, problems: Problems) -> BehaviourStudy:
 
 
 def fingerprint(study: BehaviourStudy) -> str:
-    """A digest of everything in the study that training reads. It does not depend on where the study is."""
+    """A digest of everything in the study that training reads. Its location has no part."""
     digest = hashlib.sha256(repr((sorted(study.points), study.exclusive, study.simulated)).encode())
     for item in study.recordings:
         features = item.features and (item.features.grid, item.features.checksum)

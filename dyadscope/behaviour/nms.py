@@ -46,5 +46,5 @@ def neighbours(spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each pair of overlapping spans once, the earlier (then the shorter) first."""
     order = np.lexsort((spans[:, 1], spans[:, 0]))
     starts, ends = spans[order].T
-    earlier, later = index_ranges(np.arange(1, len(spans) + 1), np.searchsorted(starts, ends))
+    earlier, later = index_ranges(np.arange(1, len(spans) + 1), np.asarray(starts.searchsorted(ends)))
     return order[earlier], order[later]

@@ -24,6 +24,7 @@ class Recording:
     features: Features | None = None  # None until they are extracted from the video
     video: Path | None = None
     crop: tuple[int, int, int, int] | None = None  # left, top, width, height in displayed pixels
+    face: str | None = None  # which face in the video is the child's
     offset: float = 0.0  # seconds on the coder's clock at which the recording starts
 
     @property

@@ -5,7 +5,7 @@ t-IoU reaches the threshold. An unmatched detection that lies mostly in uncoded 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class Matches:
     """One behaviour's detections, in rank order."""
 
     recordings: np.ndarray  # (detections,) index of each one's recording
+    scores: np.ndarray  # (detections,)
     outcomes: np.ndarray  # (thresholds, detections) HIT, MISS or DROPPED
     truths: np.ndarray  # (recordings,) how many events each holds
 
@@ -51,7 +52,7 @@ def match(
         hits = _claim(ranked.spans, guess_in[rows], targets.spans, real_in[is_real], thresholds)
         outcomes = np.where(hits, HIT, np.where(excused[rows], DROPPED, MISS)).astype(np.int8)
         matches[label] = Matches(
-            guess_in[rows], outcomes, np.bincount(real_in[is_real], minlength=len(names))
+            guess_in[rows], ranked.scores, outcomes, np.bincount(real_in[is_real], minlength=len(names))
         )
     return matches
 
@@ -91,7 +92,7 @@ def _pooled(parts: list[Events]) -> tuple[Events, np.ndarray]:
 def _uncoded(coding: Coding, found: Events) -> np.ndarray:
     if not len(coding.ignore):
         return np.zeros(len(found), bool)
-    spans = replace(found, spans=found.spans + np.outer(found.is_point, [0, 1e-6])).spans
+    spans = found.spans + np.outer(found.is_point, [0, 1e-6])
     return seconds_within(spans, coding.ignore) > lengths(spans) / 2
 
 

@@ -18,7 +18,3 @@ def load_weights(network: nn.Module, path: Path) -> None:
         raise InputError(
             f"{path} is missing, damaged or not this run's checkpoint. Copy the run folder again."
         ) from None
-
-
-def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")

@@ -1,0 +1,97 @@
+"""Stretches of recordings as padded tensors, with the targets of each step."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dyadscope.behaviour.study import Recording
+from dyadscope.features.stored import Features
+from dyadscope.spans import covers, index_ranges, lengths
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """A recording with its labels in steps."""
+
+    name: str
+    features: Features
+    spans: np.ndarray  # (events, 2), longest first
+    columns: np.ndarray  # (events,) which behaviour each is
+    coded: np.ndarray  # (steps,)
+
+    @classmethod
+    def of(cls, recording: Recording, behaviours: Sequence[str]) -> Self:
+        features, events = recording.stored, recording.coding.coded_events().widened()
+        events = events[np.isin(events.labels, behaviours)]
+        events = events[np.argsort(-lengths(events.spans), kind="stable")]
+        columns = np.array([behaviours.index(label) for label in events.labels.tolist()], dtype=int)
+        coded = covers(recording.coded_spans, features.grid.centres(features.steps))
+        return cls(recording.name, features, features.grid.to_steps(events.spans), columns, coded)
+
+
+class Clip(NamedTuple):
+    track: int
+    start: int
+    steps: int
+
+
+class Batch(NamedTuple):
+    names: tuple[str, ...]
+    features: Tensor  # (clips, steps, channels)
+    mask: Tensor  # (clips, steps): real, not padding
+    coded: Tensor  # (clips, steps): counts in the loss
+    inside: Tensor  # (clips, steps, behaviours): the step's centre is in an event
+    covered: Tensor  # (clips, steps, behaviours): the share of the step that events cover
+    distances: Tensor  # (clips, steps, behaviours, 2): steps to the start and end of the step's event, or 0
+
+
+def build_batch(
+    tracks: Sequence[Track], behaviours: int, clips: Sequence[Clip], counts: bool = True
+) -> Batch:
+    """With `counts` false, the batch only keeps a process in step with the others and weighs nothing."""
+    pieces = [torch.from_numpy(tracks[i].features.read(start, start + steps)) for i, start, steps in clips]
+    shape = (len(clips), max(len(piece) for piece in pieces))
+    features = torch.zeros(*shape, pieces[0].shape[1])
+    mask, coded = np.zeros(shape, bool), np.zeros(shape, bool)
+    spans, owners, columns = [], [], []
+    for row, (clip, piece) in enumerate(zip(clips, pieces, strict=True)):
+        track, steps = tracks[clip.track], len(piece)
+        features[row, :steps] = piece
+        mask[row, :steps] = counts
+        coded[row, :steps] = track.coded[clip.start : clip.start + steps] & counts
+        # A clip's edge ends the events that it cuts, as a recording's does.
+        cut = (track.spans - clip.start).clip(-0.5, steps - 0.5)
+        shown = lengths(cut) > 1e-6
+        spans.append(cut[shown])
+        columns.append(track.columns[shown])
+        owners.append(np.full(shown.sum(), row))
+    targets = _targets(
+        np.concatenate(spans), np.concatenate(owners), np.concatenate(columns), (*shape, behaviours)
+    )
+    names = tuple(tracks[clip.track].name for clip in clips)
+    return Batch(names, features, *map(torch.from_numpy, (mask, coded, *targets)))
+
+
+def _targets(
+    spans: np.ndarray, owners: np.ndarray, columns: np.ndarray, shape: tuple[int, ...]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Where events share a step, the shorter comes later and wins."""
+    event, step = index_ranges(
+        np.floor(spans[:, 0] + 0.5).astype(int), np.ceil(spans[:, 1] + 0.5).astype(int)
+    )
+    cell = np.ravel_multi_index((owners[event], step, columns[event]), shape)
+    to_start, to_end = step - spans[event, 0], spans[event, 1] - step
+    covered = np.bincount(cell, to_start.clip(max=0.5) + to_end.clip(max=0.5), np.prod(shape)).clip(max=1)
+
+    within = (to_start >= 0) & (to_end > 0)
+    inside = np.zeros(len(covered), bool)
+    inside[cell[within]] = True
+    # An event too short to hold a step's centre goes to the step nearest its middle.
+    owned = within | (step == np.rint(spans.mean(axis=1))[event]) & ~inside[cell]
+    distances = np.zeros((len(covered), 2), np.float32)
+    distances[cell[owned]] = np.column_stack([to_start, to_end])[owned].clip(min=0.01)
+    return inside.reshape(shape), covered.astype(np.float32).reshape(shape), distances.reshape(*shape, 2)

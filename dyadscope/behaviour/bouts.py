@@ -1,0 +1,116 @@
+"""Final bouts: what the model would enter as a coder. They are thresholded and never overlap."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from dyadscope.behaviour.detection import Decoding, detect
+from dyadscope.behaviour.events import Events
+from dyadscope.behaviour.outputs import StepOutputs
+from dyadscope.spans import covers, index_ranges, lengths, runs
+
+# Bouts are drawn on a grid this many times finer than the steps.
+TICKS_PER_STEP = 8
+
+
+class Prediction(NamedTuple):
+    detections: Events
+    bouts: Events
+    steps: dict[str, np.ndarray]  # for each behaviour, whether each step is positive
+
+
+@dataclass(frozen=True)
+class Coder:
+    """All that turns outputs into a prediction. A run stores it."""
+
+    decoding: Decoding
+    thresholds: dict[str, float]
+    points: frozenset[str] = frozenset()
+    rivals: dict[str, list[str]] = field(default_factory=dict)  # what each behaviour cannot overlap
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"decoding": vars(self.decoding), "points": sorted(self.points)}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        decoding, points = Decoding(**stored["decoding"]), frozenset(stored["points"])
+        return cls(decoding, stored["thresholds"], points, stored["rivals"])
+
+    @staticmethod
+    def mean(coders: Sequence["Coder"]) -> "Coder":
+        """The coder for several folds' models together: mean thresholds, and the rules that all share."""
+        labels = sorted({label for coder in coders for label in coder.thresholds})
+        knowing = {label: [coder for coder in coders if label in coder.thresholds] for label in labels}
+        points = frozenset(
+            label for label in labels if all(label in coder.points for coder in knowing[label])
+        )
+        return Coder(
+            coders[0].decoding,
+            {label: fmean(coder.thresholds[label] for coder in knowing[label]) for label in labels},
+            points,
+            {
+                label: [
+                    rival for rival in rivals if all(rival in coder.rivals.get(label, ()) for coder in coders)
+                ]
+                for label, rivals in coders[0].rivals.items()
+            },
+        )
+
+    def predict(self, outputs: StepOutputs) -> Prediction:
+        detections = detect(outputs, self.decoding, self.points)
+        bouts = self.bouts(outputs, detections)
+        return Prediction(detections, bouts, self._positive_steps(outputs, bouts))
+
+    def bouts(self, outputs: StepOutputs, detections: Events) -> Events:
+        edges = tick_edges(outputs)
+        curves = self.curves(outputs, detections, edges)
+        parts = []
+        for label, curve in curves.items():
+            ticks = runs((curve >= self.thresholds[label]) & self.beats_rivals(label, curves))
+            total = np.r_[0, np.cumsum(curve, dtype=float)]
+            parts.append(Events.of(label, edges[ticks], (lengths(total[ticks]) / lengths(ticks)).round(6)))
+        for label in self.points:
+            found = detections.labelled(label)
+            found = found[np.unique(found.spans[:, 0], return_index=True)[1]]
+            parts.append(found[found.scores >= self.thresholds[label]])
+        return Events.join(parts).in_time_order()
+
+    def curves(self, outputs: StepOutputs, detections: Events, edges: np.ndarray) -> dict[str, np.ndarray]:
+        """The evidence in each tick, for each behaviour that is not a point."""
+        times, centres = (edges[1:] + edges[:-1]) / 2, outputs.grid.centres(len(outputs.values))
+        curves = {}
+        for column, label in enumerate(outputs.behaviours):
+            if label in self.points:
+                continue
+            if self.decoding.bouts_from == "presence":
+                curves[label] = np.interp(times, centres, outputs.presence[:, column])
+            else:
+                found = detections.labelled(label)
+                rows, ticks = index_ranges(*np.searchsorted(times, found.spans).T)
+                curves[label] = np.zeros(len(times))
+                np.maximum.at(curves[label], ticks, found.scores[rows])
+        return curves
+
+    def beats_rivals(self, label: str, curves: dict[str, np.ndarray]) -> np.ndarray:
+        """Where a behaviour has more evidence than all that exclude it. A tie goes to the first by name."""
+        ahead = np.ones(len(curves[label]), bool)
+        for rival in curves.keys() & self.rivals.get(label, ()):
+            ahead &= curves[label] >= curves[rival] if label < rival else curves[label] > curves[rival]
+        return ahead
+
+    def _positive_steps(self, outputs: StepOutputs, bouts: Events) -> dict[str, np.ndarray]:
+        if self.decoding.bouts_from == "detections":  # as in the paper: the classifier's own answer
+            columns = zip(outputs.behaviours, outputs.presence.T, strict=True)
+            return {label: presence >= self.thresholds[label] for label, presence in columns}
+        centres = outputs.grid.centres(len(outputs.values))
+        return {label: covers(bouts.labelled(label).widened().spans, centres) for label in outputs.behaviours}
+
+
+def tick_edges(outputs: StepOutputs) -> np.ndarray:
+    """The times, to the millisecond, at which a final bout can start or end."""
+    first, last = outputs.grid.to_steps([0, outputs.duration]) * TICKS_PER_STEP
+    inner = outputs.grid.to_seconds(np.arange(np.ceil(first), last) / TICKS_PER_STEP)
+    return np.unique(np.r_[0, inner, outputs.duration].round(3))

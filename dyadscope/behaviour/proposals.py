@@ -1,0 +1,51 @@
+"""From each step's proposal to a short list of candidate bouts. Positions are in steps."""
+
+import numpy as np
+
+from dyadscope.behaviour.nms import neighbours
+from dyadscope.spans import iou, lengths, runs
+
+# Proposals are twins when both ends agree to within this share of their length.
+_TWIN_SHARE = 0.2
+
+
+def proposed(values: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
+    """Spans and scores of the steps that score above `floor`, from one behaviour's (steps, 4) outputs."""
+    steps = np.flatnonzero(values[:, 1] > floor)
+    spans = np.column_stack([steps - values[steps, 2], steps + values[steps, 3]])
+    forwards = lengths(spans) > 0
+    return spans[forwards], values[steps[forwards], 1].astype(float)
+
+
+def positive_runs(presence: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each run of positive steps, scored by its mean probability."""
+    bounds = runs(presence >= threshold)
+    total = np.r_[0, np.cumsum(presence, dtype=float)]
+    return bounds - 0.5, lengths(total[bounds]) / lengths(bounds)
+
+
+def vote(spans: np.ndarray, scores: np.ndarray, agreement: float) -> tuple[np.ndarray, np.ndarray]:
+    """Move each span to the score-weighted mean of those that overlap it by `agreement` or more.
+
+    Every step of a long bout proposes nearly the same span. Such twins are merged first,
+    which keeps the number of overlapping pairs in proportion to the recording's length.
+    """
+    scale = np.floor(np.log2(lengths(spans).clip(min=1)))
+    starts, ends = np.floor(spans / (_TWIN_SHARE * 2 ** scale[:, None])).astype(np.int64).T
+    _, twin = np.unique((starts * 64 + ends - starts) * 64 + scale.astype(np.int64), return_inverse=True)
+    spans, weights = _weighted_means(twin, spans, scores)
+    best = np.zeros(len(spans))
+    np.maximum.at(best, twin, scores)
+
+    first, second = neighbours(spans)
+    agree, own = iou(spans[first], spans[second]) >= agreement, np.arange(len(spans))
+    voters, candidates = np.r_[first[agree], second[agree], own], np.r_[second[agree], first[agree], own]
+    return _weighted_means(candidates, spans[voters], weights[voters])[0], best
+
+
+def _weighted_means(
+    groups: np.ndarray, spans: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    totals = np.bincount(groups, weights)
+    sums = np.column_stack([np.bincount(groups, weights * edge) for edge in spans.T])
+    return sums / totals[:, None], totals

@@ -1,0 +1,152 @@
+"""The results of a behaviour run: its figures, its printed tables and its report."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dyadscope.behaviour import evaluation
+from dyadscope.behaviour.bouts import Coder, Prediction
+from dyadscope.behaviour.checking import behaviours_table, sides_table
+from dyadscope.behaviour.events import Events
+from dyadscope.behaviour.study import BehaviourStudy, Recording
+from dyadscope.metrics.ap import match
+from dyadscope.reports.behaviour_pictures import precision_recall_curves, timeline
+from dyadscope.reports.behaviour_tables import ap_table, behaviour_table
+from dyadscope.reports.blocks import Section, Table
+from dyadscope.reports.plotting import training_curves
+
+_TIMELINES = 10
+_INTERVALS = "Brackets hold 95 % intervals over people."
+_DETECTION_RATES = {
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "precision": "precision",
+    "f1": "F1",
+}
+_OVERALL_RATES = {
+    "macro_f1": "macro F1",
+    "accuracy": "accuracy",
+    "majority": "majority rule",
+    "prevalence": "prevalence",
+}
+_AMOUNTS = {
+    "coded_count": "coded bouts",
+    "model_count": "model's",
+    "count_bias": "bias in count",
+    "duration_bias": "bias in duration",
+}
+
+
+class Tested(NamedTuple):
+    """One split. With cross-validation there are several, and each person is tested in one."""
+
+    sides: dict[str, list[Recording]]
+    coder: Coder
+    validation: dict[str, Prediction]
+    test: dict[str, Prediction]
+
+
+class BehaviourReport:
+    def __init__(
+        self, study: BehaviourStudy, folds: Sequence[Tested], histories: Mapping[str, list[dict[str, float]]]
+    ) -> None:
+        self.study, self.folds, self.histories = study, folds, histories
+        self.recordings = sorted(
+            (item for fold in folds for item in fold.sides["test"]), key=lambda item: item.name
+        )
+        self.predictions = {name: one for fold in folds for name, one in fold.test.items()}
+        self.detections = {name: one.detections for name, one in self.predictions.items()}
+        self.bouts = {name: one.bouts for name, one in self.predictions.items()}
+        self.metrics: dict[str, Any] = {
+            "simulated": study.simulated,
+            "test": self._test_figures(),
+            "val": self._val_figures(),
+        }
+
+    def tables(self) -> list[Table]:
+        test = self.metrics["test"]
+        others = {"features ignored": test["blind"]["mAP"]}
+        if pair := test.get("double_coded"):
+            others[f"second coder, on {pair['recordings']} recordings"] = pair["second_coder"]["mAP"]
+            others["model, on the same"] = pair["model"]["mAP"]
+        tested = f"{test['recordings']} test recordings of {test['people']} people"
+        return [
+            ap_table(f"Average precision on {tested}. {_INTERVALS}", test, others),
+            behaviour_table("By step: finding each behaviour", test["steps"], _DETECTION_RATES),
+            behaviour_table(
+                "By step: overall, beside always giving the commoner answer", test["steps"], _OVERALL_RATES
+            ),
+            behaviour_table(
+                "Final bouts. A bias of -0.1 is 10 % less than the coder found.", test["bouts"], _AMOUNTS
+            ),
+        ]
+
+    def sections(self) -> list[Section]:
+        ap, *by_step, amounts = self.tables()
+        matches = match({item.name: item.coding for item in self.recordings}, self.detections)
+        spread = np.unique(np.linspace(0, len(self.recordings) - 1, _TIMELINES).round().astype(int))
+        shown = [self.recordings[index] for index in spread]
+        sides = self.folds[0].sides if len(self.folds) == 1 else {"tested in turn": self.recordings}
+        return [
+            Section("Detections", [ap, precision_recall_curves(matches)]),
+            Section("Steps and final bouts", [*by_step, amounts, self._thresholds()]),
+            Section(
+                "Timelines",
+                [
+                    f"{len(shown)} of the {len(self.recordings)} test recordings, evenly spaced by name.",
+                    *(timeline(item, self.bouts[item.name], self.study.behaviours) for item in shown),
+                ],
+            ),
+            Section("Training", [training_curves(self.histories, ["train/loss", "val/mAP"])]),
+            Section(
+                "The study",
+                [sides_table(sides), behaviours_table(self.study.recordings), *self.study.notices],
+            ),
+        ]
+
+    def _test_figures(self) -> dict[str, Any]:
+        recordings, behaviours = self.recordings, self.study.behaviours
+        blind: dict[str, Events] = {}
+        for fold in self.folds:
+            blind |= evaluation.blind_detections(fold.sides["train"], fold.sides["test"])
+        figures = {
+            "people": len({item.person for item in recordings}),
+            "recordings": len(recordings),
+            **evaluation.detection_figures(recordings, self.detections),
+            "blind": evaluation.detection_figures(recordings, blind),
+            "steps": evaluation.step_figures(recordings, self.predictions, behaviours),
+            "bouts": evaluation.bout_figures(recordings, self.bouts, behaviours),
+        }
+        if shared := evaluation.double_coded(recordings):
+            second = {item.name: item.second_coding.coded_events() for item in shared if item.second_coding}
+            figures["double_coded"] = {
+                "recordings": len(shared),
+                "second_coder": evaluation.detection_figures(shared, second),
+                "model": evaluation.detection_figures(shared, self.detections),
+            }
+        return figures
+
+    def _val_figures(self) -> dict[str, Any]:
+        """What a search over settings may look at."""
+        scores = [
+            evaluation.detection_figures(
+                fold.sides["val"], {name: one.detections for name, one in fold.validation.items()}
+            )["mAP"]["mean"].value
+            for fold in self.folds
+        ]
+        return {"mAP": np.mean(scores), "thresholds": [fold.coder.thresholds for fold in self.folds]}
+
+    def _thresholds(self) -> Table:
+        coder = Coder.mean([fold.coder for fold in self.folds])
+        rows = [
+            [
+                label,
+                threshold,
+                "point" if label in coder.points else "state",
+                ", ".join(coder.rivals.get(label, ())),
+            ]
+            for label, threshold in coder.thresholds.items()
+        ]
+        columns = ["behaviour", "threshold", "kind", "never overlaps"]
+        return Table("The rules of the final bouts. Test people had no part in them.", columns, rows, 2)

@@ -1,0 +1,1 @@
+"""Behaviour localization: a training run, and prediction from one."""

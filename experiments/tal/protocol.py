@@ -1,0 +1,64 @@
+"""How a behaviour study is split and how many models are fitted to it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dyadscope.behaviour.splitting import cross_validation, split_people
+from dyadscope.behaviour.study import BehaviourStudy
+from dyadscope.errors import require
+from dyadscope.splits import Split
+
+# One network learns one length of step. Frame rates such as 25 and 30 may share it; 30 and 60 may not.
+STEP_RATIO = 1.25
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol:
+    """Who is tested, and what is fitted.
+
+    Args:
+        val_share: The share of training people who validate, where the study names none.
+        test_share: The share of people who are tested, where the study names none.
+        folds: Cross-validate by person in this many folds, in place of the study's own subsets.
+        split_seed: Draws the people of each side, so that runs with other seeds or presets share them.
+        per_behaviour: Fit one model for each behaviour, as the paper does.
+        members: Models fitted from different seeds, whose outputs are averaged.
+        step_frames: Average the stored steps to about this many frames each. Null keeps them.
+    """
+
+    val_share: float = 0.2
+    test_share: float = 0.25
+    folds: int | None = None
+    split_seed: int = 0
+    per_behaviour: bool = False
+    members: int = 1
+    step_frames: int | None = None
+
+    def __post_init__(self) -> None:
+        require(
+            self.members > 0 and self.split_seed >= 0, "--protocol.members starts at 1, and split_seed at 0."
+        )
+
+    def splits(self, study: BehaviourStudy) -> list[Split]:
+        if self.folds is not None:
+            return cross_validation(study, self.folds, self.val_share, self.split_seed)
+        return [split_people(study, self.val_share, self.test_share, self.split_seed)]
+
+    def pool(self, study: BehaviourStudy) -> int:
+        """How many stored steps make one of the model's."""
+        stride = np.median([item.stored.grid.stride for item in study.recordings])
+        return max(1, round((self.step_frames or 0) / stride))
+
+    def regrid(self, study: BehaviourStudy) -> BehaviourStudy:
+        """The study on the model's steps."""
+        finest, *_, coarsest = sorted(study.recordings * 2, key=lambda item: item.stored.grid.step_s)
+        require(
+            coarsest.stored.grid.step_s <= STEP_RATIO * finest.stored.grid.step_s,
+            f"A step lasts {finest.stored.grid.step_s:.3f} s in recording {finest.name} but "
+            f"{coarsest.stored.grid.step_s:.3f} s in {coarsest.name}. Extract all at one frame rate.",
+        )
+        pool = self.pool(study)
+        return replace(
+            study, recordings=tuple(replace(r, features=r.stored.pooled(pool)) for r in study.recordings)
+        )

@@ -1,0 +1,77 @@
+"""A behaviour localization run, from the study to its results."""
+
+import logging
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+from dyadscope.behaviour.activitynet import write_results
+from dyadscope.behaviour.bout_table import write_bouts
+from dyadscope.behaviour.bouts import Coder
+from dyadscope.behaviour.checking import missing_behaviours
+from dyadscope.behaviour.loading import fingerprint, load_study
+from dyadscope.behaviour.study import BehaviourStudy
+from dyadscope.reports.behaviour import BehaviourReport, Tested
+from dyadscope.reports.blocks import SIMULATED
+from dyadscope.runs import Run
+from dyadscope.splits import Split
+from dyadscope.tables import write_csv
+from experiments.config import Config
+from experiments.tal.fitting import Fitted, fit_split
+from experiments.tal.protocol import Protocol
+from experiments.training import Results, Training, conduct
+
+log = logging.getLogger("dyadscope")
+
+
+def train(config: Config) -> Run:
+    protocol = Protocol(**config.options("protocol"))
+    stored = load_study(config.study)
+    study, splits = protocol.regrid(stored), protocol.splits(stored)
+
+    def work(training: Training) -> Results | None:
+        for notice in study.notices:
+            log.info(f"notice: {notice}")
+        folds = [
+            fit_split(training, study, split, protocol, f"fold{number}-" if protocol.folds else "")
+            for number, split in enumerate(splits, 1)
+        ]
+        if not training.is_first:
+            return None
+        _write_tables(training.run, splits, folds)
+        return _results(training, study, folds, _predictor(stored, protocol, folds))
+
+    return conduct(config, fingerprint(stored), work)
+
+
+def _write_tables(run: Run, splits: list[Split], folds: list[Fitted]) -> None:
+    roles = [(number, *row) for number, split in enumerate(splits, 1) for row in split.roles().items()]
+    write_csv(run.folder / "splits.csv", ["split", "person", "role"], roles)
+    tested = {name: prediction for fold in folds for name, prediction in fold.test.items()}
+    write_results(run.folder / "predictions.json", {name: one.detections for name, one in tested.items()})
+    write_bouts(run.folder / "predictions.csv", {name: one.bouts for name, one in tested.items()})
+
+
+def _results(
+    training: Training, study: BehaviourStudy, folds: list[Fitted], predictor: dict[str, Any]
+) -> Results:
+    histories = {model["name"]: training.history(model["name"]) for fold in folds for model in fold.models}
+    tested = [Tested(fold.sides, fold.coder, fold.validation, fold.test) for fold in folds]
+    report = BehaviourReport(study, tested, histories)
+    warnings = [SIMULATED] if study.simulated else []
+    for number, fold in enumerate(folds, 1):
+        place = f"Fold {number}: " if len(folds) > 1 else ""
+        warnings += [place + notice for notice in missing_behaviours(study, fold.sides)]
+    title = f"Behaviour localization: {study.root.resolve().name}"
+    return Results(title, warnings, report.tables(), report.sections(), report.metrics, predictor)
+
+
+def _predictor(stored: BehaviourStudy, protocol: Protocol, folds: list[Fitted]) -> dict[str, Any]:
+    grids = Counter(item.stored.grid for item in stored.recordings)
+    return {
+        "simulated": stored.simulated,
+        "grids": [asdict(grid) for grid, _ in grids.most_common()],
+        "pool": protocol.pool(stored),
+        "models": [model for fold in folds for model in fold.models],
+        "coder": Coder.mean([fold.coder for fold in folds]).to_json(),
+    }

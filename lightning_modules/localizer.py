@@ -1,0 +1,112 @@
+"""Trains a localizer."""
+
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from lightning import LightningModule
+from torch import Tensor
+from torch.nn.utils import clip_grad_norm_, clip_grad_value_
+
+from datamodules.behaviour_batches import Batch
+from dyadscope.errors import require
+from lightning_modules.localization_losses import focal_and_squared_error, overlap_and_quality
+from lightning_modules.networks.localizers import build_network, step_values
+from lightning_modules.networks.pyramid import HEADS
+
+
+class Localizer(LightningModule):
+    """Finds behaviours in a sequence of features.
+
+    Args:
+        kind: The network: our pyramid with windowed attention, or the paper's transformer.
+        loss: Ours (presence, t-IoU and a score that predicts t-IoU), or the paper's (focal and squared error).
+        optimizer: AdamW with warm-up and decay, or the paper's SGD, cut 100-fold after 5 flat epochs.
+        lr: The learning rate at its highest.
+        weight_decay: AdamW's, on matrices only.
+        width: The pyramid's channels.
+        levels: How often the pyramid halves the steps. Null follows from the study's bout lengths.
+        regression: Whether the paper's network has its regression head.
+    """
+
+    def __init__(
+        self,
+        channels: int,
+        behaviours: int,
+        typical_steps: float,
+        longest_steps: float,
+        *,
+        kind: Literal["pyramid", "paper"] = "pyramid",
+        loss: Literal["overlap", "focal"] = "overlap",
+        optimizer: Literal["adamw", "sgd"] = "adamw",
+        lr: float = 6e-3,
+        weight_decay: float = 0.05,
+        width: int = 64,
+        levels: int | None = None,
+        regression: bool = True,
+    ) -> None:
+        super().__init__()
+        require(
+            lr > 0 and weight_decay >= 0, "--model.lr must be above 0, and --model.weight_decay 0 or more."
+        )
+        require(width > 0 and width % HEADS == 0, f"--model.width must be a multiple of {HEADS}.")
+        require(kind == "pyramid" or loss == "focal", "--model.kind=paper needs --model.loss=focal.")
+        require(kind == "paper" or regression, "--model.regression=false needs --model.kind=paper.")
+        self.save_hyperparameters(logger=False)
+        sizes = {"regression": regression} if kind == "paper" else {"width": width, "levels": levels or 4}
+        self.architecture: dict[str, Any] = {
+            "kind": kind,
+            "channels": channels,
+            "behaviours": behaviours,
+            **sizes,
+        }
+        self.network = build_network(**self.architecture)
+
+    def training_step(self, batch: Batch, index: int) -> Tensor:
+        out = self.network(batch.features, batch.mask)
+        if self.hparams["loss"] == "focal":
+            loss = focal_and_squared_error(out, batch)
+        else:
+            loss = overlap_and_quality(out, batch, self.hparams["typical_steps"])
+        self.log("train/loss", loss, on_step=False, on_epoch=True, sync_dist=True, batch_size=1)
+        return loss
+
+    def predict_step(self, batch: Batch, index: int) -> dict[str, np.ndarray]:
+        return dict(zip(batch.names, step_values(self.network, batch.features, batch.mask), strict=True))
+
+    def validation_step(self, batch: Batch, index: int) -> dict[str, Any]:
+        return {"values": self.predict_step(batch, index)}
+
+    def test_step(self, batch: Batch, index: int) -> dict[str, Any]:
+        return self.validation_step(batch, index)
+
+    def configure_gradient_clipping(
+        self,
+        optimizer: Any,
+        gradient_clip_val: float | None = None,
+        gradient_clip_algorithm: str | None = None,
+    ) -> None:
+        # Lightning's own refuses a fused optimizer under any mixed precision, though only float16 is at risk.
+        if gradient_clip_val:
+            clip = clip_grad_value_ if gradient_clip_algorithm == "value" else clip_grad_norm_
+            clip(self.parameters(), gradient_clip_val, foreach=self.device.type != "mps")
+
+    def configure_optimizers(self) -> Any:
+        if self.hparams["optimizer"] == "sgd":
+            sgd = torch.optim.SGD(self.parameters(), self.hparams["lr"])
+            plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(sgd, factor=0.01, patience=4)
+            return [sgd], [{"scheduler": plateau, "monitor": "train/loss"}]
+        groups = [
+            {
+                "params": [p for p in self.parameters() if p.ndim > 1],
+                "weight_decay": self.hparams["weight_decay"],
+            },
+            {"params": [p for p in self.parameters() if p.ndim <= 1], "weight_decay": 0},
+        ]
+        fused = self.trainer.precision != "16-mixed"
+        adamw = torch.optim.AdamW(groups, self.hparams["lr"], betas=(0.9, 0.98), fused=fused)
+        total = self.trainer.estimated_stepping_batches
+        schedule = torch.optim.lr_scheduler.LambdaLR(
+            adamw, lambda step: min((step + 1) / (0.05 * total), 1, (1 - step / total) / 0.7)
+        )
+        return [adamw], [{"scheduler": schedule, "interval": "step"}]

@@ -1,0 +1,26 @@
+"""The localizer networks by name, and the one way to run them on recordings."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from lightning_modules.networks.pyramid import PyramidTransformer
+from lightning_modules.networks.transformer import PaperTransformer
+
+NETWORKS: dict[str, Callable[..., nn.Module]] = {"pyramid": PyramidTransformer, "paper": PaperTransformer}
+
+
+def build_network(kind: str, **sizes: Any) -> nn.Module:
+    return NETWORKS[kind](**sizes)
+
+
+@torch.no_grad()
+def step_values(network: nn.Module, features: Tensor, mask: Tensor) -> list[np.ndarray]:
+    """`StepOutputs.values` for each recording. In float32 always, so that batching changes nothing."""
+    with torch.autocast(features.device.type, enabled=False):
+        out = network(features, mask).float()
+    out[..., :2].sigmoid_()
+    return [values[:steps].numpy() for values, steps in zip(out.cpu(), mask.sum(1).tolist(), strict=True)]
