@@ -1,0 +1,1 @@
+"""Gaze: trackers, faces, sequences, studies and baselines."""

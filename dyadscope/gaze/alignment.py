@@ -1,0 +1,83 @@
+"""Carrying gaze from the tracker's screen and clock to the video's pixels and clock."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from dyadscope.errors import require
+from dyadscope.gaze.samples import GazeSamples, Media
+from dyadscope.tables import read_table
+
+_CALIBRATION = ["screen_x", "screen_y", "video_x", "video_y"]
+_WORST_FIT = 0.1  # of the calibration points' extent
+_SAME_LENGTH_S = 2.0
+
+
+def rectangle_map(place: Sequence[float], size: Sequence[float]) -> np.ndarray:
+    """The affine map (3, 2) for a video of `size` that is shown at left, top, width and height."""
+    scale = np.divide(size, place[2:])
+    return np.vstack([np.diag(scale), -scale * place[:2]])
+
+
+def fitted_map(path: Path) -> np.ndarray:
+    """The least-squares affine map (3, 2) through a file of calibration points."""
+    table = read_table(path, _CALIBRATION)
+    pairs = np.column_stack([table.numbers(column) for column in _CALIBRATION])
+    if np.isnan(pairs).any():
+        require(False, f"{table.place(np.isnan(pairs).any(1).argmax())}: fill in all four coordinates.")
+    screen, video = pairs[:, :2], pairs[:, 2:]
+    spread = np.linalg.svd(screen - screen.mean(0), compute_uv=False) if len(pairs) >= 3 else np.zeros(2)
+    require(spread[1] > 0.02 * spread[0], f"{path}: give three or more points that are not in one line.")
+    affine = np.linalg.lstsq(np.column_stack([screen, np.ones(len(screen))]), video)[0]
+    misses = np.hypot(*(apply_map(affine, screen) - video).T)
+    require(
+        misses.max() <= _WORST_FIT * np.ptp(video, axis=0).max(),
+        f"{table.place(misses.argmax())}: this point lies {misses.max():.0f} pixels off the map that fits "
+        "best. Correct or remove it.",
+    )
+    return affine
+
+
+def apply_map(affine: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return points @ affine[:2] + affine[2]
+
+
+def media_of_video(samples: GazeSamples, names: Sequence[str], seconds: float) -> list[Media]:
+    """The stretches in which the export shows this video: known by name, by being alone, or by length."""
+    shown: dict[str, list[Media]] = {}
+    for media in samples.media:
+        shown.setdefault(Path(media.name).stem.casefold(), []).append(media)
+    named = [shown[name.casefold()] for name in names if name.casefold() in shown]
+    as_long = [
+        stretches
+        for stretches in shown.values()
+        if abs(stretches[-1].end_s - stretches[0].start_s - seconds) <= _SAME_LENGTH_S
+    ]
+    return next((found[0] for found in (named, list(shown.values()), as_long) if len(found) == 1), [])
+
+
+def video_start(samples: GazeSamples, media: Sequence[Media], seconds: float) -> float:
+    """When the video starts on the tracker's clock, where the user has not said."""
+    if media:
+        return media[0].start_s
+    first, last = samples.time_s[[0, -1]]
+    require(
+        abs(last - first - seconds) <= _SAME_LENGTH_S,
+        f"the gaze lasts {last - first:.1f} s and the video {seconds:.1f} s, and nothing says how they line "
+        "up. In an `offset` column of participants.csv, give the second on the tracker's clock at which the "
+        f"video starts. The first sample is at {first:.3f}.",
+    )
+    return float(first)
+
+
+def through_media(
+    points: np.ndarray, times: np.ndarray, media: Sequence[Media], size: Sequence[float]
+) -> np.ndarray:
+    """Screen points (steps, ticks, 2) in the video's pixels, by where the video stood at each step's time."""
+    stretch = np.searchsorted([later.start_s for later in media[1:]], times, "right")
+    moved = np.empty_like(points)
+    for index in np.unique(stretch):
+        place = media[index].left, media[index].top, media[index].width, media[index].height
+        moved[stretch == index] = apply_map(rectangle_map(place, size), points[stretch == index])
+    return moved

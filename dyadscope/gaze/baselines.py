@@ -1,0 +1,168 @@
+"""Classifiers to set beside the network. Each is fitted to windows, and gives each window log-odds.
+
+The paper names the SVM, naive Bayes and the HMM, and gives none of their settings, so these are ours.
+To add one, write its function and list it in BASELINES.
+"""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.naive_bayes import BernoulliNB, GaussianNB
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from dyadscope.gaze.windows import Windows
+
+Scorer = Callable[[Windows], np.ndarray]
+
+_BATCH = 2048
+_MOST_PAIRS = 12  # regions whose transitions are counted; beyond that the counts are mostly noise
+_HMM_STATES = 4
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a baseline learns from."""
+
+    windows: Windows
+    labels: np.ndarray  # (people,) bool
+    region_channels: int  # the first channels, which are one-hot
+    rng: np.random.Generator
+
+    def draw(self, total: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """About `total` windows, equally from each person; their labels; and weights that even the groups."""
+        people = len(self.labels)
+        chosen = self.windows.draw(self.rng, people, max(2, total // people)).ravel()
+        labels = self.labels[self.windows.owner[chosen]]
+        return chosen, labels, 0.5 / np.where(labels, labels.mean(), 1 - labels.mean())
+
+
+def logistic(lesson: Lesson) -> Scorer:
+    """Logistic regression on each channel's mean and spread, and on the transitions between regions."""
+    chosen, labels, weights = lesson.draw(6000)
+    summaries = _summaries(lesson.windows, lesson.region_channels)[chosen]
+    scaler = StandardScaler().fit(summaries)
+    # Windows of one person are far from independent, so the penalty goes by the number of people.
+    model = LogisticRegression(C=5 * len(lesson.labels) / len(chosen), max_iter=500)
+    model.fit(scaler.transform(summaries), labels, weights)
+    return lambda windows: model.decision_function(
+        scaler.transform(_summaries(windows, lesson.region_channels))
+    )
+
+
+def naive_bayes(lesson: Lesson) -> Scorer:
+    """Each channel at each step of the window, taken as independent."""
+    chosen, labels, weights = lesson.draw(3000)
+    one_hot = lesson.region_channels == lesson.windows.values.shape[1]
+    model = BernoulliNB(binarize=None) if one_hot else GaussianNB(var_smoothing=1e-3)
+    model.fit(_flat(lesson.windows, chosen), labels, weights)
+    return _in_batches(lambda windows, batch: model.predict_joint_log_proba(_flat(windows, batch)) @ [-1, 1])
+
+
+def svm(lesson: Lesson) -> Scorer:
+    """A radial-basis SVM on the whole window."""
+    chosen, labels, weights = lesson.draw(1200)
+    examples = _flat(lesson.windows, chosen)
+    gamma = 1 / max(float(examples.shape[1] * examples.var()), 1e-6)
+    # Kernels as matrix products are some fifty times as fast as libsvm's own.
+    model = SVC(kernel="precomputed").fit(rbf_kernel(examples, gamma=gamma), labels, weights)
+    support, coefficients = examples[model.support_], model.dual_coef_[0].astype(np.float32)
+    return _in_batches(
+        lambda windows, batch: (
+            rbf_kernel(_flat(windows, batch), support, gamma) @ coefficients + model.intercept_
+        )
+    )
+
+
+def hmm(lesson: Lesson) -> Scorer:
+    """A hidden Markov model for each group, and the ratio of their likelihoods."""
+    chosen, labels, _ = lesson.draw(max(40_000 // lesson.windows.width, 100))
+    control, case = (fit_hmm(lesson, chosen[labels == label]) for label in (False, True))
+    return lambda windows: case(windows) - control(windows)
+
+
+BASELINES: dict[str, Callable[[Lesson], Scorer]] = {
+    "logistic": logistic,
+    "naive_bayes": naive_bayes,
+    "svm": svm,
+    "hmm": hmm,
+}
+
+
+def fit_hmm(lesson: Lesson, chosen: np.ndarray) -> Scorer:
+    from hmmlearn.hmm import CategoricalHMM, GaussianHMM
+
+    logging.getLogger("hmmlearn").setLevel(logging.ERROR)  # it warns of every fit that stops early
+    values, lengths = lesson.windows.take(chosen)
+    steps = values[np.arange(lesson.windows.width) < lengths[:, None]]
+    options = {
+        "n_components": min(_HMM_STATES, len(steps)),
+        "n_iter": 20,
+        "implementation": "scaling",
+        "random_state": int(lesson.rng.integers(2**31)),
+        "startprob_prior": 2,
+        "transmat_prior": 2,
+    }
+    if lesson.region_channels == steps.shape[1]:
+        model = CategoricalHMM(n_features=steps.shape[1], emissionprob_prior=2, **options)
+        model.fit(steps.argmax(1)[:, None], lengths)
+        return lambda windows: forward_log_likelihood(
+            windows, model.startprob_, model.transmat_, windows.values @ np.log(model.emissionprob_).T
+        )
+
+    # Channels such as the lost share are constant for long stretches, and would get no variance.
+    model = GaussianHMM(means_weight=1e-3, **options | {"implementation": "log"})
+    model.fit(steps + lesson.rng.normal(0, 0.1, steps.shape), lengths)
+    variances = np.diagonal(model.covars_, axis1=1, axis2=2)
+
+    def score(windows: Windows) -> np.ndarray:
+        errors = (windows.values[:, None] - model.means_) ** 2 / variances + np.log(2 * np.pi * variances)
+        return forward_log_likelihood(windows, model.startprob_, model.transmat_, -errors.sum(2) / 2)
+
+    return score
+
+
+def forward_log_likelihood(
+    windows: Windows, start: np.ndarray, transitions: np.ndarray, log_emissions: np.ndarray
+) -> np.ndarray:
+    """The forward algorithm over all windows at once. `log_emissions` is (steps, states)."""
+    peaks = log_emissions.max(1)
+    emissions = np.exp(log_emissions - peaks[:, None]).T.copy()
+    belief, total = start[:, None], np.zeros(len(windows))
+    for step in range(windows.width):
+        at = windows.positions + step
+        joint = belief * emissions.take(at, axis=1)
+        evidence = joint.sum(0)
+        total += np.where(step < windows.lengths, np.log(evidence) + peaks[at], 0)
+        belief = transitions.T @ (joint / evidence)
+    return total
+
+
+def _summaries(windows: Windows, region_channels: int) -> np.ndarray:
+    def means(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        before = np.vstack([np.zeros(values.shape[1]), values.cumsum(0, dtype=float)])
+        sums = before[windows.positions + lengths] - before[windows.positions]
+        return sums / np.maximum(lengths, 1)[:, None]
+
+    mean = means(windows.values, windows.lengths)
+    squares = means(windows.values[:, region_channels:] ** 2, windows.lengths)
+    parts = [mean, np.sqrt(np.maximum(squares - mean[:, region_channels:] ** 2, 0))]
+    if 0 < region_channels <= _MOST_PAIRS:
+        regions = windows.values[:, :region_channels]
+        pairs = (regions[:-1, :, None] * regions[1:, None, :]).reshape(len(regions) - 1, -1)
+        parts.append(means(pairs, windows.lengths - 1))
+    return np.hstack(parts)
+
+
+def _flat(windows: Windows, chosen: np.ndarray) -> np.ndarray:
+    """Whole windows as rows. A short recording is repeated to fill its row, since padding is no gaze."""
+    steps = np.arange(windows.width) % windows.lengths[chosen, None]
+    return windows.values.take(windows.positions[chosen, None] + steps, axis=0).reshape(len(chosen), -1)
+
+
+def _in_batches(score: Callable[[Windows, np.ndarray], np.ndarray]) -> Scorer:
+    return lambda windows: np.concatenate([score(windows, batch) for batch in windows.batches(_BATCH)])

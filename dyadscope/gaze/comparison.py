@@ -1,0 +1,97 @@
+"""One case group against the controls: every split's results, pooled."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from dyadscope.gaze.confounds import comes_near
+from dyadscope.gaze.splitting import Labels
+from dyadscope.gaze.study import Case
+from dyadscope.metrics.intervals import Estimate
+from dyadscope.metrics.participants import Verdicts
+
+NETWORK = "rnn"
+
+Outcomes = Sequence[Mapping[str, Any]]  # one for each split
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    case: Case
+    labels: Labels
+    splits: int
+    models: dict[str, Verdicts]  # the network first
+    confounds: dict[str, Verdicts]
+    by_seconds: dict[str, Verdicts]
+    validation: Verdicts
+    attention_by_position: np.ndarray  # (window steps,)
+    attention_by_kind: dict[str, np.ndarray]  # the share of attention, and the share of time
+    shuffled: list[Verdicts]  # the network, trained and tested with shuffled labels
+
+    @classmethod
+    def of_outcomes(
+        cls, case: Case, labels: Labels, outcomes: Outcomes, shuffled: Sequence[tuple[Labels, Outcomes]] = ()
+    ) -> Self:
+        def pooled(key: str, labels: Labels = labels, outcomes: Outcomes = outcomes) -> dict[str, Verdicts]:
+            return {
+                name: Verdicts.of_splits([one[key][name] for one in outcomes], labels)
+                for name in outcomes[0][key]
+            }
+
+        attention = [outcome["attention"] for outcome in outcomes]
+        kinds = dict.fromkeys(kind for one in attention for kind in one["kinds"])
+        return cls(
+            case,
+            labels,
+            len(outcomes),
+            pooled("models"),
+            pooled("confounds"),
+            pooled("by_seconds"),
+            Verdicts.of_splits([outcome["validation"] for outcome in outcomes], labels),
+            np.mean([one["position"] for one in attention], axis=0),
+            {kind: np.mean([one["kinds"].get(kind, (0, 0)) for one in attention], axis=0) for kind in kinds},
+            [pooled("models", *one)[NETWORK] for one in shuffled],
+        )
+
+    @property
+    def network(self) -> dict[str, Estimate]:
+        return self.models[NETWORK].scores
+
+    @cached_property
+    def near_confounds(self) -> list[str]:
+        """Those that come near the network, the strongest first."""
+        aucs = {name: verdicts.scores["auc"].value for name, verdicts in self.confounds.items()}
+        near = [name for name, auc in aucs.items() if comes_near(auc, self.network["auc"].value)]
+        return sorted(near, key=lambda name: -aucs[name])
+
+    def p_value(self, figure: str) -> float:
+        """How often shuffled labels score as well as the true ones, which count as one shuffle."""
+        observed = self.network[figure].value
+        as_good = sum(verdicts.scores[figure].value >= observed - 1e-12 for verdicts in self.shuffled)
+        return np.nan if np.isnan(observed) else (1 + as_good) / (1 + len(self.shuffled))
+
+    def metrics(self) -> dict[str, Any]:
+        def scores(named: Mapping[str, Verdicts]) -> dict[str, Any]:
+            return {name: verdicts.scores for name, verdicts in named.items()}
+
+        p_values = {f"p_{figure}": self.p_value(figure) for figure in ("accuracy", "auc")}
+        return {
+            "control": self.case.control,
+            "people": {
+                "case": sum(self.labels.values()),
+                "control": len(self.labels) - sum(self.labels.values()),
+            },
+            "splits": self.splits,
+            "models": scores(self.models),
+            "confounds": scores(self.confounds),
+            "confounds_near_the_model": self.near_confounds,
+            "by_seconds": {seconds: one.scores["accuracy"] for seconds, one in self.by_seconds.items()},
+            "validation": self.validation.scores,
+            "attention": {
+                kind: {"attention": a, "time": t} for kind, (a, t) in self.attention_by_kind.items()
+            },
+            "permutation_test": {"shuffles": len(self.shuffled), **p_values} if self.shuffled else None,
+        }

@@ -1,0 +1,52 @@
+"""How much of each recording can be used."""
+
+import numpy as np
+
+from dyadscope.gaze.encoding import usable_steps
+from dyadscope.gaze.sequence import RATE_HZ, GazeSequence
+from dyadscope.gaze.study import GazeStudy
+from dyadscope.reports.blocks import Cell, Table
+
+COLUMNS = ("seconds", "usable_s", "lost_share", "no_face_share", "longest_gap_s")
+
+
+def quality(sequence: GazeSequence) -> list[float]:
+    """A value for each of COLUMNS."""
+    usable = usable_steps(sequence, ["regions"])
+    gaps = np.diff(np.flatnonzero(np.r_[True, usable, True])) - 1
+    no_face = np.nan if sequence.face is None else sequence.no_face_share
+    return [sequence.seconds, usable.sum() / RATE_HZ, sequence.lost_share, no_face, gaps.max() / RATE_HZ]
+
+
+def by_group(study: GazeStudy) -> Table:
+    groups: dict[str, list[list[float]]] = {}
+    for person in study.participants.values():
+        groups.setdefault(person.group, []).append(quality(person.sequence))
+    rows: list[list[Cell]] = []
+    for group, people in sorted(groups.items()):
+        seconds, usable, lost = np.percentile(np.array(people)[:, :3] * [1, 1, 100], [50, 0, 100], axis=0).T
+        rows.append(
+            [
+                group,
+                len(people),
+                *("{:.0f} ({:.0f} to {:.0f})".format(*one) for one in (seconds, usable, lost)),
+            ]
+        )
+    columns = ["group", "people", "seconds", "usable seconds", "lost samples, %"]
+    return Table("Recordings: the median, with the range.", columns, rows)
+
+
+def quality_notices(study: GazeStudy) -> list[str]:
+    sequences = study.sequences.items()
+    doubtful = {
+        "More than half of the gaze is lost for": [name for name, one in sequences if one.lost_share > 0.5],
+        "No face was found for over half of the time for": [
+            name for name, one in sequences if one.no_face_share > 0.5
+        ],
+        "The gaze never meets the face, so check the alignment with `dyadscope describe`, for": [
+            name
+            for name, one in sequences
+            if one.face is not None and not np.any(one.regions > 0)  # type: ignore[operator]
+        ],
+    }
+    return [f"{text} {', '.join(names)}." for text, names in doubtful.items() if names]

@@ -1,0 +1,116 @@
+"""One participant's raw files, and the way from them to a sequence."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dyadscope.errors import InputError, require
+from dyadscope.gaze import alignment
+from dyadscope.gaze.cache import cached, stamp
+from dyadscope.gaze.landmarks import read_openface
+from dyadscope.gaze.movement import movement_channels
+from dyadscope.gaze.regions import REGIONS, locate
+from dyadscope.gaze.samples import GazeSamples
+from dyadscope.gaze.sequence import RATE_HZ, GazeSequence, points_at, sample_at_ticks
+from dyadscope.gaze.setup import Setup
+from dyadscope.video.probe import probe
+
+
+class Aligned(NamedTuple):
+    """The steps in which both the tracker and the video ran."""
+
+    first_step: int  # on the video's clock
+    on_screen: np.ndarray  # (steps, ticks, 2)
+    in_video: np.ndarray  # (steps, ticks, 2)
+    landmarks: np.ndarray  # (steps, landmarks, 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    gaze: list[GazeSamples]  # more than one where the tracker was stopped and started
+    setup: Setup
+    video: Path | None = None
+    landmarks: Path | None = None
+    calibration: Path | None = None
+    offset: float | None = None  # the second on the tracker's clock at which the video starts
+    cache: Path | None = None
+
+    @property
+    def needs_face(self) -> bool:
+        """Regions that the lab has coded itself are used as they are."""
+        return bool(self.video or self.landmarks) and self.gaze[0].regions is None
+
+    def sequence(self) -> GazeSequence:
+        if not self.needs_face:
+            return GazeSequence.joined([GazeSequence.of_samples(samples) for samples in self.gaze])
+        first_step, on_screen, in_video, landmarks = self.aligned()
+        inputs = in_video, landmarks, self.setup.radius
+        regions, relative = cached(self.cache, "regions", inputs, lambda: locate(*inputs))
+        lost = np.isnan(on_screen[..., 0]).mean(1)
+        return GazeSequence(lost, regions, REGIONS, movement_channels(on_screen), relative, first_step)
+
+    def aligned(self) -> Aligned:
+        require(
+            len(self.gaze) == 1,
+            f"there are {len(self.gaze)} gaze recordings and one video. In a `recording` column of "
+            f"participants.csv, name one of: {', '.join(samples.recording for samples in self.gaze)}.",
+        )
+        (samples,), setup = self.gaze, self.setup
+        video = probe(self.video) if self.video else None
+        if not (self.calibration or setup.same_pixels or setup.video_on_screen or samples.media):
+            raise InputError(_NO_MAP)  # before the minutes that faces take
+        landmarks = self._find_face(setup.video_fps or (video.fps if video else None))
+        seconds = video.duration if video else len(landmarks) / RATE_HZ
+        media = alignment.media_of_video(samples, [self.video.stem] if self.video else [], seconds)
+        start = alignment.video_start(samples, media, seconds) if self.offset is None else self.offset
+
+        first, stop = (
+            np.round((samples.time_s[[0, -1]] - start) * RATE_HZ).clip(0, len(landmarks)).astype(int)
+        )
+        require(
+            stop - first >= max(1, min(len(landmarks), np.ptp(samples.time_s) * RATE_HZ) / 2),
+            f"the gaze runs from {samples.time_s[0]:.1f} to {samples.time_s[-1]:.1f} s on the tracker's "
+            f"clock, and the video from {start:.1f} to {start + seconds:.1f} s, so most of it has no "
+            "picture. Correct `offset` in participants.csv.",
+        )
+        points = points_at(samples, sample_at_ticks(samples.time_s, start + first / RATE_HZ, stop - first))
+
+        stated = setup.video_size or (media[0].original_size if media else None)
+        size = (video.width, video.height) if video else stated
+        if self.calibration:
+            moved = alignment.apply_map(alignment.fitted_map(self.calibration), points)
+        elif setup.same_pixels:
+            moved = points
+        elif not (setup.video_on_screen or media):
+            raise InputError(_NO_MAP)
+        elif not size:
+            raise InputError("nothing gives the video's size. Add the video, or `video_size` to study.yaml.")
+        elif setup.video_on_screen:
+            moved = alignment.apply_map(alignment.rectangle_map(setup.video_on_screen, size), points)
+        else:
+            moved = alignment.through_media(
+                points, start + (np.arange(first, stop) + 0.5) / RATE_HZ, media, size
+            )
+        return Aligned(int(first), points, moved, landmarks[first:stop])
+
+    def _find_face(self, fps: float | None) -> np.ndarray:
+        source, face = self.landmarks or self.video, self.setup.face
+        assert source is not None
+
+        def find() -> tuple[np.ndarray]:
+            if self.landmarks:
+                return (read_openface(source, fps).by_step(face),)
+            from dyadscope.faces.following import follow_face
+
+            return (follow_face(source, RATE_HZ, face).points[..., :2],)
+
+        return cached(self.cache, "landmarks", (stamp(source), face, fps), find)[0]
+
+
+_NO_MAP = (
+    "nothing says where the video stood on the tracker's screen. Export the media's position and size, or "
+    "add calibration.csv, or write `video_on_screen: [left, top, width, height]` in study.yaml "
+    "(`same`, if the gaze is in the video's pixels)."
+)

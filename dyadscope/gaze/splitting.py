@@ -1,0 +1,96 @@
+"""The paper's protocol: random splits by participant, with the two groups balanced afresh in each."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from dyadscope.errors import require
+from dyadscope.gaze.study import GazeStudy
+from dyadscope.splits import ROLES, Split, hold_out
+
+Labels = Mapping[str, bool]  # whether each participant is in the case group
+
+TEST_SHARE, VAL_SHARE = 0.2, 0.15
+_ATTEMPTS = 100  # large families can leave a side without one of the groups
+
+
+def draw_split(
+    study: GazeStudy, labels: Labels, test_share: float, val_share: float, rng: np.random.Generator
+) -> Split:
+    """The study's own split if it has one, and otherwise a balanced one."""
+    if study.has_split:
+        roles = {name: person.role for name, person in study.participants.items()}
+        return given_split(labels, study.families(), roles, val_share, rng)
+    return balanced_split(labels, study.families(), test_share, val_share, rng)
+
+
+def balanced_split(
+    labels: Labels, families: Mapping[str, str], test_share: float, val_share: float, rng: np.random.Generator
+) -> Split:
+    """Each side holds as many cases as controls. The larger group's surplus sits this split out.
+
+    `val_share` is a share of the training side. A family is never divided between sides.
+    """
+    smaller = min(sum(labels.values()), len(labels) - sum(labels.values()))
+    test = max(1, round(test_share * smaller))
+    val = max(1, round(val_share * (smaller - test)))
+    places = {"test": test, "val": val, "train": smaller - test - val}
+    members = _by_family(labels, families)
+
+    for _ in range(_ATTEMPTS):
+        sides: dict[str, tuple[list[str], list[str]]] = {role: ([], []) for role in places}
+        for index in rng.permutation(len(members)):
+            family = members[index]
+            free = (
+                role for role in places if any(len(sides[role][labels[p]]) < places[role] for p in family)
+            )
+            if role := next(free, None):
+                for person in family:
+                    sides[role][labels[person]].append(person)
+        counts = {role: min(places[role], *map(len, sides[role])) for role in places}
+        if min(counts.values()) > 0:
+            break
+    require(
+        min(counts.values()) > 0,
+        f"The smaller group has {smaller} people: too few to put unrelated people of both groups in "
+        "training, validation and test. Add people, or lower the shares under --evaluation.",
+    )
+    return Split(
+        *(tuple(sorted(p for group in sides[role] for p in group[: counts[role]])) for role in ROLES)
+    )
+
+
+def given_split(
+    labels: Labels,
+    families: Mapping[str, str],
+    roles: Mapping[str, str],
+    val_share: float,
+    rng: np.random.Generator,
+) -> Split:
+    """The study's own split. Where it names no validation people, they come from each training group."""
+    train, val, test = ({person for person in labels if roles[person] == role} for role in ROLES)
+    for label in () if val else (False, True):
+        _, held = hold_out({families[p] for p in train | val if labels[p] == label}, val_share, rng)
+        val |= {person for person in train if families[person] in held}
+    train -= val
+    require(
+        {labels[person] for person in train} == {False, True} and test,
+        "The split needs both groups in `train`, and someone in `test`. Correct participants.csv.",
+    )
+    return Split(*(tuple(sorted(side)) for side in (train, val, test)))
+
+
+def permuted(labels: Labels, strata: Mapping[str, object], rng: np.random.Generator) -> dict[str, bool]:
+    """The labels shuffled among the people of each stratum."""
+    shuffled: dict[str, bool] = {}
+    for stratum in dict.fromkeys(strata[person] for person in sorted(labels)):
+        people = [person for person in sorted(labels) if strata[person] == stratum]
+        shuffled.update(zip(people, rng.permutation([labels[p] for p in people]).tolist(), strict=True))
+    return shuffled
+
+
+def _by_family(labels: Labels, families: Mapping[str, str]) -> list[list[str]]:
+    members: dict[str, list[str]] = {}
+    for person in sorted(labels):
+        members.setdefault(families[person], []).append(person)
+    return list(members.values())

@@ -1,0 +1,84 @@
+"""A gaze study: its participants, and the comparisons to make between them."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from dyadscope.gaze.encoding import Input, usable_steps
+from dyadscope.gaze.sequence import GazeSequence
+
+
+@dataclass(frozen=True, eq=False)
+class Participant:
+    name: str
+    group: str
+    sequence: GazeSequence
+    covariates: dict[str, str] = field(default_factory=dict)
+    family: str = ""
+    role: str = ""  # "train", "val" or "test", where the study says
+
+
+@dataclass(frozen=True)
+class Case:
+    """One group against the controls."""
+
+    name: str
+    group: str
+    control: str
+    only: dict[str, str] = field(default_factory=dict)  # the covariates that its people must have
+    all_controls: bool = False  # whether controls are exempt from `only`
+
+    def admits(self, covariates: Mapping[str, str]) -> bool:
+        return all(covariates.get(key, "").casefold() == value.casefold() for key, value in self.only.items())
+
+    def includes(self, person: Participant) -> bool:
+        if person.group == self.control and self.all_controls:
+            return True
+        return person.group in (self.group, self.control) and self.admits(person.covariates)
+
+
+@dataclass(frozen=True, eq=False)
+class GazeStudy:
+    root: Path
+    participants: dict[str, Participant]
+    cases: tuple[Case, ...]
+    setup: dict[str, Any] = field(default_factory=dict)  # what study.yaml says of reading the files
+    simulated: bool = False
+    notices: tuple[str, ...] = ()
+
+    @property
+    def sequences(self) -> dict[str, GazeSequence]:
+        return {name: person.sequence for name, person in self.participants.items()}
+
+    @property
+    def has_split(self) -> bool:
+        return any(person.role for person in self.participants.values())
+
+    def labels(self, case: Case) -> dict[str, bool]:
+        """The people of a comparison, and whether each is a case."""
+        people = self.participants.values()
+        return {person.name: person.group == case.group for person in people if case.includes(person)}
+
+    def families(self) -> dict[str, str]:
+        """Who must stay together on one side of a split."""
+        people = self.participants.values()
+        return {one.name: f"family {one.family}" if one.family else f"person {one.name}" for one in people}
+
+    def usable_for(self, inputs: Sequence[Input]) -> "GazeStudy":
+        """The study without those who have no usable gaze at all."""
+        people = {
+            name: one for name, one in self.participants.items() if usable_steps(one.sequence, inputs).any()
+        }
+        left_out = [
+            f"{name} has no usable gaze, and is left out." for name in self.participants if name not in people
+        ]
+        return replace(self, participants=people, notices=(*self.notices, *left_out))
+
+    def fingerprint(self) -> str:
+        people = [
+            (one.name, one.group, one.covariates, one.family, one.role, one.sequence.digest())
+            for one in self.participants.values()
+        ]
+        return hashlib.sha256(repr((self.cases, people)).encode()).hexdigest()[:16]

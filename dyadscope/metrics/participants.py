@@ -1,0 +1,67 @@
+"""Scores by participant, over splits in which a person may be tested more than once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from dyadscope.metrics.intervals import Estimate, estimate, person_weights
+from dyadscope.metrics.rates import count_outcomes, rates, ratio
+
+FIGURES = ("accuracy", "auc", "sensitivity", "specificity", "precision", "f1", "brier")
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts:
+    """One row for each test of a person. The case group is positive."""
+
+    split: np.ndarray
+    person: np.ndarray
+    is_case: np.ndarray
+    probability: np.ndarray
+
+    @classmethod
+    def of_splits(cls, splits: Sequence[Mapping[str, float]], labels: Mapping[str, bool]) -> Self:
+        people = [person for tested in splits for person in tested]
+        return cls(
+            np.repeat(np.arange(len(splits)), [len(tested) for tested in splits]),
+            np.array(people, dtype=str),
+            np.array([labels[person] for person in people], dtype=bool),
+            np.array([value for tested in splits for value in tested.values()], dtype=float),
+        )
+
+    @cached_property
+    def scores(self) -> dict[str, Estimate]:
+        """Each figure with its interval over people, and `majority`: the accuracy of a constant answer."""
+        weights = person_weights(self.person.tolist())
+        figures = rates(weights @ count_outcomes(self.is_case[:, None], self.probability[:, None] > 0.5))
+        figures["brier"] = ratio(weights @ (self.probability - self.is_case) ** 2, weights.sum(1))
+        figures["auc"] = self._auc(weights)
+        return {name: estimate(figures[name]) for name in (*FIGURES, "majority")}
+
+    def roc(self) -> tuple[np.ndarray, np.ndarray]:
+        """False and true positive rates at each threshold, with all splits pooled."""
+        thresholds = np.append(np.inf, np.unique(self.probability)[::-1])
+        sides = (np.sort(self.probability[self.is_case == label]) for label in (False, True))
+        false, true = (ratio(len(side) - np.searchsorted(side, thresholds), len(side)) for side in sides)
+        return false, true
+
+    def calibration(self, bins: int = 5) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each band of probability: the mean probability, the share of cases, and the number of tests."""
+        band = np.minimum((self.probability * bins).astype(int), bins - 1)
+        count, said, cases = (
+            np.bincount(band, values, bins) for values in (None, self.probability, self.is_case)
+        )
+        return ratio(said, count), ratio(cases, count), count
+
+    def _auc(self, weights: np.ndarray) -> np.ndarray:
+        """A case is ranked only against the controls that the same model scored. Ties count half."""
+        won, pairs = np.zeros((2, len(weights)))
+        for split in np.unique(self.split):
+            cases, controls = ((self.split == split) & (self.is_case == label) for label in (True, False))
+            wins = (np.sign(self.probability[cases, None] - self.probability[controls]) + 1) / 2
+            won += (weights[:, cases] @ wins * weights[:, controls]).sum(1)
+            pairs += weights[:, cases].sum(1) * weights[:, controls].sum(1)
+        return ratio(won, pairs)

@@ -1,0 +1,1 @@
+"""Classifying participants from their gaze."""

@@ -1,0 +1,119 @@
+"""Everything that is fitted and tested on one split."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from datamodules.gaze import GazeDataModule
+from dyadscope.gaze.attention import summarise_attention
+from dyadscope.gaze.baselines import BASELINES, Lesson
+from dyadscope.gaze.comparison import NETWORK
+from dyadscope.gaze.confounds import confounds_of, predict_alone
+from dyadscope.gaze.sequence import RATE_HZ
+from dyadscope.gaze.study import GazeStudy
+from dyadscope.gaze.voting import fit_slope, scores, sigmoid, vote
+from dyadscope.runs import Run
+from dyadscope.storage import write_json
+from dyadscope.text import read_json
+from experiments.fxs.protocol import Evaluation, Fold
+from experiments.training import Training
+from lightning_modules.callbacks.participants import ParticipantMetrics
+from lightning_modules.classifier import GazeClassifier
+from lightning_modules.networks.gaze import ShallowCNN
+
+_OUTCOME = "outcome.json"  # exists once the fold is finished
+
+
+def outcome_of(run: Run, fold: Fold) -> dict[str, Any]:
+    return read_json(run.fit_folder(fold.name) / _OUTCOME)
+
+
+def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
+    folder, config = training.run.fit_folder(fold.name), training.config
+    if (folder / _OUTCOME).exists():
+        return
+    evaluation = Evaluation(**config.options("evaluation"))
+    seed = training.seed_of(fold.name)
+    data = GazeDataModule(study.sequences, fold.labels, fold.split, seed, **config.options("data"))
+    channels = data.encoding.channels
+    baselines: list[str] = (
+        [] if fold.permutation else list(dict.fromkeys(["logistic", *evaluation.baselines]))
+    )
+
+    def fit(name: str, build: Callable[[], GazeClassifier]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """The log-odds of the validation windows, and all outputs for the test windows."""
+        metrics = ParticipantMetrics(data, evaluation.vote)
+        monitor = None if evaluation.keep == "last" else evaluation.keep
+        module = training.fit(name, build, data, [metrics], monitor, maximize=monitor != "val/loss")
+        trainer = training.trainer([metrics], limit_val_batches=None, limit_test_batches=None)
+        trainer.validate(module, data, verbose=False)
+        validation = metrics.outputs["log_odds"]
+        trainer.test(module, data, verbose=False)
+        return validation, metrics.outputs
+
+    validation, outputs = fit(fold.name, lambda: GazeClassifier(channels, **config.options("model")))
+    log_odds = {NETWORK: (validation, outputs["log_odds"])}
+    if "cnn" in baselines:
+        validation, tested = fit(
+            f"{fold.name}-cnn", lambda: GazeClassifier(channels, ShallowCNN(channels, data.width))
+        )
+        log_odds["cnn"] = validation, tested["log_odds"]
+    if not training.is_first:
+        return
+
+    for name in baselines:
+        if name in BASELINES:
+            lesson = Lesson(
+                data.train, data.train_labels, data.encoding.region_channels, np.random.default_rng(seed)
+            )
+            score = BASELINES[name](lesson)
+            log_odds[name] = score(data.val), score(data.test)
+    slopes, models = {}, {}
+    for name in (NETWORK, *baselines):
+        slopes[name] = fit_slope(scores(data.val, log_odds[name][0], evaluation.vote), fold.labels)
+        models[name] = _calibrated(scores(data.test, log_odds[name][1], evaluation.vote), slopes[name])
+
+    outcome: dict[str, Any] = {"models": models}
+    if not fold.permutation:
+        confounds = confounds_of([study.participants[person] for person in fold.labels])
+        outcome |= {
+            "encoding": asdict(data.encoding),
+            "slope": slopes[NETWORK],
+            "validation": _calibrated(
+                scores(data.val, log_odds[NETWORK][0], evaluation.vote), slopes[NETWORK]
+            ),
+            "confounds": {
+                name: predict_alone(values, fold.labels, fold.split) for name, values in confounds.items()
+            },
+            "by_seconds": _by_seconds(data, outputs["log_odds"], evaluation, slopes[NETWORK]),
+            "attention": summarise_attention(
+                data.test, outputs["attention"], study.sequences, data.encoding.inputs
+            ),
+        }
+    write_json(folder / _OUTCOME, outcome)
+    if fold.permutation:
+        training.run.checkpoint(fold.name).unlink()
+
+
+def _calibrated(voted: dict[str, float], slope: float) -> dict[str, float]:
+    return {person: float(sigmoid(slope * score)) for person, score in voted.items()}
+
+
+def _by_seconds(
+    data: GazeDataModule, log_odds: np.ndarray, evaluation: Evaluation, slope: float
+) -> dict[str, dict[str, float]]:
+    """Probabilities from the first window's worth of each recording, then twice that, and so on to the end.
+
+    Someone with no usable gaze by then stands at one half.
+    """
+    windows, longest = data.test, max(len(data.sequences[person]) for person in data.labels)
+    doublings = max(0, int(np.ceil(np.log2(longest / windows.width))))
+    curve = {}
+    for steps in np.minimum(windows.width * 2 ** np.arange(doublings + 1), longest):
+        within = windows.starts + windows.lengths <= steps
+        early = {person: log_odds[own][within[own]] for person, own in windows.by_person()}
+        voted = {person: vote(own, evaluation.vote) if len(own) else 0.0 for person, own in early.items()}
+        curve[f"{steps / RATE_HZ:g}"] = _calibrated(voted, slope)
+    return curve

@@ -1,0 +1,118 @@
+"""`dyadscope train-fxs`."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from datamodules.gaze import GazeDataModule
+from dyadscope.gaze.comparison import Comparison
+from dyadscope.gaze.eligibility import Eligibility
+from dyadscope.gaze.encoding import choose_inputs
+from dyadscope.gaze.loading import load_study
+from dyadscope.gaze.study import GazeStudy
+from dyadscope.reports import gaze as report
+from dyadscope.runs import Run
+from dyadscope.tables import write_csv
+from experiments.config import Config, Task
+from experiments.fxs.fold import outcome_of, run_fold
+from experiments.fxs.protocol import Evaluation, Fold, plan
+from experiments.parallel import add_jobs_option, side_by_side
+from experiments.training import Results, Training, conduct
+from lightning_modules.classifier import GazeClassifier
+
+log = logging.getLogger("dyadscope")
+
+TASK = Task(
+    "fxs",
+    "Train, test and report the gaze classifier, for each case group against the controls.",
+    {"model": GazeClassifier, "data": GazeDataModule, "evaluation": Evaluation},
+    {"max_epochs": 6, "gradient_clip_val": 1.0},
+    add_options=add_jobs_option,
+)
+
+
+def train(args: Sequence[str]) -> Run:
+    config = Config(TASK, args)
+    evaluation, options = Evaluation(**config.options("evaluation")), config.options("data")
+    study = load_study(config.study, options["cache"] and Path(options["cache"]))
+    study = study.usable_for(choose_inputs(study.sequences, options["inputs"]))
+    folds = plan(study, evaluation, config.seed)
+    # Built here once, so that a bad option is refused before the run has a folder.
+    data = GazeDataModule(study.sequences, folds[0].labels, folds[0].split, 0, **options)
+    sizes = GazeClassifier(data.encoding.channels, **config.options("model")).sizes
+
+    def work(training: Training) -> Results | None:
+        for notice in study.notices:
+            log.warning(notice)
+        side_by_side(training, partial(run_fold, study), folds)
+        if not training.is_first:
+            return None
+        comparisons = [
+            _compare(training.run, [fold for fold in folds if fold.case == case]) for case in study.cases
+        ]
+        real = [fold for fold in folds if not fold.permutation]
+        _write_tables(training.run, study, real)
+        histories = {fold.name: training.history(fold.name) for fold in real}
+        predictor = {
+            "network": sizes,
+            "window_steps": data.width,
+            "vote": evaluation.vote,
+            "vote_stride": data.vote_stride,
+            "setup": study.setup,
+            "simulated": study.simulated,
+            "eligibility": asdict(Eligibility.of_study(list(study.sequences.values()), data.encoding.inputs)),
+            "cases": [
+                {
+                    "case": asdict(case),
+                    "fits": [_fit_of(training.run, fold) for fold in real if fold.case == case],
+                }
+                for case in study.cases
+            ],
+        }
+        return Results(
+            f"Gaze classification: {study.root.resolve().name}",
+            report.warnings(study, comparisons),
+            [table for comparison in comparisons for table in report.tables(comparison)],
+            report.sections(study, comparisons, histories),
+            {
+                "format": 1,
+                "simulated": study.simulated,
+                "inputs": data.encoding.inputs,
+                "cases": {comparison.case.name: comparison.metrics() for comparison in comparisons},
+            },
+            predictor,
+        )
+
+    return conduct(config, study.fingerprint(), work)
+
+
+def _compare(run: Run, folds: Sequence[Fold]) -> Comparison:
+    rounds: dict[int, list[Fold]] = {}
+    for fold in folds:
+        rounds.setdefault(fold.permutation, []).append(fold)
+    real, *shuffled = ((own[0].labels, [outcome_of(run, fold) for fold in own]) for own in rounds.values())
+    return Comparison.of_outcomes(folds[0].case, *real, shuffled)
+
+
+def _fit_of(run: Run, fold: Fold) -> dict[str, object]:
+    outcome = outcome_of(run, fold)
+    return {"name": fold.name, "encoding": outcome["encoding"], "slope": outcome["slope"]}
+
+
+def _write_tables(run: Run, study: GazeStudy, folds: Sequence[Fold]) -> None:
+    roles = (
+        (fold.case.name, fold.number, person, role)
+        for fold in folds
+        for person, role in fold.split.roles().items()
+    )
+    write_csv(run.folder / "splits.csv", ["case", "split", "participant", "role"], roles)
+    predictions = (
+        (fold.case.name, model, fold.number, person, study.participants[person].group, probability)
+        for fold in folds
+        for model, tested in outcome_of(run, fold)["models"].items()
+        for person, probability in tested.items()
+    )
+    columns = ["case", "model", "split", "participant", "group", "probability"]
+    write_csv(run.folder / "predictions.csv", columns, predictions)

@@ -1,0 +1,98 @@
+"""Training a network to tell a window's group."""
+
+import math
+from typing import Any, Literal
+
+import torch
+from lightning import LightningModule
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+from datamodules.gaze import Bags, Scored
+from dyadscope.errors import require
+from lightning_modules.distributed import global_mean
+from lightning_modules.networks.gaze import AttentionGRU
+
+_WARM_UP = 0.1  # of all steps
+
+
+class GazeClassifier(LightningModule):
+    def __init__(
+        self,
+        channels: int,
+        network: nn.Module | None = None,
+        *,
+        hidden: int = 32,
+        layers: int = 1,
+        dropout: float = 0.0,
+        bfloat16: bool = True,
+        optimizer: Literal["adamw", "sgd"] = "adamw",
+        lr: float = 0.003,
+        momentum: float = 0.9,
+        weight_decay: float = 0.01,
+        schedule: Literal["cosine", "constant"] = "cosine",
+        bag_loss: float = 0.5,
+    ) -> None:
+        """A GRU with attention.
+
+        Args:
+            hidden: Units in each layer.
+            layers: Layers in the encoder, and in the decoder.
+            dropout: Before the last layer.
+            bfloat16: Use it for layers of 128 units or more, on a CPU that has it in hardware.
+            optimizer: The paper uses sgd.
+            lr: The highest learning rate.
+            momentum: Of sgd, or the first beta of adamw.
+            weight_decay: Of the optimizer.
+            schedule: Cosine warms up, then decays to zero.
+            bag_loss: The share of the loss that judges the mean over a bag, as the vote will.
+        """
+        super().__init__()
+        require(min(hidden, layers) >= 1, "--model.hidden and --model.layers start from 1.")
+        require(lr > 0 and weight_decay >= 0, "Give --model.lr above 0, and --model.weight_decay from 0.")
+        require(
+            0 <= dropout < 1 and 0 <= momentum < 1 and 0 <= bag_loss <= 1,
+            "--model.dropout, --model.momentum and --model.bag_loss lie between 0 and 1.",
+        )
+        self.sizes = {"hidden": hidden, "layers": layers, "bfloat16": bfloat16}
+        self.network = network or AttentionGRU(channels, hidden, layers, bfloat16, dropout)
+        self.optimizer, self.lr, self.momentum, self.weight_decay = optimizer, lr, momentum, weight_decay
+        self.schedule, self.bag_loss = schedule, bag_loss
+
+    def training_step(self, batch: Bags) -> Tensor:
+        log_odds = self.network(batch.windows, batch.lengths)[0].view(
+            len(batch.labels), -1
+        )  # (bags, windows)
+        each = cross_entropy(log_odds, batch.labels[:, None].expand_as(log_odds), reduction="none").mean(1)
+        together = cross_entropy(log_odds.mean(1), batch.labels, reduction="none")
+        loss = global_mean((each.lerp(together, self.bag_loss) * batch.weights).sum(), batch.weights.sum())
+        self.log("train/loss", loss, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
+        return loss
+
+    def validation_step(self, batch: Scored) -> dict[str, Tensor]:
+        return {"log_odds": self.network(batch.windows, batch.lengths)[0]}
+
+    def test_step(self, batch: Scored) -> dict[str, Tensor]:
+        log_odds, attention = self.network(batch.windows, batch.lengths)
+        return {"log_odds": log_odds, "attention": attention.half()}
+
+    def configure_optimizers(self) -> Any:
+        optimizer: torch.optim.Optimizer
+        if self.optimizer == "sgd":
+            optimizer = torch.optim.SGD(
+                self.parameters(), self.lr, self.momentum, weight_decay=self.weight_decay
+            )
+        else:
+            betas = self.momentum, 0.999
+            optimizer = torch.optim.AdamW(
+                self.parameters(), self.lr, betas, weight_decay=self.weight_decay, foreach=True
+            )
+        if self.schedule == "constant":
+            return optimizer
+        total = self.trainer.estimated_stepping_batches
+
+        def factor(step: int) -> float:
+            return min((step + 1) / (_WARM_UP * total), (1 + math.cos(math.pi * step / total)) / 2)
+
+        scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}

@@ -1,0 +1,42 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from gaze_studies import looks
+
+from datamodules.gaze import GazeDataModule
+from dyadscope.gaze.sequence import GazeSequence
+from dyadscope.splits import Split
+
+LABELS = {"a": False, "b": True, "c": True, "v": False, "t": True}
+SPLIT = Split(("a", "b", "c"), ("v",), ("t",))
+
+
+def test_people_are_drawn_equally_and_the_groups_weigh_the_same():
+    lengths = {"a": 5000, "b": 60, "c": 7, "v": 60, "t": 60}
+    sequences = {name: looks([index] * lengths[name], tuple(LABELS)) for index, name in enumerate(LABELS)}
+    data = GazeDataModule(sequences, LABELS, SPLIT, 0, batch_size=16, bag_size=4, epoch_windows=240)
+    drawn, weight = Counter(), Counter()
+    for batch in data.train_dataloader():
+        assert batch.windows.shape[:2] == (16, 50)
+        drawn.update(zip(batch.windows[:, 0].argmax(1).tolist(), batch.lengths.tolist(), strict=True))
+        for label, share in zip(batch.labels.tolist(), batch.weights.tolist(), strict=True):
+            weight[label] += share
+    assert drawn == {(0, 50): 80, (1, 50): 80, (2, 7): 80}
+    assert weight[0] == pytest.approx(weight[1])
+    assert sum(len(batch.windows) for batch in data.test_dataloader()) == 11
+
+
+def test_normalisation_is_fitted_on_training_people_and_is_free_of_the_unit():
+    def data(unit, others):
+        rng = np.random.default_rng(0)
+        scales = {name: unit * (1 if name in SPLIT.train else others) for name in LABELS}
+        sequences = {
+            name: GazeSequence(np.zeros(80), movement=scale * rng.normal(size=(80, 4)))
+            for name, scale in scales.items()
+        }
+        return GazeDataModule(sequences, LABELS, SPLIT, 0)
+
+    assert data(1, 1).encoding == data(1, 1000).encoding
+    assert data(1, 1).train.values[:, :4].std(0) == pytest.approx(1, abs=1e-4)
+    assert data(40, 1).test.values == pytest.approx(data(1, 1).test.values, abs=1e-5)
