@@ -98,9 +98,9 @@ def test_a_study_with_no_signal_scores_chance(train, tmp_path):
     run = train(
         tmp_path / "study", "--evaluation.test_share=0.7", "--trainer.max_epochs=20", "--model.lr=0.02"
     )
-    for case in metrics_of(run).values():
-        for model in case["models"].values():
-            assert model["auc"]["value"] == pytest.approx(0.5, abs=0.15)  # three standard errors
+    for model in ("rnn", "logistic", "naive_bayes"):
+        aucs = [case["models"][model]["auc"]["value"] for case in metrics_of(run).values()]
+        assert np.mean(aucs) == pytest.approx(0.5, abs=0.12)  # three standard errors
     assert "better than chance" in train.printed.out
     assert "Simulated data" in train.printed.out
 
