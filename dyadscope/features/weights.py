@@ -6,6 +6,7 @@ import os
 import shutil
 import urllib.request
 from dataclasses import dataclass
+from functools import cache
 from http.client import HTTPException
 from pathlib import Path
 
@@ -45,7 +46,7 @@ class Weights:
             require(path.is_file(), f"{self.name} is not in the folder of {FOLDER_VARIABLE}. {remedy}")
             if not self.matches(path):
                 require(self.replaceable, f"{path} is damaged or is another file. {remedy}")
-                log.warning(f"{path} is not the published file. Its features will be marked as its own.")
+                _tell_unpublished(path)
         elif not (path.is_file() and self.matches(path)):
             self._download(path, remedy)
         return path
@@ -69,6 +70,11 @@ class Weights:
                 ) from None
             file.close()
             require(self.matches(partial), f"The download of {self.name} has the wrong hash. {remedy}")
+
+
+@cache
+def _tell_unpublished(path: Path) -> None:
+    log.warning(f"{path} is not the published file. A run trained with it predicts only with it.")
 
 
 _I3D = (

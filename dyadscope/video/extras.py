@@ -5,7 +5,13 @@ from types import ModuleType
 
 from dyadscope.errors import InputError
 
-_EXTRAS = {"av": "video", "cv2": "video", "ai_edge_litert": "face", "transformers": "encoders"}
+_EXTRAS = {
+    "av": "video",
+    "cv2": "video",
+    "ai_edge_litert": "face",
+    "huggingface_hub": "encoders",
+    "transformers": "encoders",
+}
 
 
 def optional(module: str) -> ModuleType:

@@ -15,6 +15,10 @@ from dyadscope.video.truncation import lacks_bytes, promised_end
 
 Box = tuple[int, int, int, int]  # left, top, width and height, in displayed pixels
 
+SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".gif"),
+    *(".mpg", ".mpeg", ".mod", ".vob", ".ts", ".mts", ".m2ts", ".dv", ".mxf"),
+)
 MAX_HOURS = 24
 MAX_SIDE = 8192
 SLACK_S = 0.25  # how far a header's duration may overshoot the last frame

@@ -1,0 +1,91 @@
+"""Where features are kept: under a video's content, then under all else that they depend on."""
+
+import hashlib
+import json
+import os
+import stat
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from dyadscope.errors import InputError, require
+from dyadscope.features.weights import sha256
+from dyadscope.storage import replacing, write_json
+from dyadscope.text import read_json
+from dyadscope.video.probe import Box
+
+
+@dataclass(frozen=True)
+class Source:
+    video: Path
+    crop: Box | None = None
+    face: str | None = None  # which face is the child's, where the settings' choice is not to be used
+
+
+def default_cache(study: Path | None) -> Path:
+    """The study's own `cache` folder, or the user's where there is no study or it may only be read."""
+    if study is not None:
+        own = study / "cache"
+        if own.is_dir() or (os.access(study, os.W_OK) and study.stat().st_mode & stat.S_IWUSR):
+            return own
+    return user_cache_path("dyadscope") / "cache"
+
+
+def video_digest(video: Path, cache: Path) -> str:
+    """The SHA-256 of the whole file, which is read again only if it has been moved or touched."""
+    require(video.is_file(), f"{video} is missing. Check the video's path.")
+    status = video.stat()
+    state = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    memo = cache / "videos" / f"{_digest(str(video.resolve()))}.json"
+    if (known := _record(memo)).get("state") == state and str(known.get("sha256")).isalnum():
+        return known["sha256"]
+    digest = sha256(video)
+    with suppress(OSError):  # a full cache may be read-only
+        write_json(memo, {"state": state, "sha256": digest})
+    return digest
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One stream of one video: a `.npy`, and a `.json` that is written last and vouches for it."""
+
+    cache: Path
+    video: str  # its digest
+    stream: str
+    recipe: dict[str, Any]
+
+    @property
+    def path(self) -> Path:
+        return self.cache / "features" / self.video[:16] / f"{self.stream}-{_digest(self.recipe)}.npy"
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return _record(self.path.with_suffix(".json"))
+
+    def is_whole(self) -> bool:
+        record = self.record
+        ours = record.get("video") == self.video and _digest(record.get("recipe")) == _digest(self.recipe)
+        return ours and self.path.is_file() and record.get("sha256") == sha256(self.path)
+
+    def write(self, values: np.ndarray, facts: dict[str, Any]) -> None:
+        with replacing(self.path) as partial:
+            np.save(partial, values)
+        record = {"video": self.video, "recipe": self.recipe, "sha256": sha256(self.path), **facts}
+        write_json(self.path.with_suffix(".json"), record)
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _record(path: Path) -> dict[str, Any]:
+    """Empty if it is missing or damaged, so that what it stood for is made again."""
+    try:
+        record = read_json(path)
+    except InputError:
+        return {}
+    return record if isinstance(record, dict) else {}

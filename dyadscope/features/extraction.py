@@ -1,0 +1,113 @@
+"""From videos to cached features. Whatever the cache already holds needs no network and no video library."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from dyadscope.behaviour.study import Recording
+from dyadscope.errors import Problems, require
+from dyadscope.features.cache import Entry, Source, default_cache, video_digest
+from dyadscope.features.settings import ExtractSettings
+from dyadscope.features.signature import Signature, signature
+from dyadscope.features.stored import Features
+
+__all__ = ["Source", "default_cache", "extract", "extract_each", "with_features"]
+
+log = logging.getLogger("dyadscope")
+
+_NAMES_SHOWN = 10
+_LENGTH_SLACK_S = 0.5
+
+
+def extract(
+    sources: Sequence[Source], settings: ExtractSettings, cache: Path, *, devices: Sequence[str] | None = None
+) -> list[Features]:
+    """Each source's features. Every good video is done before the bad ones are reported, all at once.
+
+    Any number of processes may fill one cache together. `devices` are by default all GPUs, or else the CPU.
+    """
+    problems = Problems()
+    found = extract_each(sources, settings, cache, problems, devices)
+    problems.raise_errors()
+    return [found[source] for source in sources]
+
+
+def extract_each(
+    sources: Sequence[Source],
+    settings: ExtractSettings,
+    cache: Path,
+    problems: Problems,
+    devices: Sequence[str] | None = None,
+) -> dict[Source, Features]:
+    """The features of the good sources. What is wrong with the others goes to `problems`."""
+    recipes, entries = signature(settings), {}
+    for source in tqdm(dict.fromkeys(sources), "Checking the cache", leave=False, delay=2, unit="video"):
+        with problems.collect():
+            entries[source] = _entries(source, recipes, cache)
+    wanting = {source: own for source, own in entries.items() if not all(map(Entry.is_whole, own))}
+    failed = set()
+    if wanting:
+        from dyadscope.features.scheduling import fill
+
+        log.info(f"Videos to extract: {len(wanting)} of {len(entries)}. The cache is {cache}")
+        failed = fill(wanting, settings, devices, problems)
+    whole = {source: own for source, own in entries.items() if source not in failed}
+    _tell_notices(whole)
+    return {
+        source: Features.open([entry.path for entry in own], settings.grid) for source, own in whole.items()
+    }
+
+
+def with_features(
+    recordings: Sequence[Recording],
+    settings: ExtractSettings,
+    cache: Path,
+    *,
+    devices: Sequence[str] | None = None,
+) -> tuple[Recording, ...]:
+    """The recordings, with features extracted for those that have a video and no features."""
+    sources = {
+        item: Source(item.video, item.crop, item.face)
+        for item in recordings
+        if item.video and not item.features
+    }
+    problems = Problems()
+    found = extract_each(list(sources.values()), settings, cache, problems, devices) if sources else {}
+    for item, source in sources.items():
+        if features := found.get(source):
+            length = features.grid.duration(features.steps)
+            with problems.collect(f"Recording {item.name}"):
+                require(
+                    -_LENGTH_SLACK_S <= length - item.duration <= features.grid.step_s + _LENGTH_SLACK_S,
+                    f"{item.video} lasts about {length:.1f} s, but the study says {item.duration:g} s. "
+                    "Check the duration, and that this is the whole of the video that was coded.",
+                )
+    problems.raise_errors()
+    return tuple(
+        replace(item, features=found[sources[item]]) if item in sources else item for item in recordings
+    )
+
+
+def _entries(source: Source, recipes: Signature, cache: Path) -> list[Entry]:
+    digest, entries = video_digest(source.video, cache), []
+    for stream, recipe in recipes["streams"].items():
+        own = {"face": source.face} if source.face and "face" in recipe else {}
+        entries.append(
+            Entry(cache, digest, stream, {"format": recipes["format"], "crop": source.crop} | recipe | own)
+        )
+    return entries
+
+
+def _tell_notices(entries: dict[Source, list[Entry]]) -> None:
+    videos = defaultdict(list)
+    for source, own in entries.items():
+        for entry in own:
+            if notice := entry.record.get("notice"):
+                videos[notice].append(source.video.name)
+    for notice, names in videos.items():
+        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+        log.warning(f"{notice}: {', '.join(names[:_NAMES_SHOWN])}{more}.")

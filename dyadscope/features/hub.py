@@ -1,0 +1,71 @@
+"""Encoders from Hugging Face. Only settings and safetensors are read, so a model cannot run code."""
+
+from pathlib import Path
+from typing import Any
+
+from dyadscope.errors import InputError, require
+from dyadscope.features.weights import FOLDER_VARIABLE, named_folder, sha256
+from dyadscope.video.extras import optional
+
+FILES = ("model.safetensors", "config.json", "preprocessor_config.json")
+
+# The revision and the SHA-256 of the weights, for the default models.
+PINNED = {
+    "openai/whisper-tiny": (
+        "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+        "7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395",
+    ),
+    "facebook/dinov2-small": (
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    ),
+}
+
+
+def model_files(name: str) -> list[Path]:
+    """From `owner/model` in the named folder, or else from Hugging Face's cache, which is filled once."""
+    named = named_folder()
+    remedy = (
+        f"Save {', '.join(FILES)} from https://huggingface.co/{name} in "
+        f"{named / name if named else f'{name} within a folder, and name that folder in {FOLDER_VARIABLE}'}."
+    )
+    paths = [named / name / file for file in FILES] if named else _fetch(name, remedy)
+    require(all(path.is_file() for path in paths), f"The files of {name} are missing. {remedy}")
+    require(name not in PINNED or sha256(paths[0]) == PINNED[name][1], f"{paths[0]} is damaged. {remedy}")
+    return paths
+
+
+def download(name: str, folder: Path | None = None) -> list[Path]:
+    hub = optional("huggingface_hub")
+    return [
+        Path(hub.hf_hub_download(name, file, revision=_revision(name), local_dir=folder)) for file in FILES
+    ]
+
+
+def load_model(folder: Path) -> Any:
+    """Refuses a checkpoint that lacks a tensor, which transformers would fill with random values."""
+    transformers = optional("transformers")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        model, report = transformers.AutoModel.from_pretrained(
+            folder, use_safetensors=True, trust_remote_code=False, use_kernels=False, output_loading_info=True
+        )
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"{folder} holds no model that transformers can load: {error}") from None
+    missing = sorted(key for key in report["missing_keys"] if not key.startswith("pooler."))  # never used
+    require(not missing, f"{folder} has no weights for {', '.join(missing[:3])}. Choose another model.")
+    return model.float().eval()
+
+
+def _fetch(name: str, remedy: str) -> list[Path]:
+    hub = optional("huggingface_hub")
+    cached = [hub.try_to_load_from_cache(name, file, revision=_revision(name)) for file in FILES]
+    try:
+        return list(map(Path, cached)) if all(isinstance(path, str) for path in cached) else download(name)
+    except (OSError, hub.errors.EntryNotFoundError) as error:
+        raise InputError(f"{name} could not be fetched ({type(error).__name__}). {remedy}") from None
+
+
+def _revision(name: str) -> str:
+    return PINNED[name][0] if name in PINNED else "main"

@@ -1,0 +1,66 @@
+"""What to extract, and on which time grid."""
+
+import re
+from dataclasses import dataclass
+
+from dyadscope.errors import require, suggest
+from dyadscope.faces.choice import FaceChoice
+from dyadscope.features.streams.catalogue import STREAMS
+from dyadscope.timegrid import TimeGrid
+
+CHOICES: dict[str, tuple[object, ...]] = {
+    "step": (4, 8, 16, 32, 64),
+    "flow": ("dis", "tvl1"),
+    "framing": ("centre", "whole"),
+    "precision": ("auto", "bf16", "fp32"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExtractSettings:
+    """How features are made from videos.
+
+    Args:
+        streams: Any of rgb, flow, audio, image and face.
+        step: Frames for each step: 4, 8, 16, 32 or 64.
+        fps: The rate at which frames are taken, whatever the video's own. I3D was trained at 25.
+        flow: The optical flow method: dis, or tvl1, which I3D was trained on and is far slower.
+        framing: What rgb, flow and image see: the centre, as I3D was trained, or the whole picture.
+        image_model: The Hugging Face encoder of the image stream.
+        audio_model: The Whisper model of the audio stream.
+        face: Which face is the child's, unless a recording says: only, left, right, top, bottom, largest,
+            smallest, or a box as left,top,width,height.
+        precision: bf16, fp32, or auto for bf16 where the hardware has it.
+    """
+
+    streams: tuple[str, ...] = ("rgb",)
+    step: int = 8
+    fps: float = 25.0
+    flow: str = "dis"
+    framing: str = "centre"
+    image_model: str = "facebook/dinov2-small"
+    audio_model: str = "openai/whisper-tiny"
+    face: str = "only"
+    precision: str = "auto"
+
+    def __post_init__(self) -> None:
+        names = re.findall(r"[^\s,+]+", ",".join(self.streams).lower())
+        require(names, f"Name at least one stream: {', '.join(STREAMS)}.")
+        for name in names:
+            require(name in STREAMS, f"There is no stream {name!r}. {suggest(name, STREAMS)}")
+        # One order and one spelling, so that equal settings give equal features.
+        object.__setattr__(self, "streams", tuple(name for name in STREAMS if name in names))
+        object.__setattr__(self, "fps", float(self.fps))
+        for key, choices in CHOICES.items():
+            value = getattr(self, key)
+            require(value in choices, f"{key} is {value!r}. Choose from: {', '.join(map(str, choices))}.")
+        require(1 <= self.fps <= 120, f"fps is {self.fps:g}. Choose a rate from 1 to 120.")
+        for model in (self.image_model, self.audio_model):
+            require(
+                re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model), f"Name a model as owner/model, not {model!r}."
+            )
+        FaceChoice.parse(self.face)
+
+    @property
+    def grid(self) -> TimeGrid:
+        return TimeGrid(self.fps, self.step, self.step)

@@ -1,0 +1,1 @@
+"""The kinds of feature. A new one is a module here and a line in the catalogue."""

@@ -1,0 +1,95 @@
+"""What every stream has in common."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from dyadscope.features.settings import ExtractSettings
+from dyadscope.hardware import has_bf16
+from dyadscope.video.probe import Box, Video
+from dyadscope.video.pyav_frames import Size
+from dyadscope.video.reader import scaled
+
+SHORT_SIDE, SIDE = 256, 224  # networks see the middle 224 pixels of a frame that is scaled to 256
+
+
+@dataclass(frozen=True)
+class Job:
+    """One video, as a stream is to read it."""
+
+    video: Video
+    crop: Box | None
+    face: str
+    steps: int
+    pool: Executor  # for work on single frames that releases the GIL
+
+
+class Sink:
+    """Takes one video's frames in order, at `size`. With no size it gets None at each frame's time."""
+
+    size: Size | None = None
+    notice: str | None = None  # what the user should know about the result
+
+    def add(self, frame: Any) -> None:
+        raise NotImplementedError
+
+    def finish(self) -> np.ndarray:
+        """(steps, channels). Steps past the video's end are dropped later."""
+        raise NotImplementedError
+
+
+class Stream:
+    """A loaded model, which may serve several videos at once."""
+
+    def __init__(self, settings: ExtractSettings, files: Sequence[Path], device: torch.device) -> None:
+        self.settings, self.files, self.device = settings, files, device
+        bf16 = has_bf16(device) if settings.precision == "auto" else settings.precision == "bf16"
+        self.dtype = torch.bfloat16 if bf16 else torch.float32
+        self.load()
+
+    def load(self) -> None:
+        """Read `files`."""
+
+    def open(self, job: Job) -> Sink:
+        raise NotImplementedError
+
+    def view(self, job: Job) -> Size:
+        if self.settings.framing == "whole":
+            return SIDE, SIDE
+        return scaled(*job.video.region(job.crop)[2:], SHORT_SIDE)
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+
+
+class Batches(Sink):
+    """Calls `encode` on each `count` frames, and on those left at the end."""
+
+    def __init__(self, size: Size, count: int, encode: Callable[[list[Any]], torch.Tensor]) -> None:
+        self.size, self._count, self._encode = size, count, encode
+        self._waiting: list[Any] = []
+        self._done: list[np.ndarray] = []
+
+    def add(self, frame: Any) -> None:
+        self._waiting.append(frame)
+        if len(self._waiting) == self._count:
+            self._flush()
+
+    def finish(self) -> np.ndarray:
+        if self._waiting:
+            self._flush()
+        return np.concatenate(self._done)
+
+    def _flush(self) -> None:
+        self._done.append(self._encode(self._waiting).half().cpu().numpy())
+        self._waiting = []
+
+
+def middle(frame: np.ndarray, side: int = SIDE) -> np.ndarray:
+    top, left = (max(0, (length - side) // 2) for length in frame.shape[:2])
+    return frame[top : top + side, left : left + side]

@@ -1,0 +1,25 @@
+"""Every stream, in the order of its channels. Nothing here imports a network."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dyadscope.features.hub import model_files
+from dyadscope.features.weights import FACE_MODELS, I3D_FLOW, I3D_RGB
+
+
+class Kind(NamedTuple):
+    code: str  # the Stream, as module:class within this package
+    options: tuple[str, ...]  # the settings that its values depend on, besides the time grid
+    files: Callable[[Any], list[Path]]  # its weights, given the ExtractSettings
+
+
+STREAMS = {
+    "rgb": Kind("motion:Rgb", ("framing", "precision"), lambda _: [I3D_RGB.path()]),
+    "flow": Kind("motion:Flow", ("framing", "precision", "flow"), lambda _: [I3D_FLOW.path()]),
+    "audio": Kind("audio:Audio", ("precision", "audio_model"), lambda given: model_files(given.audio_model)),
+    "image": Kind(
+        "image:Image", ("framing", "precision", "image_model"), lambda given: model_files(given.image_model)
+    ),
+    "face": Kind("face:Face", ("face",), lambda _: [model.path() for model in FACE_MODELS]),
+}

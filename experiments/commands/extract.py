@@ -1,0 +1,117 @@
+"""Fill a study's feature cache, or write the features of loose videos.
+
+A loose video gives OUT/<stem>.npy (steps × channels, the streams side by side) and a <stem>.json that says
+how it was made. Several jobs may run the same command at once: they share the videos out.
+"""
+
+import argparse
+import re
+from collections import Counter
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+
+from dyadscope.behaviour.loading import load_study
+from dyadscope.errors import Problems, require
+from dyadscope.features.cache import Source, default_cache
+from dyadscope.features.extraction import extract_each, with_features
+from dyadscope.features.settings import ExtractSettings
+from dyadscope.features.signature import signature, signature_beside
+from dyadscope.storage import replacing, write_json
+from experiments.arguments import command_parser
+
+
+def main(args: list[str]) -> None:
+    options = _parser().parse_args(args)
+    settings = ExtractSettings(
+        **{field.name: getattr(options, field.name) for field in fields(ExtractSettings)}
+    )
+    if any(path.is_dir() for path in options.inputs):
+        require(len(options.inputs) == 1, "Name one study, or any number of videos.")
+        require(not options.crop, "--crop is for loose videos. In a study, give each recording its crop.")
+        _study(options.inputs[0], settings, options)
+    else:
+        _loose(options.inputs, settings, options)
+
+
+def _study(root: Path, settings: ExtractSettings, options: argparse.Namespace) -> None:
+    require(not (options.out and options.cache), "For a study, --out is the cache. Give only one of the two.")
+    cache = options.out or options.cache or default_cache(root)
+    if (root / "participants.csv").exists():
+        from dyadscope.gaze.loading import load_study as load_gaze_study
+
+        require(options.shard == slice(0, None, 1), "--shard is for behaviour studies and loose videos.")
+        load_gaze_study(root, cache=cache)
+    else:
+        recordings = [item for item in load_study(root).recordings if item.video and not item.features]
+        require(recordings, f"{root} has no recording with a video and without features: nothing to extract.")
+        with_features(recordings[options.shard], settings, cache, devices=options.devices)
+    print(cache)
+
+
+def _loose(videos: list[Path], settings: ExtractSettings, options: argparse.Namespace) -> None:
+    out = options.out or Path("features")
+    videos = list(dict.fromkeys(videos))
+    stem, count = Counter(video.stem.casefold() for video in videos).most_common(1)[0]
+    require(count == 1, f"{count} videos are named {stem}, so their features would be too. Rename them.")
+    sources = [Source(video, options.crop) for video in videos[options.shard]]
+    problems, made_by = Problems(), signature(settings) | {"crop": options.crop}
+    cache = options.cache or out / "cache"
+    for source, features in extract_each(sources, settings, cache, problems, options.devices).items():
+        path = out / f"{source.video.stem}.npy"
+        record = path.with_suffix(".json")
+        with problems.collect():
+            require(
+                not record.exists() or signature_beside(path),
+                f"{record} is not dyadscope's. Choose another --out.",
+            )
+            with replacing(path) as partial:
+                np.save(partial, features.read())
+                path.unlink(missing_ok=True)  # so that old values never stand beside the new record
+                write_json(record, made_by)
+            print(path)
+    problems.raise_errors()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = command_parser("extract", __doc__)
+    add = parser.add_argument
+    add("inputs", type=Path, nargs="+", metavar="STUDY|VIDEO")
+    add("--out", type=Path, help="a study's cache, or the folder for loose videos (default: features)")
+    add("--cache", type=Path, help="the cache of loose videos (default: OUT/cache)")
+    add("--crop", type=_crop, metavar="LEFT,TOP,WIDTH,HEIGHT", help="the part of loose videos to use")
+    add("--devices", nargs="+", metavar="DEVICE", help="such as cpu or cuda:1 (default: every GPU)")
+    add(
+        "--shard",
+        type=_shard,
+        default="0/1",
+        metavar="I/N",
+        help="take every N-th video, from the I-th (from 0)",
+    )
+    described = dict(
+        re.findall(r"^ +(\w+): (.+(?:\n +[^:\n]+$)*)", ExtractSettings.__doc__ or "", re.MULTILINE)
+    )
+    for field in fields(ExtractSettings):
+        default, many = field.default, field.name == "streams"
+        shown = " ".join(default) if isinstance(default, tuple) else default
+        add(
+            f"--{field.name}",
+            type=str if many else type(default),
+            nargs="+" if many else None,
+            default=default,
+            help=f"{described[field.name]} (default: {shown})",
+        )
+    return parser
+
+
+def _crop(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"\d+(, *\d+){3}", text):
+        raise argparse.ArgumentTypeError("write four whole numbers: left,top,width,height")
+    return tuple(map(int, text.split(",")))
+
+
+def _shard(text: str) -> slice:
+    if not (match := re.fullmatch(r"(\d+)/(\d+)", text)) or int(match[1]) >= int(match[2]):
+        raise argparse.ArgumentTypeError("write I/N, with I from 0 to N - 1")
+    return slice(int(match[1]), None, int(match[2]))
