@@ -49,9 +49,13 @@ def read_json(path: Path) -> Any:
 
 
 def read_yaml(path: Path) -> Any:
+    return parse_yaml(read_text(path), path)
+
+
+def parse_yaml(text: str, path: Path) -> Any:
     """Every scalar comes back as text, so `007` and `no` stay as typed and no tag can run code."""
     try:
-        return yaml.load(read_text(path), _TextLoader)
+        return yaml.load(text, _TextLoader)
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not valid YAML. Correct it here:\n{error}") from None
     except RecursionError:

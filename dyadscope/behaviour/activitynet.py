@@ -9,33 +9,26 @@ from typing import Any
 import numpy as np
 
 from dyadscope.behaviour.events import Coding, Events
+from dyadscope.behaviour.fields import GRID_KEYS, parse_crop, parse_grid, parse_subset, require_plain_name
 from dyadscope.behaviour.study import BehaviourStudy, Recording
-from dyadscope.errors import InputError, Problems, require, suggest
+from dyadscope.errors import InputError, Problems, require
 from dyadscope.features.stored import Features
 from dyadscope.settings import Settings, parse_number
 from dyadscope.spans import as_spans
 from dyadscope.storage import write_text
 from dyadscope.text import read_json
-from dyadscope.timegrid import TimeGrid
-
-GRID_KEYS = ("fps", "feat_stride", "num_frames")
-_SUBSETS = {
-    "train": "train",
-    "training": "train",
-    "val": "val",
-    "valid": "val",
-    "validation": "val",
-    "test": "test",
-    "testing": "test",
-}
 
 
 def read_codings(path: Path) -> dict[str, Coding]:
     """Each recording's events, from either layout."""
+    return {name: coding for name, (_, coding) in read_entries_and_codings(path).items()}
+
+
+def read_entries_and_codings(path: Path) -> dict[str, tuple[dict[str, Any], Coding]]:
     problems, codings = Problems(), {}
     for name, entry in read_entries(path).items():
         with problems.collect(f"{path}, recording {name}"):
-            codings[name] = _coding(entry, problems, f"{path}, recording {name}")
+            codings[name] = entry, _coding(entry, problems, f"{path}, recording {name}")
     problems.raise_errors()
     return codings
 
@@ -55,6 +48,10 @@ def read_entries(path: Path) -> dict[str, Any]:
 
 
 def write_results(path: Path, detections: Mapping[str, Events]) -> None:
+    write_text(path, results_text(detections))
+
+
+def results_text(detections: Mapping[str, Events]) -> str:
     results = {
         name: [
             {"label": label, "score": score, "segment": [start, end]}
@@ -62,7 +59,7 @@ def write_results(path: Path, detections: Mapping[str, Events]) -> None:
         ]
         for name, found in detections.items()
     }
-    write_text(path, json.dumps({"results": results}, ensure_ascii=False) + "\n")
+    return json.dumps({"results": results}, ensure_ascii=False) + "\n"
 
 
 def read_study(root: Path, settings: Settings, problems: Problems) -> BehaviourStudy:
@@ -91,7 +88,7 @@ def read_study(root: Path, settings: Settings, problems: Problems) -> BehaviourS
 
 
 def _recording(root: Path, name: str, entry: dict[str, Any], coding: Coding, video: Path | None) -> Recording:
-    require(name == Path(name).name and "\\" not in name, "a name cannot hold a path. Rename the recording.")
+    require_plain_name(name)
     features, duration = None, coding.duration
     stored = root / "features" / f"{name}.npy"
     if stored.exists() or video is None:
@@ -99,51 +96,33 @@ def _recording(root: Path, name: str, entry: dict[str, Any], coding: Coding, vid
             stored.exists() or stored.parent.is_dir() or not (root / "videos").is_dir(),
             f"there is no video named {name} in {root / 'videos'}. Add it, or remove the recording.",
         )
-        features = Features.open([stored], _grid(entry))
+        features = Features.open(
+            [stored], parse_grid(entry, "at the top of annotations.json, or in study.yaml")
+        )
         duration = duration or features.grid.duration(features.steps)
     if duration is None:
         raise InputError('give its "duration" in seconds.')
     if "annotations" not in entry:
         coding = replace(coding, ignore=as_spans([0, duration]))
 
-    subset = _name(entry, "subset")
-    if subset and subset.lower() not in _SUBSETS:
-        raise InputError(f"unknown subset {subset!r}. {suggest(subset, set(_SUBSETS.values()))}")
     return Recording(
         name=name,
         subject=_name(entry, "subject") or name,
         duration=duration,
         coding=coding,
-        subset=_SUBSETS[subset.lower()] if subset else None,
+        subset=parse_subset(_name(entry, "subset")),
         family=_name(entry, "family"),
         features=features,
         video=video,
-        crop=_crop(entry.get("crop")),
+        crop=parse_crop(entry.get("crop")),
         face=_name(entry, "face"),
     )
-
-
-def _grid(entry: dict[str, Any]) -> TimeGrid:
-    values = []
-    for key in GRID_KEYS:
-        require(key in entry, f"{key} is not given. Set it at the top of annotations.json, or in study.yaml.")
-        values.append(parse_number(entry[key], key))
-        require(values[-1] > 0, f"{key} is {entry[key]}. Give a number above 0.")
-    return TimeGrid(*values)
 
 
 def _name(entry: dict[str, Any], key: str) -> str | None:
     value = entry.get(key)
     require(not isinstance(value, list | dict), f"give {key} a single value.")
     return None if value is None else str(value).strip() or None
-
-
-def _crop(value: Any) -> tuple[int, int, int, int] | None:
-    if value is None:
-        return None
-    require(isinstance(value, list) and len(value) == 4, "write crop as [left, top, width, height].")
-    left, top, width, height = (round(parse_number(number, "crop")) for number in value)
-    return left, top, width, height
 
 
 def _coding(entry: Any, problems: Problems, place: str) -> Coding:

@@ -9,9 +9,13 @@ from dyadscope.behaviour.events import Events
 from dyadscope.behaviour.loading import inspect_study
 from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.errors import Problems
+from dyadscope.features.settings import ExtractSettings
 from dyadscope.reports.blocks import SIMULATED, Cell, Table
-from dyadscope.spans import lengths
+from dyadscope.spans import lengths, merge
 from dyadscope.splits import ROLES
+
+_SHORT_SHARE = 0.05  # of a behaviour's bouts
+_OVERLAP_S = 0.5  # in one recording
 
 
 def check(root: Path, problems: Problems) -> list[str | Table]:
@@ -26,7 +30,7 @@ def check(root: Path, problems: Problems) -> list[str | Table]:
         for item in study.recordings
         if not item.is_coded
     ]
-    problems.notices += missing_behaviours(study, sides)
+    problems.notices += missing_behaviours(study, sides) + short_bouts(study) + broken_exclusions(study)
     return [*([SIMULATED] if study.simulated else []), sides_table(sides), behaviours_table(study.recordings)]
 
 
@@ -41,6 +45,43 @@ def missing_behaviours(study: BehaviourStudy, sides: dict[str, list[Recording]])
                 "test": "Their AP and sensitivity are undefined.",
             }.get(side, "")
             notices.append(f"No event in {side} of: {', '.join(missing)}. {effect}".strip())
+    return notices
+
+
+def short_bouts(study: BehaviourStudy) -> list[str]:
+    """A bout that holds no step's centre cannot be learnt. Videos are judged at the default step."""
+    extracted = ExtractSettings().grid
+    labels, missed, steps = [], [], []
+    for item in study.recordings:
+        grid = item.features.grid if item.features else extracted
+        events = item.coding.coded_events().widened()
+        labels.append(events.labels)
+        missed.append(lengths(np.ceil(grid.to_steps(events.spans))) == 0)
+        steps.append(grid.step_s)
+    if not steps:
+        return []
+    names, index, totals = np.unique(np.concatenate(labels), return_inverse=True, return_counts=True)
+    return [
+        f"Bouts of {name} that are too short for the step of {np.median(steps):.2f} s, "
+        "and hold no step's centre: "
+        f"{count:.0f} of {total}. Extract features with a smaller step to learn them."
+        for name, count, total in zip(
+            names, np.bincount(index, np.concatenate(missed), len(names)), totals, strict=True
+        )
+        if count >= _SHORT_SHARE * total
+    ]
+
+
+def broken_exclusions(study: BehaviourStudy) -> list[str]:
+    notices = []
+    for group in study.exclusive:
+        for item in study.recordings:
+            spans = np.vstack([merge(item.coding.events.labelled(label).spans) for label in group])
+            if (seconds := lengths(spans).sum() - lengths(merge(spans)).sum()) > _OVERLAP_S:
+                notices.append(
+                    f"Recording {item.name}: {', '.join(group)} exclude each other, "
+                    f"but overlap for {seconds:.1f} s."
+                )
     return notices
 
 

@@ -11,6 +11,8 @@ from dyadscope.spans import as_spans, covers, merge
 
 # A point has no length to learn or to overlap, so it is trained and scored as a bout this long.
 POINT_S = 1.0
+# Coding tools stop a little after the video does. Anything further is a wrong file or a wrong unit.
+OVERRUN_S = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +75,11 @@ class Coding:
     events: Events
     ignore: np.ndarray = field(default_factory=as_spans)
     duration: float | None = None  # of the recording, where the file says
+    # Where "can't tell" is coded for single behaviours: each one's own uncoded time. `ignore` holds them all.
+    ignore_by_label: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def ignored(self, label: str) -> np.ndarray:
+        return self.ignore_by_label.get(label, self.ignore)
 
     def coded_events(self) -> Events:
         """The events with their ends trimmed to coded time, less those wholly outside it."""

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from dyadscope.behaviour import activitynet
-from dyadscope.behaviour.events import Events
+from dyadscope.behaviour.events import OVERRUN_S, Events
+from dyadscope.behaviour.fields import GRID_KEYS
+from dyadscope.behaviour.lab import reading as lab
+from dyadscope.behaviour.lab import sheet
 from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.errors import InputError, Problems, require, suggest
 from dyadscope.settings import Settings
-
-# Coding tools stop a little after the video does. Anything further is a wrong file or a wrong unit.
-OVERRUN_S = 1.0
 
 
 def load_study(root: Path) -> BehaviourStudy:
@@ -27,15 +27,30 @@ def load_study(root: Path) -> BehaviourStudy:
 
 def inspect_study(root: Path, problems: Problems) -> BehaviourStudy:
     """The sound part of the study. What is wrong with the rest goes to `problems`."""
+    settings = study_settings(root, problems)
+    if (root / sheet.NAME).exists():
+        return checked(lab.LabStudy(root, settings, problems).read(), settings, problems)
+    return checked(activitynet.read_study(root, settings, problems), settings, problems)
+
+
+def study_settings(root: Path, problems: Problems) -> Settings:
+    kinds = [name for name in (sheet.NAME, "annotations.json") if (root / name).exists()]
     require(
-        (root / "annotations.json").exists(),
-        f"{root} is not a behaviour study: it has no annotations.json. Name the study's folder.",
+        kinds,
+        f"{root} is not a behaviour study: it has no annotations.json or {sheet.NAME}. "
+        "Name the study's folder, "
+        "or start one with `dyadscope draft`.",
     )
+    require(len(kinds) == 1, f"{root} has both {' and '.join(kinds)}. Keep the one that describes the study.")
     settings = Settings.of_study(root)
     with problems.collect():
-        settings.allow({"simulated", "exclusive", *activitynet.GRID_KEYS})
-    study = activitynet.read_study(root, settings, problems)
+        settings.allow({"simulated", "exclusive", *GRID_KEYS, *(lab.KEYS if sheet.NAME in kinds else ())})
+    return settings
 
+
+def checked(study: BehaviourStudy, settings: Settings, problems: Problems) -> BehaviourStudy:
+    """The study without its unsound recordings, and with small overruns clipped."""
+    root = study.root
     recordings = []
     for recording in study.recordings:
         with problems.collect(f"{root}, recording {recording.name}"):
@@ -43,7 +58,9 @@ def inspect_study(root: Path, problems: Problems) -> BehaviourStudy:
     require(recordings or problems.errors, f"{root} lists no recordings. Add some.")
     study = replace(study, recordings=tuple(recordings), simulated=settings.flag("simulated"))
     with problems.collect():
-        study = replace(study, exclusive=_exclusive_groups(settings, study.behaviours))
+        study = replace(
+            study, exclusive=_exclusive_groups(settings, [] if problems.errors else study.behaviours)
+        )
     for check in (_check_sides, _check_channels, _check_spellings):
         check(study, problems)
     return replace(study, notices=tuple(problems.notices))
@@ -57,7 +74,8 @@ def fingerprint(study: BehaviourStudy) -> str:
         facts = (item.name, item.subject, item.family, item.subset, item.duration, item.covariates, features)
         digest.update(repr(facts).encode())
         for coding in filter(None, (item.coding, item.second_coding)):
-            digest.update(repr((list(coding.events.rows()), coding.ignore.tolist())).encode())
+            ignored = [spans.tolist() for spans in (coding.ignore, *coding.ignore_by_label.values())]
+            digest.update(repr((list(coding.events.rows()), ignored)).encode())
     return digest.hexdigest()[:16]
 
 
@@ -66,7 +84,8 @@ def _with_sound_features(recording: Recording) -> Recording:
         grid = features.grid
         if not grid.fits(features.steps, recording.duration):
             raise InputError(
-                f"{features.paths[0]} has {features.steps} steps, but {recording.duration:g} s at {grid.fps:g} "
+                f"{features.paths[0]} has {features.steps} steps, "
+                f"but {recording.duration:g} s at {grid.fps:g} "
                 f"frames/s and a stride of {grid.stride:g} make about {grid.steps_in(recording.duration)}. "
                 "Check duration, fps and feat_stride, and that the array is steps × channels and whole."
             )
@@ -141,15 +160,21 @@ def _check_channels(study: BehaviourStudy, problems: Problems) -> None:
 
 
 def _check_spellings(study: BehaviourStudy, problems: Problems) -> None:
-    """Names that differ only in letter case would split one behaviour, or put one child on both sides."""
+    """Names that differ only in spelling would split one behaviour, or put one child on both sides."""
     for kind, names in (
         ("label", lambda item: np.unique(item.coding.events.labels).tolist()),
         ("subject", lambda item: [item.subject]),
+        ("family", lambda item: [item.family or ""]),
     ):
         spellings: dict[str, dict[str, str]] = defaultdict(dict)
         for recording in study.recordings:
             for name in names(recording):
-                spellings[name.casefold()].setdefault(name, recording.name)
+                spellings[_likeness(kind, name)].setdefault(name, recording.name)
         for variants in (variants for variants in spellings.values() if len(variants) > 1):
             places = " and ".join(f"{name!r} in recording {where}" for name, where in variants.items())
             problems.errors.append(f"{study.root}: a {kind} is spelt {places}. Use one spelling.")
+
+
+def _likeness(kind: str, name: str) -> str:
+    """Spreadsheets drop the zeros of 007 in some cells and not in others."""
+    return name.casefold() if kind == "label" else name.casefold().lstrip("0")

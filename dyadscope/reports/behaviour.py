@@ -6,17 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dyadscope.behaviour import evaluation
+from dyadscope.behaviour.agreement import agreement_figures
 from dyadscope.behaviour.bouts import Coder, Prediction
 from dyadscope.behaviour.checking import behaviours_table, sides_table
-from dyadscope.behaviour.events import Events
+from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.metrics.ap import match
+from dyadscope.reports.agreement_pictures import bland_altman_plots, kappa_plot
+from dyadscope.reports.agreement_tables import agreement_tables
 from dyadscope.reports.behaviour_pictures import precision_recall_curves, timeline
+from dyadscope.reports.behaviour_prose import methods, verdict
 from dyadscope.reports.behaviour_tables import ap_table, behaviour_table
 from dyadscope.reports.blocks import Section, Table
 from dyadscope.reports.plotting import training_curves
 
-_TIMELINES = 10
+_TIMELINES = 6
 _INTERVALS = "Brackets hold 95 % intervals over people."
 _DETECTION_RATES = {
     "sensitivity": "sensitivity",
@@ -65,6 +69,10 @@ class BehaviourReport:
         }
 
     def tables(self) -> list[Table]:
+        """For the terminal, where the last is seen first."""
+        return [*self._detail_tables(), verdict(self.metrics["test"])[1]]
+
+    def _detail_tables(self) -> list[Table]:
         test = self.metrics["test"]
         others = {"features ignored": test["blind"]["mAP"]}
         if pair := test.get("double_coded"):
@@ -82,15 +90,20 @@ class BehaviourReport:
             ),
         ]
 
-    def sections(self) -> list[Section]:
-        ap, *by_step, amounts = self.tables()
+    def sections(self, model: str = "a self-attention localizer") -> list[Section]:
+        """`model` names the network in the methods paragraph."""
+        ap, *by_step, amounts = self._detail_tables()
+        test = self.metrics["test"]
+        agreement = test["agreement"]
+        epochs = [
+            round(max((row["epoch"] for row in rows), default=0)) + 1 for rows in self.histories.values()
+        ]
         matches = match({item.name: item.coding for item in self.recordings}, self.detections)
         spread = np.unique(np.linspace(0, len(self.recordings) - 1, _TIMELINES).round().astype(int))
         shown = [self.recordings[index] for index in spread]
         sides = self.folds[0].sides if len(self.folds) == 1 else {"tested in turn": self.recordings}
         return [
-            Section("Detections", [ap, precision_recall_curves(matches)]),
-            Section("Steps and final bouts", [*by_step, amounts, self._thresholds()]),
+            Section("Verdict", [*verdict(test), kappa_plot(agreement, "model")]),
             Section(
                 "Timelines",
                 [
@@ -98,6 +111,14 @@ class BehaviourReport:
                     *(timeline(item, self.bouts[item.name], self.study.behaviours) for item in shown),
                 ],
             ),
+            Section(
+                "Methods", [methods(self.study, [fold.sides for fold in self.folds], test, epochs, model)]
+            ),
+            Section(
+                "Agreement", [*agreement_tables(agreement, "model"), *bland_altman_plots(agreement, "model")]
+            ),
+            Section("Detections", [ap, precision_recall_curves(matches)]),
+            Section("Steps and final bouts", [*by_step, amounts, self._thresholds()]),
             Section("Training", [training_curves(self.histories, ["train/loss", "val/mAP"])]),
             Section(
                 "The study",
@@ -117,6 +138,9 @@ class BehaviourReport:
             "blind": evaluation.detection_figures(recordings, blind),
             "steps": evaluation.step_figures(recordings, self.predictions, behaviours),
             "bouts": evaluation.bout_figures(recordings, self.bouts, behaviours),
+            "agreement": agreement_figures(
+                recordings, {name: Coding(one) for name, one in self.bouts.items()}, behaviours
+            ),
         }
         if shared := evaluation.double_coded(recordings):
             second = {item.name: item.second_coding.coded_events() for item in shared if item.second_coding}

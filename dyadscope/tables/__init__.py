@@ -3,7 +3,7 @@
 from dyadscope.tables.mapping import ColumnMap
 from dyadscope.tables.reading import NoHeaderError, read_table, read_tables
 from dyadscope.tables.table import Column, Table, column_key
-from dyadscope.tables.writing import print_csv, print_numbers, write_csv
+from dyadscope.tables.writing import csv_text, print_csv, print_numbers, write_csv
 
 __all__ = [
     "Column",
@@ -11,6 +11,7 @@ __all__ = [
     "NoHeaderError",
     "Table",
     "column_key",
+    "csv_text",
     "print_csv",
     "print_numbers",
     "read_table",

@@ -13,7 +13,7 @@ from dyadscope.tables.reading import read_table
 from dyadscope.tables.table import SECONDS_IN, Column, Table
 
 _STATED_UNIT = re.compile(
-    r"[ _.(\[](?:(?P<s>s|secs?|seconds)|(?P<ms>ms|msec|milliseconds)|(?P<us>[uμ]s|microseconds)"
+    r"[ _.(\[](?:(?P<s>s|secs?|seconds|ss\.msec)|(?P<ms>ms|msec|milliseconds)|(?P<us>[uμ]s|microseconds)"
     r"|(?P<ns>ns|nanoseconds)|(?P<min>minutes))\W*$"
 )
 
@@ -62,6 +62,6 @@ class ColumnMap:
         stated = match and next(unit for unit in SECONDS_IN if match[unit])
         require(
             not (stated and self.unit) or stated == self.unit,
-            f"{table.source}: {name!r} is in {stated}, but the unit given is {self.unit}. Leave the unit out.",
+            f"{table.source}: {name!r} is in {stated}, but the unit given is {self.unit}. Leave it out.",
         )
         return stated or self.unit

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -69,9 +69,10 @@ class _Layout:
 def _read_workbook(path: Path, headers: Headers, keep: Sequence[Column] | None) -> list[Table]:
     tables, seen = [], []
     for source, rows in workbooks.read_sheets(path):
-        seen += rows[:HEAD_ROWS]
-        if layout := _find_layout(source, {"": rows}, headers, keep):
-            tables.append(_from_rows(layout, rows))
+        head = list(islice(rows, HEAD_ROWS))
+        seen += head
+        if layout := _find_layout(source, {"": head}, headers, keep):
+            tables.append(_from_rows(layout, chain(head, rows)))
     if not tables:
         raise _no_header(path, seen, headers)
     return tables

@@ -83,7 +83,7 @@ class Table:
             return [], np.empty(0, np.int32)
         encoded = self._cells(column).dictionary_encode("encode").combine_chunks()
         seen: dict[str, int] = {}
-        texts = (unguarded((text or "").strip()) for text in encoded.dictionary.to_pylist())
+        texts = map(_as_typed, encoded.dictionary.to_pylist())
         merged = np.array([seen.setdefault(text, len(seen)) for text in texts], dtype=np.int32)
         return list(seen), merged[to_numpy(encoded.indices, np.int32)]
 
@@ -91,6 +91,9 @@ class Table:
         """Each cell as typed, without the spaces around it."""
         names, indices = self.categories(column)
         return np.array(names, dtype=object)[indices].tolist()
+
+    def cell(self, column: Column, row: int) -> str:
+        return _as_typed(self._cells(column)[row].as_py())
 
     def numbers(self, column: Column, faults: dict[int, str] | None = None) -> np.ndarray:
         """Floats, with NaN for an empty cell. A bad cell is an InputError, or goes by row into `faults`."""
@@ -165,6 +168,10 @@ class Table:
         if not all(self.cells[index].equals(self.cells[found[0]]) for index in found[1:]):
             raise InputError(f"{self.source}: two columns are named {self.columns[found[0]]!r}. Rename one.")
         return self.cells[found[0]]
+
+
+def _as_typed(cell: str | None) -> str:
+    return unguarded((cell or "").strip())
 
 
 def _first_cells(cells: pa.ChunkedArray) -> list[str]:

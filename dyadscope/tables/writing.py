@@ -8,13 +8,13 @@ import sys
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from dyadscope.storage import replacing
+from dyadscope.storage import write_text
 from dyadscope.tables.arrays import to_arrow
 
 # What a spreadsheet would run as a formula. A plain number such as -1 is not one.
@@ -22,24 +22,28 @@ _FORMULA = re.compile(r"'*(?![-+]\d*\.?\d*\Z)[-+=@\t\r]")
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """The file is whole or absent. None and NaN become empty cells."""
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        print_csv(columns, rows, file)
+    """The file is whole or absent."""
+    write_text(path, csv_text(columns, rows))
 
 
-def print_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]], file: TextIO | None = None) -> None:
-    writer = csv.writer(file or sys.stdout, lineterminator="\n")
+def print_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    sys.stdout.write(csv_text(columns, rows))
+
+
+def csv_text(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """None and NaN become empty cells."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_cell, columns))
     writer.writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
 
 
 def print_numbers(columns: Sequence[str], blocks: Iterable[tuple[str, Sequence[np.ndarray]]]) -> None:
     """As `print_csv`, for millions of rows. A block is the first cell of its rows, and their numbers."""
     print_csv(columns, [])
     for name, numbers in blocks:
-        start = io.StringIO()
-        print_csv([name, ""], [], start)
-        prefix = start.getvalue().removesuffix("\n")
+        prefix = csv_text([name, ""], []).removesuffix("\n")
         for batch in pa.Table.from_arrays(list(map(to_arrow, numbers)), names=columns[1:]).to_batches(
             1 << 16
         ):

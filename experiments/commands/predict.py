@@ -1,6 +1,10 @@
 """Apply a finished run to new recordings or participants.
 
 No labels are needed. The suffix of --out picks the format.
+
+For behaviour, .json holds ranked detections, and .csv, .boris, .eaf and .opf hold final bouts on the
+coder's clock, with a summary table and a list of spans to review beside them. A file that a person made or
+changed is never overwritten.
 """
 
 import importlib

@@ -1,67 +1,116 @@
-"""Compare two codings, by a model or a human.
+"""Compare two codings, by a model or a human: AP, kappa, ICC and bias.
 
-Each is an ActivityNet JSON file or a CSV of bouts. TRUTH may also be a study.
+Each is a study, an ActivityNet JSON file, or any file that `dyadscope events` reads.
+With no OTHER, a study's second coder is compared with its first.
 """
 
+import argparse
 import logging
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from dyadscope.behaviour.activitynet import read_codings, read_entries
-from dyadscope.behaviour.evaluation import ap_figures
-from dyadscope.behaviour.events import Events
+from dyadscope.behaviour.agreement import BIN_S, TOLERANCE_S
+from dyadscope.behaviour.codings import Codings
+from dyadscope.behaviour.scoring import Scoring
 from dyadscope.errors import require
-from dyadscope.metrics.ap import THRESHOLDS, match
+from dyadscope.metrics.ap import THRESHOLDS
+from dyadscope.reports.agreement_tables import agreement_tables
 from dyadscope.reports.behaviour_tables import ap_table
-from dyadscope.spans import as_spans
+from dyadscope.reports.blocks import SIMULATED, Section, Table
 from dyadscope.storage import to_json
 from experiments.arguments import command_parser
+from experiments.coding_options import add_coding_options, coding_reader
 
 log = logging.getLogger("dyadscope")
 
 
 def main(args: list[str]) -> None:
-    parser = command_parser("score", __doc__)
-    parser.add_argument("truth", type=Path)
-    parser.add_argument("other", type=Path)
-    parser.add_argument("--json", action="store_true", help="print JSON, with null for an undefined figure")
-    parser.add_argument("--tiou", type=float, nargs="+", default=THRESHOLDS, help="the t-IoU thresholds")
-    parser.add_argument("--subset", help="score only the recordings of this subset of TRUTH")
-    parser.add_argument("--all-time", action="store_true", help="take no account of `ignore` spans")
-    options = parser.parse_args(args)
+    options = _parser().parse_args(args)
     require(all(0 < tiou <= 1 for tiou in options.tiou), "Each --tiou must be above 0 and at most 1.")
-
-    path = options.truth / "annotations.json" if options.truth.is_dir() else options.truth
-    truth, other, entries = read_codings(path), read_codings(options.other), read_entries(path)
-    require(truth.keys() & other.keys(), f"{path} and {options.other} share no recording. Check the names.")
-    subsets = (
-        {options.subset} if options.subset else {entries[name].get("subset") for name in truth.keys() & other}
-    )
-    truth = {name: coding for name, coding in truth.items() if entries[name].get("subset") in subsets}
-    require(truth, f"{path} has no recording in the subset {options.subset!r}.")
-    if missing := truth.keys() - other.keys():
-        log.warning(
-            f"notice: recordings absent from {options.other} count as having no detections: {len(missing)}."
-        )
-    if options.all_time:
-        truth = {name: replace(coding, ignore=as_spans()) for name, coding in truth.items()}
-
-    found: dict[str, Events] = {name: coding.events for name, coding in other.items()}
-    people = [str(entries[name].get("subject") or name) for name in sorted(truth)]
-    figures = ap_figures(match(truth, found, options.tiou), people, options.tiou)
-    if options.json:
-        keys = [str(tiou) for tiou in options.tiou]
-        result = {
-            "recordings": len(truth),
-            "mAP": {key: figures["mAP"][key].value for key in keys},
-            "mean_mAP": figures["mAP"]["mean"].value,
-            "AP": {label: {key: row[key].value for key in keys} for label, row in figures["AP"].items()},
-            "intervals": figures,
-        }
-        print(to_json(result), end="")
+    require(not options.report or options.report.suffix.lower() == ".html", "--report names an .html file.")
+    reader = coding_reader(options)
+    if options.other:
+        truth, other = reader.read(options.truth, options.other)
     else:
-        print(
-            ap_table(
-                f"Average precision on {len(truth)} recordings, with 95 % intervals over people", figures, {}
-            )
+        truth, other = _two_coders(options.truth, *reader.read(options.truth))
+    scoring = Scoring.of(truth, other, options.subset, reader.problems)
+    scoring = scoring.on_all_time() if options.all_time else scoring
+
+    ap, agreement = scoring.ap(options.tiou), None
+    if scoring.is_ranking:
+        reader.problems.notices.append(
+            "Ranked detections overlap, so they have no kappa. Score the final bouts for that."
         )
+    else:
+        agreement = scoring.agreement(options.bin, options.tolerance)
+    warnings = [SIMULATED] * truth.simulated + reader.problems.notices
+    for warning in warnings:
+        log.warning(f"notice: {warning}")
+
+    count = len(scoring.recordings)
+    tables = [ap_table(f"Average precision on {count} recordings, with 95 % intervals over people", ap, {})]
+    tables += agreement_tables(agreement, "OTHER") if agreement else []
+    if options.report:
+        _write_report(options, warnings, tables, agreement)
+    if not options.json:
+        print(*tables, sep="\n")
+        return
+    keys = [str(tiou) for tiou in options.tiou]
+    by_label = agreement["behaviours"] if agreement else {}
+    result = {
+        "simulated": truth.simulated,
+        "recordings": count,
+        "mAP": {key: ap["mAP"][key].value for key in keys},
+        "mean_mAP": ap["mAP"]["mean"].value,
+        "AP": {label: {key: row[key].value for key in keys} for label, row in ap["AP"].items()},
+        "kappa": {label: row["time_kappa"].value for label, row in by_label.items()},
+        "intervals": ap,
+        "agreement": agreement,
+    }
+    print(to_json(result), end="")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = command_parser("score", __doc__)
+    parser.add_argument("truth", type=Path, metavar="TRUTH")
+    parser.add_argument("other", type=Path, nargs="?", metavar="OTHER")
+    parser.add_argument("--json", action="store_true", help="print JSON, with null for an undefined figure")
+    parser.add_argument(
+        "--report", type=Path, metavar="HTML", help="also write a page with Bland–Altman plots"
+    )
+    parser.add_argument("--tiou", type=float, nargs="+", default=THRESHOLDS, help="the t-IoU thresholds")
+    parser.add_argument(
+        "--bin", type=float, default=BIN_S, help="seconds, for time-based kappa (%(default)s)"
+    )
+    parser.add_argument(
+        "--tolerance", type=float, default=TOLERANCE_S, help="seconds, for event-based kappa (%(default)s)"
+    )
+    parser.add_argument("--subset", help="score only the recordings of this subset of TRUTH")
+    parser.add_argument("--all-time", action="store_true", help="take no account of uncoded time")
+    add_coding_options(parser)
+    return parser
+
+
+def _two_coders(path: Path, study: Codings) -> tuple[Codings, Codings]:
+    second = {
+        name: replace(item, coding=item.second_coding)
+        for name, item in study.recordings.items()
+        if item.second_coding
+    }
+    require(second, f"{path} has no second coder. Name the coding to compare it with.")
+    first = {name: replace(item, second_coding=None) for name, item in study.recordings.items()}
+    return replace(study, recordings=first), Codings(second)
+
+
+def _write_report(
+    options: argparse.Namespace, warnings: list[str], tables: list[Table], agreement: dict[str, Any] | None
+) -> None:
+    from dyadscope.reports.agreement_pictures import bland_altman_plots  # matplotlib is slow to import
+    from dyadscope.reports.page import write_page
+
+    sections = [Section("Detections", tables[:1])]
+    if agreement:
+        sections.insert(0, Section("Agreement", [*tables[1:], *bland_altman_plots(agreement, "OTHER")]))
+    other = options.other.name if options.other else "its second coder"
+    write_page(options.report, f"{options.truth.resolve().name} and {other} (OTHER)", warnings, sections)

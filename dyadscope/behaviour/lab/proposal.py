@@ -1,0 +1,115 @@
+"""A first code map, from the codes themselves. It also serves where a study or a pair of files has none."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+from dyadscope.behaviour.lab.codemap import Behaviour, CodeMap, literal
+from dyadscope.codes.observations import Observation
+from dyadscope.errors import Problems
+from dyadscope.settings import Settings
+from dyadscope.tables import column_key
+
+_CANT_TELL = re.compile(
+    "can(no)?t(tell|see|code)|uncode?able|notcode?able|notvisible|offcamera|outof(view|sight|frame)"
+)
+_WINDOW = re.compile("coded(segment|block|window|period|region)s?")
+
+
+def stated_or_proposed(
+    settings: Settings, observations: Iterable[Observation], problems: Problems
+) -> CodeMap:
+    """With no `behaviours` in the settings, each code that they do not otherwise name is one."""
+    stated = CodeMap.parse(settings)
+    if stated.behaviours:
+        return stated
+    # A stand-in behaviour lets the map tell which codes are spoken for.
+    probe = replace(stated, behaviours={"": Behaviour(())})
+    proposal = propose_map(
+        replace(one, codes=[code for code in one.codes if probe.meaning(code.kind) is None])
+        for one in observations
+    )
+    proposed = CodeMap.parse(Settings(settings.place, proposal))
+    for rules, meaning in ((proposed.cant_tell, "can't tell"), (proposed.window, "the coded window")):
+        if rules:
+            names = ", ".join(rule.codes[0] or rule.actors[0] for rule in rules)
+            problems.notices.append(
+                f"No behaviours are mapped, so these codes are taken to mean {meaning}: {names}."
+            )
+    return replace(
+        stated,
+        behaviours=proposed.behaviours,
+        cant_tell=stated.cant_tell + proposed.cant_tell,
+        window=stated.window + proposed.window,
+    )
+
+
+def propose_map(observations: Iterable[Observation], max_labels: int | None = None) -> dict[str, Any]:
+    """The map as study.yaml would hold it, with a behaviour for each actor's code.
+
+    A track with over `max_labels` labels is taken as free text, and is one behaviour.
+    """
+    # For each (track, label): how many more points than states it has.
+    points: dict[tuple[str, str], int] = defaultdict(int)
+    precoded: dict[str, int] = defaultdict(int)
+    exclusions: set[frozenset[str]] = set()
+    for observation in observations:
+        exclusions |= observation.exclusions
+        kinds = Counter((code.track, code.label, code.start == code.end) for code in observation.codes)
+        for (track, label, is_point), count in kinds.items():
+            if not observation.by_model:
+                points[track, label.strip()] += count if is_point else -count
+            elif label.strip():
+                precoded[label.strip()] += count if is_point else -count
+    points.pop(("", ""), None)
+    sizes = Counter(track for track, _ in points)
+    free = {track for track, size in sizes.items() if track and max_labels and size > max_labels}
+    actors = Counter(label for track, label in points if track not in free)
+
+    proposal: dict[str, Any] = {"behaviours": {}, "exclusive": [], "cant_tell": [], "window": []}
+    behaviours = proposal["behaviours"]
+    names: dict[str, dict[str, str]] = defaultdict(dict)
+    for track in sorted(free):
+        is_point = sum(count for (its, _), count in points.items() if its == track) > 0
+        behaviours[track] = {"actor": literal(track), "codes": ["*"]} | _point(is_point)
+    for (track, label), count in sorted(points.items()):
+        rule: dict[str, Any] = {"actor": literal(track) or [""]} if len(sizes) > 1 or not label else {}
+        rule["codes"] = [literal(label)]
+        if _CANT_TELL.search(column_key(label) or column_key(track)):
+            proposal["cant_tell"].append(rule)
+        elif _WINDOW.fullmatch(column_key(track)) or _WINDOW.fullmatch(column_key(label)):
+            proposal["window"].append(rule)
+        elif track not in free:
+            speaks = actors[label] == 1 and sum(map(str.isalpha, label)) > 1
+            name = label if speaks else f"{track} {label}".strip()
+            while name in behaviours:
+                name += "'"
+            behaviours[name] = rule | _point(count > 0)
+            if count <= 0:
+                names[track][label] = name
+    for name, count in precoded.items():
+        if not _CANT_TELL.search(column_key(name)):
+            behaviours.setdefault(name, {"codes": [literal(name)]} | _point(count > 0))
+    proposal["exclusive"] = [group for labels in names.values() for group in _groups(labels, exclusions)]
+    return {key: value for key, value in proposal.items() if value}
+
+
+def _point(is_point: bool) -> dict[str, str]:
+    return {"point": "true"} if is_point else {}
+
+
+def _groups(names: dict[str, str], exclusions: set[frozenset[str]]) -> list[list[str]]:
+    """Groups of one actor's behaviours in which each excludes all the others, covering every such pair."""
+    groups: list[list[str]] = []
+    for first, second in combinations(names if exclusions else (), 2):
+        if {first, second} in exclusions and not any(first in one and second in one for one in groups):
+            groups.append(group := [first, second])
+            group += (
+                label
+                for label in names
+                if label not in group and all({label, its} in exclusions for its in group)
+            )
+    return [[names[label] for label in group] for group in groups]

@@ -1,0 +1,223 @@
+"""From an observation, through the code map, to a coding on the recording's clock."""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from dyadscope.behaviour.events import OVERRUN_S, Coding, Events
+from dyadscope.behaviour.lab.codemap import CodeMap, Meaning
+from dyadscope.codes.observations import Code, Kind, Observation, describe
+from dyadscope.errors import Problems, require, suggest
+from dyadscope.spans import as_spans, complement, covers, lengths, merge, seconds_within
+
+_ADJACENT_S = 0.0015  # Datavyu and BORIS start the next state a millisecond after the last one stops
+_FAR_S = 1e9
+
+
+@dataclass(frozen=True)
+class Placement:
+    """How an observation lies on its recording."""
+
+    duration: float | None = None
+    offset: float = 0.0  # seconds on the coder's clock at which the recording starts
+    window: tuple[float, float] | None = None  # what was coded, on the coder's clock
+    joined: bool = False  # the observation goes on over other videos
+    coder: str = ""
+
+
+@dataclass
+class Translator:
+    """Keeps count over a whole study, so that a code in no map is told once, and not for each event."""
+
+    code_map: CodeMap
+    problems: Problems
+    _unmapped: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
+    _matched: Counter[str] = field(default_factory=Counter)
+    _spellings: set[tuple[str, str]] = field(default_factory=set)
+
+    def coding(self, observation: Observation, placement: Placement) -> Coding:
+        found, hidden, windows = self._sorted(observation, placement.coder)
+        uncoded = self._uncoded(observation, placement, windows)
+        events = Events.join(
+            self._events(observation, name, codes, placement, uncoded) for name, codes in found.items()
+        )
+        events = Coding(events, uncoded).coded_events()
+        if found and not len(events):
+            self.problems.notices.append(f"{observation.place}: no event lies in the coded window.")
+
+        unclear = {
+            name: Events.of("", [code[2:4] for code in codes]).widened().spans
+            for name, codes in hidden.items()
+        }
+        unclear |= dict.fromkeys(self.code_map.left_out_by(placement.coder), as_spans([-_FAR_S, _FAR_S]))
+
+        def on_recording(*spans: np.ndarray) -> np.ndarray:
+            return merge((np.vstack(spans) - placement.offset).round(6).clip(0, placement.duration or _FAR_S))
+
+        return Coding(
+            replace(events, spans=(events.spans - placement.offset).round(6)),
+            on_recording(uncoded, *unclear.values()),
+            placement.duration,
+            {
+                name: on_recording(uncoded, unclear.get(name, as_spans()))
+                for name in self.code_map.behaviours
+                if unclear
+            },
+        )
+
+    def report_unmapped(self) -> None:
+        for (track, label), places in self._unmapped.items():
+            named = label.strip() in self.code_map.spellings
+            hint = (
+                "The map has it for another actor or modifier."
+                if named
+                else suggest(label, self.code_map.spellings)
+            )
+            self.problems.errors.append(
+                f"{places[0]}: the code {describe(track, label)} is in no map (events: {len(places)}). "
+                f"{hint} "
+                f"Correct it, or list it under behaviours, cant_tell or unused in {self.code_map.place}."
+            )
+
+    def report_unmatched(self) -> None:
+        for name, behaviour in self.code_map.behaviours.items():
+            if self._matched[name]:
+                continue
+            rule, tracks = behaviour.rules[0], {track for track, _ in self._spellings}
+            if rule.actors and rule.actors[0] not in tracks:
+                hint = f"Check its actor, {rule.actors[0]!r}. {suggest(rule.actors[0], tracks)}"
+            else:
+                hint = suggest(rule.codes[0], {label for _, label in self._spellings})
+            self.problems.errors.append(
+                f"{self.code_map.place}: the behaviour {name!r} matches no event. {hint}"
+            )
+
+    def _sorted(
+        self, observation: Observation, coder: str
+    ) -> tuple[dict[str, list[Code]], dict[str, list[Code]], list[Code]]:
+        """The codes that make each behaviour, those that hide each, and those that mark the window."""
+        by_kind = defaultdict(list)
+        for code in observation.codes:
+            by_kind[code.track, code.label, code.category, code.modifiers].append(code)
+        found: dict[str, list[Code]] = defaultdict(list)
+        hidden: dict[str, list[Code]] = defaultdict(list)
+        windows = []
+        for kind, codes in by_kind.items():
+            self._spellings.add(kind[:2])
+            meaning = self.code_map.meaning(Kind(*kind), coder, observation.by_model)
+            if meaning is None:
+                # A point with no actor and no behaviour is a coder's comment.
+                if codes := [code for code in codes if any(kind[:2]) or code.end > code.start]:
+                    self._unmapped[kind[:2]] += [f"{observation.place}, {codes[0].at}"] * len(codes)
+                continue
+            for name in meaning.behaviours:
+                found[name] += codes
+            for name in meaning.hides:
+                hidden[name] += codes
+            windows += codes if meaning.is_window else []
+            if meaning.hides or meaning.is_window or set(meaning.behaviours) - self.code_map.points:
+                for code in (code for code in codes if code.unfinished):
+                    self._refuse(observation, code, "is unpaired: its offset was never set. Set it.")
+        self._matched.update(found.keys())
+        for fault in observation.faults:
+            needed = self.code_map.meaning(fault.kind, coder, observation.by_model)
+            (self.problems.notices if needed == Meaning() else self.problems.errors).append(fault.message)
+        return found, hidden, windows
+
+    def _uncoded(self, observation: Observation, placement: Placement, windows: list[Code]) -> np.ndarray:
+        """On the coder's clock: what lies outside any of the windows that are stated."""
+        stated = [as_spans(window) for window in (placement.window, observation.window) if window]
+        if windows or (self.code_map.window_of(placement.coder) and not stated and not observation.by_model):
+            stated.append(merge(as_spans([code[2:4] for code in windows])))
+            require(
+                len(stated[-1]),
+                f"{observation.place}: no state marks the coded window that {self.code_map.place} names. "
+                "Add one, or give coded_start and coded_end in recordings.csv.",
+            )
+        video = as_spans([placement.offset, placement.offset + (placement.duration or _FAR_S)])
+        if (
+            not stated
+            and placement.duration
+            and not placement.joined
+            and (block := coded_block(observation, *video[0]))
+        ):
+            self.problems.errors.append(
+                f"{observation.place}: codes fill {block[0]:g}–{block[1]:g} s and leave the rest of the "
+                f"{placement.duration:g} s empty, so perhaps only that part was coded. Give coded_start and "
+                "coded_end in recordings.csv: those times, or the video's ends if all of it was watched."
+            )
+        stated += [video] if placement.joined else []
+        uncoded = merge(np.vstack([as_spans(), *(complement(spans, -_FAR_S, _FAR_S) for spans in stated)]))
+        require(
+            seconds_within(video, uncoded)[0] < lengths(video)[0] - 1e-3,
+            f"{observation.place}: the coded window lies outside the recording. Check it, and the offset.",
+        )
+        return uncoded
+
+    def _events(
+        self,
+        observation: Observation,
+        name: str,
+        codes: list[Code],
+        placement: Placement,
+        uncoded: np.ndarray,
+    ) -> Events:
+        codes.sort(key=lambda code: code.start)
+        if name in self.code_map.points:
+            spans = as_spans([(code.start, code.start) for code in codes])
+        else:
+            instants = [code for code in codes if code.start == code.end and not code.unfinished]
+            if instants:
+                reason = f"has no length, and {name!r} is a state (such events here: {len(instants)})"
+                self._refuse(observation, instants[0], f"{reason}. Give it an end, or set `point: true`.")
+            codes = _bouts([code for code in codes if code.end > code.start])
+            spans = as_spans([code[2:4] for code in codes])
+
+        first, last = (
+            placement.offset - OVERRUN_S,
+            placement.offset + (placement.duration or math.inf) + OVERRUN_S,
+        )
+        outside = (spans[:, 0] < first) | (spans[:, 1] > last)
+        if outside.any():
+            outside &= (spans[:, 0] < first) & ~covers(uncoded, spans[:, 0]) | (spans[:, 1] > last) & ~covers(
+                uncoded, spans[:, 1]
+            )
+        if outside.any():
+            code = codes[int(np.argmax(outside))]
+            self._refuse(
+                observation,
+                code,
+                f"at {code.start:g}–{code.end:g} s lies outside the recording, which runs from "
+                f"{first + OVERRUN_S:g} to {last - OVERRUN_S:g} s on the coder's clock (such events here: "
+                f"{outside.sum()}). Check the times, their unit, the offset and the video.",
+            )
+        return Events.of(name, spans, [code.score for code in codes])[~outside]
+
+    def _refuse(self, observation: Observation, code: Code, reason: str) -> None:
+        self.problems.errors.append(observation.message(code, reason))
+
+
+def coded_block(observation: Observation, start: float, end: float) -> tuple[float, float] | None:
+    """The one stretch that many states fill without a break, if it leaves much of `start` to `end` empty."""
+    if len(observation.codes) < 10 or observation.by_model:
+        return None
+    filled = merge(as_spans([code[2:4] for code in observation.codes]))
+    if not len(filled):
+        return None
+    first, last = float(filled[0, 0]), float(filled[-1, 1])
+    unbroken = lengths(filled).sum() > 0.98 * (last - first)
+    return (first, last) if unbroken and end - start - (last - first) > max(5, 0.1 * (end - start)) else None
+
+
+def _bouts(codes: list[Code]) -> list[Code]:
+    """Codes that overlap are one bout, and so are two different codes that follow without a break."""
+    bouts: list[Code] = []
+    for code in codes:
+        last = bouts[-1] if bouts else None
+        if last and (code.start < last.end or (code.start < last.end + _ADJACENT_S and code[:2] != last[:2])):
+            bouts[-1] = code._replace(start=last.start, end=max(last.end, code.end), at=last.at)
+        else:
+            bouts.append(code)
+    return bouts

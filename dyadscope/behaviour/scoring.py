@@ -1,0 +1,115 @@
+"""Two codings of the same recordings, compared: AP of the ranking, and agreement of the bouts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dyadscope.behaviour.agreement import agreement_figures
+from dyadscope.behaviour.codings import Codings
+from dyadscope.behaviour.evaluation import ap_figures
+from dyadscope.behaviour.events import Coding, Events
+from dyadscope.behaviour.study import Recording
+from dyadscope.errors import Problems, require, suggest
+from dyadscope.metrics.ap import match
+
+
+@dataclass(frozen=True)
+class Scoring:
+    recordings: list[Recording]  # in name order, with the reference coding
+    others: dict[str, Coding]
+
+    @classmethod
+    def of(cls, truth: Codings, other: Codings, subset: str | None, problems: Problems) -> "Scoring":
+        """The recordings that both hold or, if `other` is complete, all in the subsets that it touches."""
+        shared = truth.recordings.keys() & other.recordings.keys()
+        require(
+            shared or (other.complete and not other.recordings),
+            "The two codings share no recording. Check the names.",
+        )
+        subsets = {(truth.recordings[name].subset or "").lower() for name in shared or truth.recordings}
+        chosen = [
+            item
+            for name, item in sorted(truth.recordings.items())
+            if (item.subset or "").lower() in ({subset.lower()} if subset else subsets)
+            and (other.complete or name in shared)
+        ]
+        require(
+            chosen,
+            f"No recording of both codings is in the subset {subset!r}. {suggest(subset or '', subsets)}",
+        )
+        if missing := [item.name for item in chosen if item.name not in shared]:
+            problems.notices.append(
+                f"Recordings absent from the second file count as having no detections: {len(missing)}."
+            )
+        recordings, others = [], {}
+        for item in chosen:
+            found = other.recordings.get(item.name) or replace(item, coding=Coding(Events.of()))
+            others[item.name] = found.coding
+            covariates = item.covariates | {"subset": item.subset or ""}
+            duration = item.coding.duration or found.coding.duration or max(item.duration, found.duration)
+            recordings.append(replace(item, duration=duration, covariates=covariates))
+        if unknown := [item for item in chosen if not (item.coding.duration or others[item.name].duration)]:
+            problems.notices.append(
+                f"Recordings of unknown length are taken to end at their last event: {len(unknown)}."
+            )
+        return cls(recordings, others)
+
+    def on_all_time(self) -> "Scoring":
+        def whole(coding: Coding) -> Coding:
+            return Coding(coding.events, duration=coding.duration)
+
+        return Scoring(
+            [
+                replace(
+                    item,
+                    coding=whole(item.coding),
+                    second_coding=item.second_coding and whole(item.second_coding),
+                )
+                for item in self.recordings
+            ],
+            {name: whole(coding) for name, coding in self.others.items()},
+        )
+
+    @property
+    def behaviours(self) -> list[str]:
+        codings = [*(item.coding for item in self.recordings), *self.others.values()]
+        labels = sorted({label for coding in codings for label in coding.events.labels.tolist()})
+        spellings = defaultdict(list)
+        for label in labels:
+            spellings[label.casefold()].append(label)
+        for variants in spellings.values():
+            require(
+                len(variants) == 1, f"A label is spelt {' and '.join(map(repr, variants))}. Use one spelling."
+            )
+        return labels
+
+    @property
+    def is_ranking(self) -> bool:
+        """Whether the other coding holds overlapping, scored candidates, and not final bouts."""
+        for coding in self.others.values():
+            events = coding.events[np.lexsort((coding.events.spans[:, 0], coding.events.labels))]
+            overlaps = (events.labels[1:] == events.labels[:-1]) & (
+                events.spans[1:, 0] < events.spans[:-1, 1]
+            )
+            if (overlaps & (events.scores[1:] != events.scores[:-1])).any():
+                return True
+        return False
+
+    def ap(self, thresholds: Sequence[float]) -> dict[str, Any]:
+        """Time that either coder left uncoded is left out."""
+        truth = {
+            item.name: Coding(
+                item.coding.events, np.vstack([item.coding.ignore, self.others[item.name].ignore])
+            )
+            for item in self.recordings
+        }
+        found = {name: coding.coded_events() for name, coding in self.others.items()}
+        return ap_figures(
+            match(truth, found, thresholds), [item.person for item in self.recordings], thresholds
+        )
+
+    def agreement(self, bin_s: float, tolerance_s: float) -> dict[str, Any]:
+        return agreement_figures(self.recordings, self.others, self.behaviours, bin_s, tolerance_s)

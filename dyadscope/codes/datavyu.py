@@ -1,0 +1,136 @@
+"""Datavyu's .opf files: a zip of `db`, the spreadsheet as text, and `project`, which links the video.
+
+A column is a track, and a cell's label is its codes joined by bars.
+"""
+
+import io
+import re
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import yaml
+
+from dyadscope.archives import open_archive
+from dyadscope.codes.observations import Code, Fault, Kind, Media, Observation
+from dyadscope.codes.precodes import CODER, PreCodes, Scheme
+from dyadscope.errors import require
+from dyadscope.settings import Settings
+from dyadscope.tables import numerals
+from dyadscope.text import decode, parse_yaml
+
+MAX_BYTES = 100 << 20
+_CONFIDENCE = "model_confidence"
+_LINE = re.compile(r"((?:[^\\\n]|\\.|\\\Z)*+)\n?", re.DOTALL)  # a backslash also escapes a line's end
+_COLUMN = re.compile(r"(.*?) \(([A-Z_]+)(?:,.*?)?\)(?:-(.*))?", re.DOTALL)
+_CELL = re.compile(r"(-?\d[\d:]*),(-?\d[\d:]*),(.*)", re.DOTALL)
+_VALUE = re.compile(r"((?:[^\\,]|\\.)*+),", re.DOTALL)
+
+
+def read(path: Path) -> list[Observation]:
+    with open_archive(path, MAX_BYTES) as archive:
+        require("db" in archive.namelist(), f"{path} has no spreadsheet in it. Save it again in Datavyu.")
+        text = decode(archive.read("db"), path).replace("\r\n", "\n")
+        observation = Observation(str(path), media=_media(archive, path))
+    track, is_matrix, is_ours = None, False, False
+    for number, line in enumerate(_LINE.findall(text), 1):
+        cell = _CELL.fullmatch(line)
+        if cell and track is not None:
+            start, end = numerals.parse_clock(cell[1]), numerals.parse_clock(cell[2])
+            values = _VALUE.findall(cell[3].strip()[1:-1] + ",") if is_matrix else [cell[3]]
+            score = numerals.parse(values.pop(), ".") if is_ours and len(values) > 1 else None
+            label = "|".join(map(_unescaped, values))
+            code = Code(track, label, start or 0.0, end or 0.0, f"line {number}")
+            if start is None or end is None:
+                observation.refuse(
+                    code, f"has the times {cell[1]} and {cell[2]}. Write them as 00:01:30:500."
+                )
+            else:
+                observation.add(
+                    as_cell(code._replace(score=score) if score is not None and score >= 0 else code)
+                )
+        elif column := _COLUMN.fullmatch(line):
+            track, is_matrix = _unescaped(column[1]), column[2] == "MATRIX"
+            is_ours = (column[3] or "").endswith(f",{_CONFIDENCE}|NOMINAL")
+            observation.by_model |= is_ours
+        elif line.strip() and (
+            cell or track is not None
+        ):  # above the first column: the version, and vocabulary
+            message = (
+                f"{path}, line {number}: {line[:80]!r} is neither a cell nor a column. Save it in Datavyu."
+            )
+            observation.faults.append(Fault(Kind(track or "", ""), message))
+    return [observation]
+
+
+def as_cell(code: Code) -> Code:
+    """An offset of 0 was never set."""
+    return code._replace(end=code.start, unfinished=True) if not code.end > 0 else code
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"(?s)\\(.)", r"\1", text) if "\\" in text else text
+
+
+def _media(archive: zipfile.ZipFile, path: Path) -> list[Media]:
+    """Each viewer names its video in `project`, and keeps its offset there or in an entry of its own."""
+    names = archive.namelist()
+    project = parse_yaml(decode(archive.read("project"), path), path) if "project" in names else None
+    viewers = Settings.parse(f"{path}, project", project).values.get("viewerSettings")
+    media = []
+    for entry in viewers if isinstance(viewers, list) else []:
+        viewer = Settings.parse(f"{path}, project", entry)
+        own = archive.read(name) if (name := viewer.text("settingsId")) in names and name else b""
+        stored = re.search(rb"(?m)^offset=(-?\d{1,12})", own)
+        offset = int(stored[1]) if stored else viewer.number("offset") or 0
+        media.append(Media(viewer.text("feed") or "", offset / 1000))
+    return media
+
+
+def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
+    """One recording, with a column for each behaviour. A cell holds the behaviour and the confidence."""
+    (item,) = recordings
+    lines = ["#4"]
+    for label in scheme.codes:
+        column, value = re.sub(r"\W", "_", label), re.sub(r"([\\,()|\n-])", r"\\\1", label)
+        lines.append(f"{column} (MATRIX,true,Precoded by {CODER})-behaviour|NOMINAL,{_CONFIDENCE}|NOMINAL")
+        lines += [
+            f"{_clock(start)},{_clock(end)},({value},{score:.3f})"
+            for start, end, score in item.milliseconds(label)
+        ]
+    facts = {"dbFile": path.name, "name": path.stem, "origpath": str(path.absolute().parent), "version": 5}
+    entries = {"project": f"!project\n{_yaml(facts)}viewerSettings:", "db": "\n".join([*lines, ""])}
+    if item.video:
+        entries["project"] += _VIEWER.format(feed=_yaml({"feed": str(item.video.absolute())}).strip())
+        entries["1"] = f"offset={round(1000 * item.offset)}\nvolume=1.0\nvisible=true\nheight=360\n"
+    else:
+        entries["project"] += " []\n"
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, text in entries.items():
+            archive.writestr(zipfile.ZipInfo(name), text, zipfile.ZIP_DEFLATED)
+    return file.getvalue()
+
+
+_VIEWER = """
+- !vs
+  classifier: datavyu.video
+  {feed}
+  plugin: org.datavyu.plugins.quicktime.QTDataViewer
+  settingsId: '1'
+  trackSettings: !ts
+    bookmark: '-1'
+    bookmarks: []
+    locked: false
+    version: 2
+  version: 3
+"""
+
+
+def _yaml(values: dict[str, object]) -> str:
+    return yaml.safe_dump(values, width=float("inf"))
+
+
+def _clock(milliseconds: int) -> str:
+    seconds = milliseconds // 1000
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}:{milliseconds % 1000:03}"

@@ -1,0 +1,91 @@
+"""What a coding file holds, on the file's own clock and in the lab's own words."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Kind(NamedTuple):
+    """What an event is, apart from its time."""
+
+    track: str
+    label: str
+    category: str = ""
+    modifiers: tuple[str, ...] = ()
+
+
+class Code(NamedTuple):
+    """One coded event. A point ends where it starts."""
+
+    track: str  # the subject (Observer, BORIS), tier (ELAN) or column (Datavyu); empty for none
+    label: str
+    start: float
+    end: float
+    at: str  # where it is in the file, such as "row 12"
+    category: str = ""
+    modifiers: tuple[str, ...] = ()
+    score: float = 1.0
+    unfinished: bool = False  # a Datavyu cell whose offset was never set, which reads as a point
+
+    @property
+    def kind(self) -> Kind:
+        return Kind(self.track, self.label, self.category, self.modifiers)
+
+
+class Fault(NamedTuple):
+    """An event that cannot be used. Its kind says whether a study needs it."""
+
+    kind: Kind
+    message: str
+
+
+class Media(NamedTuple):
+    path: str  # as the coder's machine knew it
+    offset: float = 0.0  # seconds on the coder's clock at which it starts
+    duration: float | None = None
+    joined: bool = False  # it shares the clock with files played before or after it
+
+    @property
+    def name(self) -> str:
+        return self.path.replace("\\", "/").rpartition("/")[2]
+
+    @property
+    def stem(self) -> str:
+        return self.name.rpartition(".")[0] or self.name
+
+
+@dataclass
+class Observation:
+    source: str  # the file, with the sheet if there are several
+    name: str = ""  # empty in a format that holds just one
+    codes: list[Code] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+    media: list[Media] = field(default_factory=list)
+    window: tuple[float, float] | None = None  # the stretch that was coded, where the file says
+    exclusions: set[frozenset[str]] = field(default_factory=set)  # pairs of labels, where the file says
+    by_model: bool = False  # written by `predict`, and perhaps corrected since
+
+    @property
+    def place(self) -> str:
+        return f"{self.source}, observation {self.name}" if self.name else self.source
+
+    def linked(self, stem: str) -> Media | None:
+        """The linked video of that name, or else the only one, which may have been renamed since."""
+        named = (media for media in self.media if media.stem.casefold() == stem.casefold())
+        return next(named, self.media[0] if len(self.media) == 1 else None)
+
+    def add(self, code: Code) -> None:
+        if code.end >= code.start:
+            self.codes.append(code)
+        else:
+            reason = f"is reversed: it ends at {code.end:.3f} s, before its start at {code.start:.3f} s"
+            self.refuse(code, f"{reason}. Correct the times.")
+
+    def refuse(self, code: Code, reason: str) -> None:
+        self.faults.append(Fault(code.kind, self.message(code, reason)))
+
+    def message(self, code: Code, reason: str) -> str:
+        return f"{self.place}, {code.at}: {describe(code.track, code.label)} {reason}"
+
+
+def describe(track: str, label: str) -> str:
+    return f"{label[:80]!r} of {track!r}" if track else repr(label[:80])

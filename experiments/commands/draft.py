@@ -1,0 +1,26 @@
+"""Draft a study from a folder of videos and coding files.
+
+Writes recordings.csv and the code map, study.yaml, in the folder. Edit both, then run `dyadscope check`.
+"""
+
+import logging
+from pathlib import Path
+
+from dyadscope.behaviour.lab.drafting import draft_study
+from dyadscope.codes.intervals import ROLES
+from experiments.arguments import command_parser
+from experiments.table_options import add_table_options, column_map
+
+log = logging.getLogger("dyadscope")
+
+
+def main(args: list[str]) -> None:
+    parser = command_parser("draft", __doc__)
+    parser.add_argument("folder", type=Path, help="holds the videos and the codes, at any depth")
+    add_table_options(parser, ROLES)
+    options = parser.parse_args(args)
+    for note in draft_study(options.folder, column_map(options)):
+        log.warning(f"notice: {note}")
+    print(
+        f"Drafted recordings.csv and study.yaml in {options.folder}. Edit them, then run `dyadscope check`."
+    )

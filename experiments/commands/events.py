@@ -1,0 +1,39 @@
+"""Print a coding file as CSV: observation,track,label,start_s,end_s.
+
+Reads Observer XT (xlsx and text), BORIS (project, tabular and aggregated), ELAN (.eaf), Datavyu (.opf)
+and CSV. Times are seconds on the file's own clock, and a point ends where it starts. Sound events are
+printed, and each bad row is reported on standard error.
+
+A table with other headers, or none, needs its columns named and its unit given:
+  dyadscope events looks.csv --columns start=1,end=2,label=3 --unit ms
+"""
+
+import logging
+from pathlib import Path
+
+from dyadscope.codes.intervals import ROLES
+from dyadscope.codes.reading import read_codes
+from dyadscope.errors import require
+from dyadscope.tables import print_csv
+from experiments.arguments import command_parser
+from experiments.table_options import add_table_options, column_map
+
+log = logging.getLogger("dyadscope")
+
+
+def main(args: list[str]) -> None:
+    parser = command_parser("events", __doc__)
+    parser.add_argument("file", type=Path, help="the coding file")
+    add_table_options(parser, ROLES)
+    options = parser.parse_args(args)
+    observations = read_codes(options.file, column_map(options))
+    faults = [fault for observation in observations for fault in observation.faults]
+    for fault in faults:
+        log.warning("left out: %s", fault.message)
+    rows = [
+        (observation.name, code.track, code.label, round(code.start, 6), round(code.end, 6))
+        for observation in observations
+        for code in observation.codes
+    ]
+    require(rows or not faults, f"{options.file} has no sound event. Correct the rows above.")
+    print_csv(["observation", "track", "label", "start_s", "end_s"], rows)

@@ -1,0 +1,43 @@
+"""Print a row for each recording and behaviour: count, total, proportion, rate, mean bout and latency.
+
+Only codable time counts. A behaviour that did not occur has a count of 0; one that could not be coded has
+empty cells.
+"""
+
+import logging
+from pathlib import Path
+
+from dyadscope.behaviour.measures import SUMMARY_COLUMNS, summary_rows
+from dyadscope.errors import require
+from dyadscope.reports.blocks import SIMULATED
+from dyadscope.tables import print_csv
+from experiments.arguments import command_parser
+from experiments.coding_options import add_coding_options, coding_reader
+
+log = logging.getLogger("dyadscope")
+
+
+def main(args: list[str]) -> None:
+    parser = command_parser("summary", __doc__)
+    parser.add_argument("source", type=Path, help="a study, or a coding file")
+    add_coding_options(parser)
+    options = parser.parse_args(args)
+    reader = coding_reader(options)
+    (codings,) = reader.read(options.source)
+    for notice in [SIMULATED] * codings.simulated + reader.problems.notices:
+        log.warning(f"notice: {notice}")
+
+    recordings = list(codings.recordings.values())
+    covariates = list(dict.fromkeys(name for item in recordings for name in item.covariates))
+    behaviours, points, rows = codings.behaviours, codings.points, []
+    for item in recordings:
+        require(
+            item.coding.duration,
+            f"{options.source}: the length of {item.name} is not known, and rates need it. "
+            "Give --window START END, or list the file in a study.",
+        )
+        rows += [
+            [item.name, item.subject, *row, *map(item.covariates.get, covariates)]
+            for row in summary_rows(item.coding, item.duration, behaviours, points)
+        ]
+    print_csv(["recording", "subject", *SUMMARY_COLUMNS, *covariates], rows)
