@@ -7,14 +7,14 @@ from pathlib import Path
 
 from dyadscope.behaviour.activitynet import results_text
 from dyadscope.behaviour.bouts import Prediction
-from dyadscope.behaviour.events import Coding
+from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.measures import SUMMARY_COLUMNS, summary_rows
 from dyadscope.behaviour.review import REVIEW_COLUMNS, review_rows
 from dyadscope.behaviour.study import Recording
 from dyadscope.codes.precodes import PreCodes, Scheme
-from dyadscope.codes.writing import RENDERERS, precode_paths, render_precodes
+from dyadscope.codes.writing import RENDERERS, bouts_csv, precode_paths, render_precodes
 from dyadscope.errors import require
-from dyadscope.storage import replacing, write_json
+from dyadscope.storage import replacing, write_json, write_text
 from dyadscope.tables import csv_text
 from dyadscope.text import read_json
 
@@ -94,6 +94,14 @@ class Delivery:
             and isinstance(ledger.get("files"), dict)
         )
         return ledger["files"] if usable and ledger else {}
+
+
+def write_bouts(path: Path, recordings: Iterable[Recording], bouts: Mapping[str, Events]) -> None:
+    """The table alone, as a run keeps it for the recordings in `bouts`."""
+    precodes = [
+        PreCodes(item.name, bouts[item.name], offset=item.offset) for item in recordings if item.name in bouts
+    ]
+    write_text(path, bouts_csv(precodes))
 
 
 def _digest(content: bytes) -> str:

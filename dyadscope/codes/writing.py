@@ -1,7 +1,7 @@
 """Pre-codes in the format that a suffix names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from dyadscope.codes import boris, datavyu, elan
@@ -13,16 +13,21 @@ from dyadscope.tables import csv_text
 _ONE_VIDEO = (".eaf", ".opf")
 
 
-def _render_csv(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
+def bouts_csv(recordings: Sequence[PreCodes]) -> str:
     rows = [
         (item.name, label, round(start + item.offset, 6), round(end + item.offset, 6), round(score, 6))
         for item in recordings
         for label, start, end, score in item.bouts.in_time_order().rows()
     ]
-    return csv_text(MODEL_COLUMNS, rows).encode()
+    return csv_text(MODEL_COLUMNS, rows)
 
 
-RENDERERS = {".csv": _render_csv, ".boris": boris.render, ".eaf": elan.render, ".opf": datavyu.render}
+RENDERERS: dict[str, Callable[[Sequence[PreCodes], Scheme, Path], bytes]] = {
+    ".csv": lambda recordings, scheme, path: bouts_csv(recordings).encode(),
+    ".boris": boris.render,
+    ".eaf": elan.render,
+    ".opf": datavyu.render,
+}
 
 
 def precode_paths(out: Path, names: Sequence[str]) -> dict[str, Path]:

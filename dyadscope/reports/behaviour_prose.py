@@ -97,7 +97,8 @@ def methods(
         f"so that each of the {test['people']} {unit} was tested once, "
         "with validation data held out of each fold's training data."
         if len(splits) > 1
-        else f"We trained on {sizes['train']} {unit}, validated on {sizes['val']} and tested on {sizes['test']} others."
+        else f"We trained on {sizes['train']} {unit}, validated on {sizes['val']} "
+        f"and tested on {sizes['test']} others."
     )
     length = f"{min(epochs)} to {max(epochs)}" if min(epochs) < max(epochs) else epochs[0]
     sentences = [
