@@ -82,7 +82,14 @@ class Run:
                 write_json(self.folder / _MANIFEST, manifest)
             for leftover in self.folder.rglob(".partial-*"):
                 leftover.unlink()
-            yield
+            try:
+                yield
+            except InputError:
+                # With nothing fitted there is nothing to keep, and the corrected command may use the folder.
+                if not any(self.folder.glob("fits/*")):
+                    for name in (_MANIFEST, "config.yaml"):
+                        (self.folder / name).unlink(missing_ok=True)
+                raise
 
     def finish(self, predictor: dict[str, Any]) -> None:
         write_json(self.folder / _MANIFEST, self.manifest | {"predictor": predictor})

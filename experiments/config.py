@@ -80,7 +80,9 @@ class Config(LightningCLI):
 
     def options(self, group: str) -> dict[str, Any]:
         """The keyword arguments of a group's class."""
-        return {key: value for key, value in self.config[group].as_dict().items() if key != "study"}
+        return {
+            key: value for key, value in self.config[group].as_dict().items() if key not in ("study", "cache")
+        }
 
     def trainer_options(self) -> dict[str, Any]:
         """The Trainer's arguments, with callbacks and loggers of the user's built afresh."""
@@ -90,7 +92,7 @@ class Config(LightningCLI):
         """YAML that repeats the run when given to --config."""
         config = self.config.clone()
         config.run_dir, config.data.study = None, str(self.study.resolve())
-        return self.parser.dump(config, skip_none=False)
+        return self.parser.dump(config, skip_unset=False)
 
     def identity(self) -> dict[str, Any]:
         """Every setting that bears on the result, by its dotted name."""

@@ -145,6 +145,7 @@ def conduct(config: Config, fingerprint: str, work: Callable[[Training], Results
         else:
             if fabric.is_global_zero:
                 write_text(run.folder / "config.yaml", config.dump())
+                log.info(f"Training on {fabric.world_size} × {fabric.device.type}, into {run.folder}.")
             mixed = config.task.mixed_precision and has_bf16(fabric.device)
             results = work(Training(config, run, fabric.is_global_zero, "bf16-mixed" if mixed else "32-true"))
             if results and fabric.is_global_zero:

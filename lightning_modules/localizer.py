@@ -20,8 +20,8 @@ class Localizer(LightningModule):
 
     Args:
         kind: The network: our pyramid with windowed attention, or the paper's transformer.
-        loss: Ours (presence, t-IoU and a score that predicts t-IoU), or the paper's (focal and squared error).
-        optimizer: AdamW with warm-up and decay, or the paper's SGD, cut 100-fold after 5 flat epochs.
+        loss: Ours (presence, t-IoU and a score that predicts it), or the paper's (focal, squared error).
+        optimizer: AdamW with warm-up and decay, or the paper's SGD, cut 100-fold on a plateau.
         lr: The learning rate at its highest.
         weight_decay: AdamW's, on matrices only.
         width: The pyramid's channels.

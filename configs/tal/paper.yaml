@@ -1,4 +1,6 @@
 # The model of arXiv:2404.05849. Values are the paper's unless marked "ours".
+extract:
+  streams: [rgb, flow]
 protocol:
   per_behaviour: true
   step_frames: 64 # ours: finer stored steps are averaged up to this

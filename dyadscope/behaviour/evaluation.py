@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from dyadscope.behaviour.bouts import Prediction
-from dyadscope.behaviour.events import Coding, Events
+from dyadscope.behaviour.events import Events
+from dyadscope.behaviour.measures import measure
 from dyadscope.behaviour.study import Recording
 from dyadscope.metrics.ap import THRESHOLDS, Matches, average_precision, match
 from dyadscope.metrics.intervals import Estimate, estimate, person_weights
 from dyadscope.metrics.rates import count_outcomes, defined_mean, rates, ratio
-from dyadscope.spans import covers, lengths, seconds_within
+from dyadscope.spans import covers, lengths
 
 _AP_DRAWS = 400
 
@@ -124,7 +125,8 @@ def blind_detections(train: Sequence[Recording], recordings: Sequence[Recording]
     return found
 
 
-def _amounts(recording: Recording, events: Events, behaviours: Sequence[str]) -> list[tuple[int, float]]:
-    coded = Coding(events, recording.coding.ignore).coded_events()
-    seconds = seconds_within(coded.spans, recording.coded_spans)
-    return [((rows := coded.labels == label).sum(), seconds[rows].sum()) for label in behaviours]
+def _amounts(recording: Recording, events: Events, behaviours: Sequence[str]) -> np.ndarray:
+    measures = [
+        measure(replace(recording.coding, events=events), recording.duration, label) for label in behaviours
+    ]
+    return np.nan_to_num([(one.events, one.total_s) for one in measures])

@@ -5,6 +5,7 @@ Repeat the command to resume a run that was stopped.
 
 from datamodules.behaviour import BehaviourData
 from dyadscope.behaviour.detection import Decoding
+from dyadscope.features.settings import ExtractSettings
 from experiments.config import Config, Task
 from experiments.tal.protocol import Protocol
 from experiments.tal.training import train
@@ -13,9 +14,18 @@ from lightning_modules.localizer import Localizer
 TASK = Task(
     name="tal",
     description=__doc__,
-    groups={"data": BehaviourData, "protocol": Protocol, "model": Localizer, "decode": Decoding},
+    groups={
+        "data": BehaviourData,
+        "protocol": Protocol,
+        "model": Localizer,
+        "decode": Decoding,
+        "extract": ExtractSettings,
+    },
     trainer_defaults={"max_epochs": 10, "gradient_clip_val": 1.0},
     mixed_precision=True,
+    add_options=lambda parser: parser.add_argument(
+        "--data.cache", type=str | None, help="Where features extracted from videos are kept."
+    ),
 )
 
 

@@ -1,4 +1,4 @@
-"""The recordings that `predict` is asked to code: studies, and loose feature files."""
+"""The recordings that `predict` is asked to code: studies, videos and feature files."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,43 +8,80 @@ from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.loading import load_study
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import Problems, require
+from dyadscope.features.cache import default_cache
+from dyadscope.features.extraction import with_features
+from dyadscope.features.settings import ExtractSettings
+from dyadscope.features.signature import require_same_features, settings_of, signature_beside
 from dyadscope.features.stored import Features
+from dyadscope.timegrid import TimeGrid
+from dyadscope.video.probe import SUFFIXES, probe
 from experiments.tal.predictor import Predictor
 
 # 29.97 and 30 frames/s count as one clock.
 _SAME_CLOCK = 1.002
 
 
-def read_inputs(predictor: Predictor, inputs: Sequence[Path]) -> list[Recording]:
+def read_inputs(predictor: Predictor, inputs: Sequence[Path], cache: Path | None = None) -> list[Recording]:
     """Every recording, with features that suit the run. All problems are told at once."""
     problems = Problems()
-    recordings: list[Recording] = []
+    # By the study that they come from, since each has a cache of its own.
+    sources: dict[Path | None, list[Recording]] = {}
     for path in inputs:
         with problems.collect():
-            recordings += load_study(path).recordings if path.is_dir() else [_loose_features(predictor, path)]
+            found = load_study(path).recordings if path.is_dir() else [_loose(predictor, path)]
+            sources.setdefault(path if path.is_dir() else None, []).extend(found)
+    problems.errors += [
+        f"{count} inputs are named {name}. Rename them, or predict them separately."
+        for name, count in Counter(item.name for found in sources.values() for item in found).items()
+        if count > 1
+    ]
+    problems.raise_errors()
+
+    recordings: list[Recording] = []
+    for root, found in sources.items():
+        with problems.collect():
+            recordings += _with_features(predictor, found, root, cache)
     for recording in recordings:
         with problems.collect():
             predictor.check(recording)
-    problems.errors += [
-        f"{count} inputs are named {name}. Rename them, or predict them separately."
-        for name, count in Counter(recording.name for recording in recordings).items()
-        if count > 1
-    ]
     problems.raise_errors()
     return recordings
 
 
-def _loose_features(predictor: Predictor, path: Path) -> Recording:
+def _loose(predictor: Predictor, path: Path) -> Recording:
     require(path.exists(), f"{path} does not exist. Check the path.")
-    require(
-        path.suffix.lower() == ".npy", f"{path}: this run takes .npy features, or a study that holds them."
-    )
+    if path.suffix.lower() in SUFFIXES:
+        return Recording(path.stem, path.stem, probe(path).duration, Coding(Events.of()), video=path)
+    require(path.suffix.lower() == ".npy", f"{path}: this run takes videos, .npy features or a study.")
+    features = Features.open([path], _grid_of(predictor, path))
+    duration = features.grid.duration(features.steps)
+    return Recording(path.stem, path.stem, duration, Coding(Events.of()), features=features)
+
+
+def _grid_of(predictor: Predictor, path: Path) -> TimeGrid:
+    """The clock that `extract` recorded beside the file, or else the run's."""
+    if record := signature_beside(path):
+        return ExtractSettings(**record["settings"]).grid
     steps = [grid.step_s for grid in predictor.grids]
     require(
         max(steps) <= _SAME_CLOCK * min(steps),
         f"{path}: the run's recordings differ in frame rate, so this file's times are unknown. "
         "Put it in a study whose annotations.json gives its fps.",
     )
-    features = Features.open([path], predictor.grids[0])
-    duration = features.grid.duration(features.steps)
-    return Recording(path.stem, path.stem, duration, Coding(Events.of()), features=features)
+    return predictor.grids[0]
+
+
+def _with_features(
+    predictor: Predictor, recordings: Sequence[Recording], root: Path | None, cache: Path | None
+) -> Sequence[Recording]:
+    made_with = predictor.stored["features"]
+    for path in (path for item in recordings if item.features for path in item.features.paths):
+        require_same_features(path, made_with)
+    if not (lacking := [item.name for item in recordings if not item.features]):
+        return recordings
+    require(
+        made_with,
+        f"Recording {lacking[0]} is a video, but this run learnt from ready-made features. "
+        "Give its features as a .npy file, made in the same way.",
+    )
+    return with_features(recordings, settings_of(made_with), cache or default_cache(root))

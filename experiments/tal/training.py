@@ -2,15 +2,21 @@
 
 import logging
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from dyadscope.behaviour.activitynet import write_results
-from dyadscope.behaviour.bout_table import write_bouts
 from dyadscope.behaviour.bouts import Coder
 from dyadscope.behaviour.checking import missing_behaviours
+from dyadscope.behaviour.delivery import write_bouts
 from dyadscope.behaviour.loading import fingerprint, load_study
 from dyadscope.behaviour.study import BehaviourStudy
+from dyadscope.errors import require
+from dyadscope.features.cache import default_cache
+from dyadscope.features.extraction import with_features
+from dyadscope.features.settings import ExtractSettings
+from dyadscope.features.signature import Signature, signature
 from dyadscope.reports.behaviour import BehaviourReport, Tested
 from dyadscope.reports.blocks import SIMULATED
 from dyadscope.runs import Run
@@ -26,7 +32,7 @@ log = logging.getLogger("dyadscope")
 
 def train(config: Config) -> Run:
     protocol = Protocol(**config.options("protocol"))
-    stored = load_study(config.study)
+    stored, made_with = _with_features(load_study(config.study), config)
     study, splits = protocol.regrid(stored), protocol.splits(stored)
 
     def work(training: Training) -> Results | None:
@@ -39,9 +45,24 @@ def train(config: Config) -> Run:
         if not training.is_first:
             return None
         _write_tables(training.run, splits, folds)
-        return _results(training, study, folds, _predictor(stored, protocol, folds))
+        return _results(training, study, folds, _predictor(stored, protocol, folds) | {"features": made_with})
 
     return conduct(config, fingerprint(stored), work)
+
+
+def _with_features(study: BehaviourStudy, config: Config) -> tuple[BehaviourStudy, Signature | None]:
+    """The study with features, and how they were made if they are extracted here."""
+    lacking = [item.name for item in study.recordings if not item.features]
+    if not lacking:
+        return study, None
+    require(
+        len(lacking) == len(study.recordings),
+        f"{study.root}: some recordings have features, but not {', '.join(lacking)}. "
+        "Add theirs, or remove features/ to extract all from the videos.",
+    )
+    settings = ExtractSettings(**config.options("extract"))
+    cache = Path(config.config.data.cache or default_cache(study.root))
+    return replace(study, recordings=with_features(study.recordings, settings, cache)), signature(settings)
 
 
 def _write_tables(run: Run, splits: list[Split], folds: list[Fitted]) -> None:
@@ -49,7 +70,8 @@ def _write_tables(run: Run, splits: list[Split], folds: list[Fitted]) -> None:
     write_csv(run.folder / "splits.csv", ["split", "person", "role"], roles)
     tested = {name: prediction for fold in folds for name, prediction in fold.test.items()}
     write_results(run.folder / "predictions.json", {name: one.detections for name, one in tested.items()})
-    write_bouts(run.folder / "predictions.csv", {name: one.bouts for name, one in tested.items()})
+    recordings = [item for fold in folds for item in fold.sides["test"]]
+    write_bouts(run.folder / "predictions.csv", recordings, {name: one.bouts for name, one in tested.items()})
 
 
 def _results(
@@ -62,8 +84,12 @@ def _results(
     for number, fold in enumerate(folds, 1):
         place = f"Fold {number}: " if len(folds) > 1 else ""
         warnings += [place + notice for notice in missing_behaviours(study, fold.sides)]
+    preset = training.config.config.preset or "default"
+    model = f"a self-attention localizer (preset {preset}, seed {training.config.seed})"
+    if made_with := predictor["features"]:
+        model += f" on {', '.join(made_with['streams'])} features"
     title = f"Behaviour localization: {study.root.resolve().name}"
-    return Results(title, warnings, report.tables(), report.sections(), report.metrics, predictor)
+    return Results(title, warnings, report.tables(), report.sections(model), report.metrics, predictor)
 
 
 def _predictor(stored: BehaviourStudy, protocol: Protocol, folds: list[Fitted]) -> dict[str, Any]:

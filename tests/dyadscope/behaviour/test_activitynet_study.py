@@ -1,0 +1,109 @@
+"""A study is checked on load, and every fault names its recording before any training."""
+
+import numpy as np
+import pytest
+from behaviour_studies import arguments, edit, write_study
+
+from dyadscope.behaviour.loading import load_study
+from dyadscope.behaviour.splitting import cross_validation, split_people
+
+
+@pytest.fixture
+def root(tmp_path):
+    return write_study(tmp_path / "study")
+
+
+def resave(change):
+    return lambda root: np.save(root / "features/r2.npy", change(np.load(root / "features/r2.npy")))
+
+
+def with_value(value, dtype):
+    return resave(lambda values: np.where(np.arange(len(values))[:, None] == 9, value, values).astype(dtype))
+
+
+def with_entry(**fields):
+    return lambda root: edit(root, lambda database: database["r2"].update(fields))
+
+
+def with_event(label, segment):
+    return with_entry(annotations=[{"label": label, "segment": segment}])
+
+
+def cut_short(root):
+    path = root / "features/r2.npy"
+    path.write_bytes(path.read_bytes()[:-100])
+
+
+FAULTS = {
+    "nan": (with_value(np.nan, np.float32), "step 9"),
+    "infinite half": (with_value(-np.inf, np.float16), "step 9"),
+    "cut": (cut_short, "cut short"),
+    "empty": (lambda root: (root / "features/r2.npy").write_bytes(b""), "cut short"),
+    "missing": (lambda root: (root / "features/r2.npy").unlink(), "missing"),
+    "pickled": (resave(lambda values: values.astype(object)), "not a .npy array"),
+    "other stride": (resave(lambda values: values[::2]), "feat_stride"),
+    "transposed": (resave(np.transpose), "steps × channels"),
+    "other width": (resave(lambda values: values[:, :3]), "3 channels"),
+    "reversed": (with_event("look", [4, 3]), "reversed"),
+    "milliseconds": (with_event("look", [3000, 4000]), "seconds"),
+    "no number": (with_event("look", [1, None]), "number"),
+    "other case": (with_event("Look", [1, 2]), "spelling"),
+    "unknown subset": (with_entry(subset="tset"), "Did you mean 'test'"),
+    "both sides": (with_entry(subject="child-r7"), "both sides"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_stops_training_before_it_starts(cli, root, tmp_path, fault):
+    spoil, words = FAULTS[fault]
+    spoil(root)
+    message = cli(*arguments(root, tmp_path / "run"), status=2).err
+    assert "r2" in message and words in message and "Traceback" not in message
+    assert not (tmp_path / "run").exists()
+
+
+def test_check_tells_every_problem_at_once(cli, root):
+    (root / "features/r0.npy").unlink()
+    edit(root, lambda database: database["r1"]["annotations"][2].update(segment=[9, 8]))
+    cut_short(root)
+    told = cli("check", root, status=2)
+    assert all(place in told.err for place in ("r0.npy", "r1, event 3", "r2.npy"))
+    assert "smile" in told.out
+
+
+def test_a_name_cannot_lead_out_of_the_study(cli, root):
+    edit(root, lambda database: database.update({"../features/r1": database["r1"]}))
+    assert "cannot hold a path" in cli("check", root, status=2).err
+
+
+def test_a_recording_with_no_events_is_valid_but_one_never_coded_is_not_a_negative(root):
+    edit(root, lambda database: (database["r0"].update(annotations=[]), database["r1"].pop("annotations")))
+    people = split_people(load_study(root), 0.2, 0.25, 0).roles()
+    assert "child-r0" in people and "child-r1" not in people
+
+
+def test_the_studys_subsets_stand_and_validation_comes_from_training(root):
+    split = split_people(load_study(root), 0.2, 0.25, 0)
+    assert split.test == ("child-r5", "child-r6", "child-r7")
+    assert len(split.val) == 1 and sorted(split.train + split.val) == [f"child-r{n}" for n in range(5)]
+
+
+@pytest.mark.parametrize(("trains", "tests"), [("validation", "test"), ("training", "validation")])
+def test_the_subset_names_of_thumos_and_activitynet(tmp_path, trains, tests):
+    study = load_study(write_study(tmp_path, [(trains, 4), (tests, 2)]))
+    assert split_people(study, 0.2, 0.25, 0).test == ("child-r4", "child-r5")
+
+
+def test_without_subsets_people_are_split_whole(tmp_path):
+    write_study(tmp_path, [(None, 12)])
+    edit(
+        tmp_path, lambda database: [entry.update(subject=n // 2) for n, entry in enumerate(database.values())]
+    )
+    split = split_people(load_study(tmp_path), 0.2, 0.25, 0)
+    assert sorted(split.roles()) == list("012345") and split.train and split.val and split.test
+
+
+def test_cross_validation_tests_each_person_once(root):
+    splits = cross_validation(load_study(root), 3, 0.2, 0)
+    assert sorted(person for split in splits for person in split.test) == [f"child-r{n}" for n in range(8)]
+    assert all(len(split.roles()) == 8 and split.val for split in splits)

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dyadscope.timegrid import TimeGrid
+
+grids = st.builds(TimeGrid, st.floats(5, 120), st.integers(1, 64), st.integers(1, 64))
+
+
+def test_a_step_stands_at_the_centre_of_its_frames():
+    assert TimeGrid(fps=30, stride=4, frames=16).centres(3) == pytest.approx([8 / 30, 12 / 30, 16 / 30])
+
+
+@given(grids, st.floats(0, 1e5))
+def test_seconds_survive_the_round_trip(grid, seconds):
+    assert grid.to_seconds(grid.to_steps(seconds)) == pytest.approx(seconds, abs=1e-6)
+
+
+@given(grids, st.integers(1, 16))
+def test_a_pooled_step_stands_at_the_mean_of_its_parts(grid, factor):
+    parts = grid.centres(3 * factor).reshape(3, factor)
+    np.testing.assert_allclose(grid.pooled(factor).centres(3), parts.mean(axis=1))
+
+
+@given(grids, st.integers(1, 10_000))
+def test_features_fit_their_own_duration(grid, steps):
+    assert grid.fits(steps, grid.duration(steps))
+
+
+@pytest.mark.parametrize(
+    ("steps", "fits"), [(1347, True), (1350, True), (675, False), (1125, False), (1360, False)]
+)
+def test_padding_is_allowed_but_another_stride_or_rate_is_not(steps, fits):
+    assert TimeGrid(30, 4, 16).fits(steps, 180) == fits

@@ -1,0 +1,86 @@
+"""Tiny behaviour studies in the ActivityNet layout, and ways to train on them."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from experiments.cli import main
+
+DYADSCOPE = Path(sys.executable).with_name("dyadscope")
+QUICK = ["--trainer.max_epochs=2", "--data.epoch_batches=4", "--data.crop_steps=48", "--model.width=16"]
+STEP_S = 0.25
+
+
+def write_study(root, sides=(("train", 5), ("test", 3)), steps=120, channels=6, points=False):
+    """`look` and `smile` each raise one channel. With `points`, `babble` raises a third."""
+    rng, database = np.random.default_rng(0), {}
+    (root / "features").mkdir(parents=True)
+    for subset, count in sides:
+        for _ in range(count):
+            name, length = f"r{len(database)}", steps + 7 * len(database)
+            features, annotations = rng.normal(0, 0.3, (length, channels)), []
+            for channel, label in enumerate(["look", "smile", "babble"][: 3 if points else 2]):
+                for start in range(int(rng.integers(2, 9)), length - 12, 20):
+                    start += int(rng.integers(4))
+                    end = start + (4 if label == "babble" else int(rng.integers(3, 9)))
+                    features[start:end, channel] += 2
+                    segment = [start + 2] * 2 if label == "babble" else [start, end]
+                    annotations.append({"label": label, "segment": [step * STEP_S for step in segment]})
+            np.save(root / "features" / f"{name}.npy", features.astype(np.float32))
+            entry = {
+                "duration": length * STEP_S,
+                "fps": 32,
+                "subject": f"child-{name}",
+                "annotations": annotations,
+            }
+            database[name] = entry | ({"subset": subset} if subset else {})
+    document = {"feat_stride": 8, "num_frames": 8, "database": database}
+    (root / "annotations.json").write_text(json.dumps(document))
+    return root
+
+
+def edit(root, change):
+    """Let `change` alter the study's database in place."""
+    document = json.loads((root / "annotations.json").read_text())
+    change(document["database"])
+    (root / "annotations.json").write_text(json.dumps(document))
+
+
+def arguments(study, run, *options):
+    return ["train-tal", "--data.study", str(study), "--run_dir", str(run), *QUICK, *options]
+
+
+def train(study, run, *options):
+    assert main(arguments(study, run, *options)) == 0
+    return run
+
+
+def train_apart(study, run, *options, command=DYADSCOPE, **keywords):
+    """In a process of its own, which several processes need."""
+    done = subprocess.run(
+        [command, *arguments(study, run, *options)], capture_output=True, text=True, timeout=300, **keywords
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def metrics(run):
+    return json.loads((run / "metrics.json").read_text())
+
+
+def weights(run):
+    return {
+        f"{path.parent.name}/{key}": value
+        for path in sorted(run.glob("fits/*/model.ckpt"))
+        for key, value in torch.load(path, weights_only=True, map_location="cpu")["state_dict"].items()
+    }
+
+
+def same_weights(one, other):
+    first, second = weights(one), weights(other)
+    assert first and first.keys() == second.keys()
+    return all(torch.equal(first[key], second[key]) for key in first)
