@@ -1,6 +1,7 @@
 """Reading users' text files: plain, JSON and YAML."""
 
 import json
+import math
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,14 @@ import yaml
 
 from dyadscope.errors import InputError
 
-# What labs' tools and spreadsheets write. A short file is too little evidence to tell more apart.
+# What labs' tools and spreadsheets write, in order of preference. Codes and numbers are not prose,
+# so how plausible the text looks says nothing.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def recognise(data: bytes, source: object) -> charset_normalizer.CharsetMatch:
-    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10).best()
+    matches = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf)
+    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
         raise InputError(f"{source}: this is not a text file that can be read. Save it as UTF-8 text.")
     return match

@@ -172,7 +172,7 @@ def _name(path: Path, observation: Observation, known: dict[str, Recording], alo
     """Its own name, or that of the known recording that its video or its file is named after."""
     names = [observation.name, *(media.stem for media in observation.media)]
     if not observation.name:
-        names += [path.stem, *(path.stem[at + 1 :] for at, mark in enumerate(path.stem) if mark == "-")]
+        names += [path.stem, observation.title]
     if name := next((name for name in names if name in known), None):
         return name
     return next(iter(known)) if alone and len(known) == 1 else observation.name or path.stem

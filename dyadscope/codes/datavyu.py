@@ -31,7 +31,7 @@ def read(path: Path) -> list[Observation]:
     with open_archive(path, MAX_BYTES) as archive:
         require("db" in archive.namelist(), f"{path} has no spreadsheet in it. Save it again in Datavyu.")
         text = decode(archive.read("db"), path).replace("\r\n", "\n")
-        observation = Observation(str(path), media=_media(archive, path))
+        observation = _project(archive, path)
     track, is_matrix, is_ours = None, False, False
     for number, line in enumerate(_LINE.findall(text), 1):
         cell = _CELL.fullmatch(line)
@@ -72,19 +72,19 @@ def _unescaped(text: str) -> str:
     return re.sub(r"(?s)\\(.)", r"\1", text) if "\\" in text else text
 
 
-def _media(archive: zipfile.ZipFile, path: Path) -> list[Media]:
+def _project(archive: zipfile.ZipFile, path: Path) -> Observation:
     """Each viewer names its video in `project`, and keeps its offset there or in an entry of its own."""
     names = archive.namelist()
     project = parse_yaml(decode(archive.read("project"), path), path) if "project" in names else None
-    viewers = Settings.parse(f"{path}, project", project).values.get("viewerSettings")
-    media = []
+    settings = Settings.parse(f"{path}, project", project)
+    viewers, media = settings.values.get("viewerSettings"), []
     for entry in viewers if isinstance(viewers, list) else []:
         viewer = Settings.parse(f"{path}, project", entry)
         own = archive.read(name) if (name := viewer.text("settingsId")) in names and name else b""
         stored = re.search(rb"(?m)^offset=(-?\d{1,12})", own)
         offset = int(stored[1]) if stored else viewer.number("offset") or 0
         media.append(Media(viewer.text("feed") or "", offset / 1000))
-    return media
+    return Observation(str(path), media=media, title=settings.text("name") or "")
 
 
 def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
@@ -98,7 +98,7 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
             f"{_clock(start)},{_clock(end)},({value},{score:.3f})"
             for start, end, score in item.milliseconds(label)
         ]
-    facts = {"dbFile": path.name, "name": path.stem, "origpath": str(path.absolute().parent), "version": 5}
+    facts = {"dbFile": path.name, "name": item.name, "origpath": str(path.absolute().parent), "version": 5}
     entries = {"project": f"!project\n{_yaml(facts)}viewerSettings:", "db": "\n".join([*lines, ""])}
     if item.video:
         entries["project"] += _VIEWER.format(feed=_yaml({"feed": str(item.video.absolute())}).strip())

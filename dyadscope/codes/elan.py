@@ -32,7 +32,7 @@ def read(path: Path) -> list[Observation]:
     unit = next((header.get("TIME_UNITS") for header in root.iterfind("HEADER")), None) or "milliseconds"
     require(unit.lower() == "milliseconds", f"{path}: its times are in {unit}. Save it in milliseconds.")
 
-    observation = Observation(str(path))
+    observation = Observation(str(path), title=root.findtext("HEADER/PROPERTY[@NAME='recording']", ""))
     for link in root.iterfind("HEADER/MEDIA_DESCRIPTOR"):
         origin = parse_number(link.get("TIME_ORIGIN") or 0, f"{path}: TIME_ORIGIN")
         observation.media.append(
@@ -131,6 +131,7 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
     for number, (time, end_name, note) in enumerate(sorted(slots, key=lambda slot: slot[0]), 1):
         SubElement(order, "TIME_SLOT", TIME_SLOT_ID=f"ts{number}", TIME_VALUE=str(time))
         note.set(end_name, f"ts{number}")
+    SubElement(header, "PROPERTY", NAME="recording").text = "".join(filter(str.isprintable, item.name))
     SubElement(header, "PROPERTY", NAME="description").text = NOTE
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(count)
 

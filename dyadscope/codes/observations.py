@@ -63,6 +63,7 @@ class Observation:
     window: tuple[float, float] | None = None  # the stretch that was coded, where the file says
     exclusions: set[frozenset[str]] = field(default_factory=set)  # pairs of labels, where the file says
     by_model: bool = False  # written by `predict`, and perhaps corrected since
+    title: str = ""  # in a format that holds one observation: what the file calls its recording
 
     @property
     def place(self) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from dyadscope import __version__
 from dyadscope.behaviour.events import Events
 
@@ -33,9 +35,14 @@ class PreCodes:
 
     def milliseconds(self, label: str) -> Iterator[tuple[int, int, float]]:
         """(start, end, confidence) on the coder's clock, which starts at 0. No two bouts share an instant."""
+        bouts = self.bouts.labelled(label).in_time_order()
+        exact = (bouts.spans + self.offset) * 1000
+        whole = exact.round().astype(int)
+        touching = np.flatnonzero((whole[1:, 0] == whole[:-1, 1]) & ~bouts.is_point[1:])
+        whole[touching + 1, 0] = np.ceil(exact[touching + 1, 0].round(6))
+        whole[touching, 1] = whole[touching + 1, 0] - 1
         free = 0
-        for _, start, end, score in self.bouts.labelled(label).in_time_order().rows():
-            first, last = (round((time + self.offset) * 1000) for time in (start, end))
+        for (first, last), (_, start, end, score) in zip(whole.tolist(), bouts.rows(), strict=True):
             if last >= free:
                 first = max(first, free)
                 last = max(last, first + (end > start))

@@ -95,9 +95,7 @@ class BehaviourReport:
         ap, *by_step, amounts = self._detail_tables()
         test = self.metrics["test"]
         agreement = test["agreement"]
-        epochs = [
-            round(max((row["epoch"] for row in rows), default=0)) + 1 for rows in self.histories.values()
-        ]
+        epochs = [round(max((row["epoch"] for row in rows), default=0)) for rows in self.histories.values()]
         matches = match({item.name: item.coding for item in self.recordings}, self.detections)
         spread = np.unique(np.linspace(0, len(self.recordings) - 1, _TIMELINES).round().astype(int))
         shown = [self.recordings[index] for index in spread]

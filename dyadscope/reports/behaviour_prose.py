@@ -107,8 +107,8 @@ def methods(
         "participants "
         f"({minutes:.1f} codable minutes), coded for {', '.join(study.behaviours)}.",
         f"With dyadscope {__version__}, "
-        f"we fitted {model} for {length} epochs to features of {features.channels} "
-        f"channels, at steps of {features.grid.step_s:.3f} s.",
+        f"we fitted {model} for {length} epochs, with {features.channels} "
+        f"input channels at steps of {features.grid.step_s:.3f} s.",
         design,
         "Test data had no part in choosing weights or thresholds.",
         "Time that was not coded, or was marked as impossible to judge, "

@@ -21,6 +21,7 @@ from dyadscope.text import recognise
 
 HEAD_BYTES = 1 << 18  # the header, and what tells the encoding, must come this early
 HEAD_ROWS = 500
+_BLANKS = ["\t", "\xa0", *(" " * count for count in range(17))]
 _SEPARATORS = ",\t;"
 
 Headers = Sequence[Sequence[Column]]
@@ -79,9 +80,10 @@ def _read_workbook(path: Path, headers: Headers, keep: Sequence[Column] | None) 
 
 
 def _read_text(path: Path, head: bytes, headers: Headers, keep: Sequence[Column] | None) -> Table:
-    end = min(len(head), HEAD_BYTES)
-    while 0 < end < len(head) and head[end] > 127:  # do not cut a character in two
-        end -= 2
+    end = len(head)
+    if end > HEAD_BYTES:  # stop at a line's end, and so between characters, which in UTF-16 have two bytes
+        end = max(head.rfind(b"\n"), head.rfind(b"\r"), 0)
+        end -= end % 2 * (b"\0" in head)
     match = recognise(head[:end], path)
     text = str(match)
 
@@ -184,7 +186,7 @@ def _load(layout: _Layout, file: pa.NativeFile, encoding: str, quoted: bool) -> 
         pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(numbers, pa.string()),
             include_columns=[numbers[index] for index in layout.kept],
-            null_values=["", " "],
+            null_values=_BLANKS,
             strings_can_be_null=True,
         ),
     ).columns

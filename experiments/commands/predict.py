@@ -20,10 +20,12 @@ def main(args: list[str]) -> None:
     parser.add_argument("run", type=Path, help="the folder that training wrote")
     parser.add_argument("inputs", type=Path, nargs="+", help="files, or a study")
     parser.add_argument("--out", type=Path, required=True, help="the file to write")
+    parser.add_argument("--cache", type=Path, help="where to keep what is extracted from videos")
     options = parser.parse_args(args)
     run = Run.open_finished(options.run)
     task = run.manifest["task"]
     require(
         task in ("tal", "fxs"), f"{options.run} is a run of an unknown task, {task!r}. Upgrade dyadscope."
     )
-    importlib.import_module(f"experiments.{task}.prediction").predict(run, options.inputs, options.out)
+    predict = importlib.import_module(f"experiments.{task}.prediction").predict
+    predict(run, options.inputs, options.out, **({"cache": options.cache} if options.cache else {}))

@@ -16,9 +16,9 @@ from experiments.tal.predictor import Predictor
 log = logging.getLogger("dyadscope")
 
 
-def predict(run: Run, inputs: Sequence[Path], out: Path) -> None:
+def predict(run: Run, inputs: Sequence[Path], out: Path, cache: Path | None = None) -> None:
     delivery, predictor = Delivery(out), Predictor(run)
-    recordings = read_inputs(predictor, inputs)
+    recordings = read_inputs(predictor, inputs, cache)
     delivery.require_free([item.name for item in recordings])
     if predictor.stored["simulated"]:
         log.warning(SIMULATED)

@@ -183,7 +183,7 @@ class LabStudy:
         coding = self.translator.coding(observation, placement)
         if not len(coding.events):
             self.problems.notices.append(
-                f"{row.place}: {observation.place} has no event of any behaviour, "
+                f"{row.place}: {observation.place} has no event of any behaviour in coded time, "
                 "and is taken to mean that none "
                 "occurred. If it is not coded yet, leave its `codes` cell empty."
             )

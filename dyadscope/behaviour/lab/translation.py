@@ -1,7 +1,7 @@
 """From an observation, through the code map, to a coding on the recording's clock."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -34,7 +34,8 @@ class Translator:
     code_map: CodeMap
     problems: Problems
     _unmapped: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
-    _matched: Counter[str] = field(default_factory=Counter)
+    _matched: set[str] = field(default_factory=set)
+    _kept: set[str] = field(default_factory=set)
     _spellings: set[tuple[str, str]] = field(default_factory=set)
 
     def coding(self, observation: Observation, placement: Placement) -> Coding:
@@ -44,8 +45,8 @@ class Translator:
             self._events(observation, name, codes, placement, uncoded) for name, codes in found.items()
         )
         events = Coding(events, uncoded).coded_events()
-        if found and not len(events):
-            self.problems.notices.append(f"{observation.place}: no event lies in the coded window.")
+        self._matched.update(found.keys())
+        self._kept.update(events.labels.tolist())
 
         unclear = {
             name: Events.of("", [code[2:4] for code in codes]).widened().spans
@@ -83,7 +84,12 @@ class Translator:
 
     def report_unmatched(self) -> None:
         for name, behaviour in self.code_map.behaviours.items():
-            if self._matched[name]:
+            if name in self._matched:
+                if name not in self._kept and not self.problems.errors:
+                    self.problems.errors.append(
+                        f"{self.code_map.place}: the behaviour {name!r} has no event in coded time. "
+                        "Check the coded windows."
+                    )
                 continue
             rule, tracks = behaviour.rules[0], {track for track, _ in self._spellings}
             if rule.actors and rule.actors[0] not in tracks:
@@ -120,7 +126,6 @@ class Translator:
             if meaning.hides or meaning.is_window or set(meaning.behaviours) - self.code_map.points:
                 for code in (code for code in codes if code.unfinished):
                     self._refuse(observation, code, "is unpaired: its offset was never set. Set it.")
-        self._matched.update(found.keys())
         for fault in observation.faults:
             needed = self.code_map.meaning(fault.kind, coder, observation.by_model)
             (self.problems.notices if needed == Meaning() else self.problems.errors).append(fault.message)

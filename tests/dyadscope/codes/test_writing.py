@@ -16,7 +16,9 @@ from dyadscope.codes.writing import RENDERERS, render_precodes
 
 ODD = "=look <é>, (a|b)\\"
 SCHEME = Scheme([ODD, "babble", "smile"], frozenset(["babble"]), {ODD: ["smile"], "smile": [ODD]})
-BOUTS = Events.of([ODD, "babble", "smile", ODD], [[0, 1.2344], [0.5, 0.5], [2, 3], [3700.0006, 3701]], [0.9, 0.8, 0.7, 0.6])
+BOUTS = Events.of(
+    [ODD, "babble", "smile", ODD], [[0, 1.2344], [0.5, 0.5], [2, 3], [3700.0006, 3701]], [0.9, 0.8, 0.7, 0.6]
+)
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +39,12 @@ def test_pre_codes_read_back_on_the_coders_clock(tmp_path, video, suffix):
     (path,) = write(tmp_path / f"pre{suffix}", PreCodes("007", BOUTS, video, offset=10.25))
     (observation,) = read_codes(path)
     assert observation.by_model and not observation.faults
-    assert [(code.label, code.score) for code in observation.codes] == list(zip(BOUTS.labels, BOUTS.scores, strict=True))
-    np.testing.assert_allclose([code[2:4] for code in observation.codes], BOUTS.spans + 10.25, rtol=0, atol=0.0005)
+    assert [(code.label, code.score) for code in observation.codes] == list(
+        zip(BOUTS.labels, BOUTS.scores, strict=True)
+    )
+    np.testing.assert_allclose(
+        [code[2:4] for code in observation.codes], BOUTS.spans + 10.25, rtol=0, atol=0.0005
+    )
     if suffix != ".csv":
         assert [(media.path, media.offset) for media in observation.media] == [(str(video), 10.25)]
 
@@ -94,7 +100,14 @@ def test_the_datavyu_file_has_the_structure_of_a_real_one(tmp_path, video, refer
         (viewer,) = values["viewerSettings"]
         cell, column = r"(\d\d:\d\d:\d\d:\d{3},){2}\(.*\)", r"\w+ \(MATRIX,true,[\w ]*\)-(\w+\|NOMINAL,?)+"
         assert all(re.fullmatch(f"{cell}|{column}", line) for line in lines[1:])
-        return names, lines[0], re.findall(r"!\w+", project), values.keys(), values["version"], viewer | {"feed": ""}
+        return (
+            names,
+            lines[0],
+            re.findall(r"!\w+", project),
+            values.keys(),
+            values["version"],
+            viewer | {"feed": ""},
+        )
 
     (path,) = write(tmp_path / "pre.opf", PreCodes("r", BOUTS, video))
     assert structure(path) == structure(reference / "files/codes/datavyu/sample_spreadsheet.opf")

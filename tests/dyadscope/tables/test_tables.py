@@ -51,7 +51,14 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, form):
 
 
 def test_a_workbook_reads_as_its_text_would(tmp_path):
-    rows = [[], ["", "Title"], ["", "id", "time_s", "note"], ["", "007", 1.5, "José"], ["", "NA"], ["", 12, 1200.25, "b"]]
+    rows = [
+        [],
+        ["", "Title"],
+        ["", "id", "time_s", "note"],
+        ["", "007", 1.5, "José"],
+        ["", "NA"],
+        ["", 12, 1200.25, "b"],
+    ]
     table = read_table(write_workbook(tmp_path / "a.xlsx", notes=[["nothing"]], empty=[], data=rows), ["id"])
     assert_clean(table)
     assert table.place(0).endswith("sheet data, row 4")
@@ -87,7 +94,12 @@ def test_a_bad_table_names_its_place_and_cause(tmp_path, content, words):
 
 @pytest.mark.parametrize(
     ("content", "value"),
-    [("a\tb\n1,234\t0,5\n", 1.234), ("a\tb\n1,234\t0.5\n", 1234), ("a;b\n1,234;2\n", 1.234), ("a,b\n1.234,2\n", 1.234)],
+    [
+        ("a\tb\n1,234\t0,5\n", 1.234),
+        ("a\tb\n1,234\t0.5\n", 1234),
+        ("a;b\n1,234;2\n", 1.234),
+        ("a,b\n1.234,2\n", 1.234),
+    ],
 )
 def test_other_cells_or_the_separator_settle_a_doubtful_mark(tmp_path, content, value):
     assert table_of(tmp_path, content, ["a"]).numbers("a").tolist() == [value]

@@ -24,7 +24,9 @@ def test_real_exports_give_their_expected_answers(cli, reference, name):
     options = ["--columns", PUPIL] if "pupil" in name else []
     rows = printed_rows(cli("gaze", reference / "files/gaze" / name, *options).out)
     assert len(rows) == expected["samples"]
-    assert sum(row["x"] == row["y"] == "" for row in rows) == expected.get("lost", expected.get("samples_in_blinks"))
+    assert sum(row["x"] == row["y"] == "" for row in rows) == expected.get(
+        "lost", expected.get("samples_in_blinks")
+    )
     per_second = {"us": 10**6, "ns": 10**9}[expected["unit"]]
     for row, end in ((rows[0], "first"), (rows[-1], "last")):
         assert float(row["time_s"]) == pytest.approx(int(expected[end]) / per_second, rel=0, abs=5e-7)
@@ -44,14 +46,21 @@ def test_the_pro_lab_export_gives_its_expected_answer(reference):
 
 @pytest.mark.parametrize("space", [" ", ""])
 def test_studio_3_with_two_participants_and_no_validity(tmp_path, space):
-    header = "ParticipantName|RecordingTimestamp|StudioEvent|GazePointX (ADCSpx)|GazePointY (ADCSpx)|GazePointX (MCSpx)"
+    header = "ParticipantName|RecordingTimestamp|StudioEvent|GazePointX (ADCSpx)|GazePointY (ADCSpx)"
+    header += "|GazePointX (MCSpx)"
     rows = ["007|0|MovieStart|||", "007|8||100|200|1", "007|16||||", "007|25||0|0|", "NA|8||300,5|400|1"]
     first, second = read_gaze(export(tmp_path, header.replace(" ", space), *rows))
-    assert (first.participant, first.time_s.tolist(), first.lost.tolist()) == ("007", [0.008, 0.016, 0.025], [0, 1, 1])
+    assert (first.participant, first.time_s.tolist(), first.lost.tolist()) == (
+        "007",
+        [0.008, 0.016, 0.025],
+        [0, 1, 1],
+    )
     assert (second.participant, second.x.tolist(), second.y.tolist()) == ("NA", [300.5], [400])
 
 
-@pytest.mark.parametrize(("unit", "step"), [(" [ms]", 8), (" [μs]", 8000), (" [?s]", 8000), ("", 8), ("", 8000)])
+@pytest.mark.parametrize(
+    ("unit", "step"), [(" [ms]", 8), (" [μs]", 8000), (" [?s]", 8000), ("", 8), ("", 8000)]
+)
 def test_pro_lab_in_each_unit_as_text_and_as_a_workbook(tmp_path, unit, step):
     rows = [[f"Recording timestamp{unit}", "Sensor", "Recording name", "Gaze point X", "Gaze point Y"]]
     rows += [[step, "Eye Tracker", "a", 10.5, 20], [step + 1, "Mouse", "a", "", ""]]

@@ -1,0 +1,262 @@
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+from coding_files import boris_marks, printed_rows, write_boris, write_opf
+
+from dyadscope.behaviour.bouts import Prediction
+from dyadscope.behaviour.delivery import Delivery
+from dyadscope.behaviour.events import Events
+from dyadscope.behaviour.loading import load_study
+from dyadscope.codes.precodes import Scheme
+from dyadscope.errors import InputError
+
+GRID = "fps: 4\nfeat_stride: 1\nnum_frames: 1\n"
+MAP = """
+behaviours:
+  look: {actor: child, codes: [Toy, Face], cant_tell: EyesHidden}
+  babble: {codes: Vocal, point: true}
+cant_tell: [OffCamera]
+unused: {actor: mother, codes: '*'}
+"""
+STATES, POINTS = ["Toy", "Face", "EyesHidden", "OffCamera", "Tyo"], ["Vocal"]
+EVENTS = [
+    ("child", "Toy", 12, 14),
+    ("child", "Face", 14.001, 16),
+    ("mother", "Toy", 13, 30),
+    ("child", "Vocal", 21),
+    ("child", "EyesHidden", 20, 25),
+    ("child", "OffCamera", 30, 32),
+]
+SHEET = ["recording,subject,codes,offset", "r1,007,codes.boris,10", "r2,NA,codes.boris,"]
+
+
+def lab(root, sheet=SHEET, code_map=MAP, **observations):
+    """Recordings of 60 s, with features in place of videos."""
+    (root / "features").mkdir(exist_ok=True)
+    for name in ("r1", "r2"):
+        np.save(root / "features" / f"{name}.npy", np.zeros((240, 2), np.float32))
+    write_boris(root / "codes.boris", {"r1": EVENTS, "r2": EVENTS[:1]} | observations, STATES, POINTS)
+    (root / "recordings.csv").write_text("\n".join(sheet))
+    (root / "study.yaml").write_text(GRID + code_map)
+    return root
+
+
+def rows(coding):
+    return [row[:3] for row in coding.events.rows()]
+
+
+def test_the_map_makes_behaviours_on_the_recordings_clock(tmp_path):
+    study = load_study(lab(tmp_path))
+    first, second = study.recordings
+    assert (first.subject, second.subject, first.offset, study.points) == ("007", "NA", 10, {"babble"})
+    assert rows(first.coding) == [("look", 2, 6), ("babble", 11, 11)]
+    assert first.coding.ignore.tolist() == first.coding.ignored("look").tolist() == [[10, 15], [20, 22]]
+    assert first.coding.ignored("babble").tolist() == [[20, 22]]
+
+
+def test_the_summary_tells_zero_from_missing(cli, tmp_path):
+    sheet = [
+        "recording;Subject;codes;Coded start;coded_end;sex",
+        "r1;a;codes.boris;0:00:13;43,0;F",
+        "r2;b;codes.boris;;;M",
+        "r3;c;;;;",
+    ]
+    np.save(lab(tmp_path, sheet) / "features/r3.npy", np.zeros((240, 2)))
+    assert cli("summary", tmp_path).out.splitlines() == [
+        "recording,subject,behaviour,codable_s,count,total_s,proportion,rate_per_min,mean_bout_s,latency_s,sex",
+        "r1,a,babble,28.0,1,,,2.142857,,8.0,F",
+        "r1,a,look,23.0,1,3.0,0.130435,2.608696,3.0,0.0,F",
+        "r2,b,babble,60.0,0,,,0.0,,,M",
+        "r2,b,look,60.0,1,2.0,0.033333,1.0,2.0,12.0,M",
+        "r3,c,babble,0.0,,,,,,,",
+        "r3,c,look,0.0,,,,,,,",
+    ]
+
+
+def test_check_tells_every_problem_at_once(cli, tmp_path):
+    code_map = MAP.replace("behaviours:", "behaviours:\n  smile: Smile")
+    bad = [("child", "Tyo", 1, 2), ("child", "Face", 5), ("child", "Toy", 50, 90), ("mother", "Face", 7)]
+    err = cli("check", lab(tmp_path, code_map=code_map, r2=bad), status=2).err
+    assert "event 1: the code 'Tyo' of 'child' is in no map (events: 1). Did you mean 'Toy'?" in err
+    assert "event 3: 'Face' of 'child' starts at 5.000 s and is unpaired" in err
+    assert "'Toy' of 'child' at 50–90 s lies outside the recording" in err
+    assert "the behaviour 'smile' matches no event" in err
+    assert err.count("error: ") == 4
+    assert re.search("notice: .*'Face' of 'mother' .* unpaired", err)  # the map does not need it
+
+
+def test_check_gives_notice_of_what_does_not_stop_a_run(cli, tmp_path):
+    sheet = ["recording,subject,codes,split", "r1,a,codes.boris,train", "r2,b,codes.boris,Test"]
+    err = cli(
+        "check", lab(tmp_path, sheet, r2=[("child", "Toy", 1.15, 1.2), ("child", "Toy", 59, 60.004)])
+    ).err
+    assert "r2: events clipped to its 60 s: 1" in err
+    assert "No event in test of: babble" in err
+    assert "Bouts of look that are too short for the step of 0.25 s, and hold no step's centre: 1 of 3" in err
+
+
+@pytest.mark.parametrize(
+    ("sheet", "words"),
+    [
+        ([*SHEET, "r9,c,,"], "r9: it has no video"),
+        ([*SHEET, "../r1,c,,"], "cannot hold a path"),
+        ([*SHEET[:2], "r2,,codes.boris,"], "it has no subject"),
+        ([*SHEET[:2], "r2,7,codes.boris,"], "a subject is spelt '007'"),
+        ([*SHEET[:2], "r2,b,code.boris,"], "Did you mean 'codes.boris'?"),
+        ([*SHEET[:2], "r2,b,codes.boris,soon"], "row 3: offset is 'soon'"),
+        ([*SHEET, SHEET[2]], "give each row its coder"),
+        (
+            ["recording,subject,codes,coder", "r1,a,codes.boris,A", "r1,,codes.boris,B"],
+            "both coders have the same codes",
+        ),
+        (
+            ["recording,subject,codes,observation", "r1,a,codes.boris,r1", "r2,b,codes.boris,r1"],
+            "also codes r1",
+        ),
+        (["recording,subject,codes,observation", "r1,a,codes.boris,R 1"], "Did you mean 'r1'?"),
+        (["recording,subject,codes,famly", "r1,a,codes.boris,f"], "'famly' meant as family"),
+        (
+            ["recording,subject,codes,family,split", "r1,a,codes.boris,f,train", "r2,b,codes.boris,f,test"],
+            "f is on both sides",
+        ),
+        (
+            ["recording,subject,codes,coded_start,coded_end", "r1,a,codes.boris,100,200"],
+            "window lies outside",
+        ),
+        (["recording,subject,codes,coded_start", "r1,a,codes.boris,40"], "has no event in coded time"),
+    ],
+)
+def test_a_mistake_in_the_sheet_is_named(cli, tmp_path, sheet, words):
+    assert words in cli("check", lab(tmp_path, sheet), status=2).err
+
+
+def test_a_point_is_not_taken_as_a_state(cli, tmp_path):
+    assert (
+        "set `point: true`"
+        in cli("check", lab(tmp_path, code_map=MAP.replace(", point: true", "")), status=2).err
+    )
+
+
+def test_coding_that_fills_only_part_of_the_video_must_state_its_window(cli, tmp_path):
+    block = [("child", ("Toy", "Face")[second % 2], second, second + 1) for second in range(20, 40)]
+    assert "codes fill 20–40 s" in cli("check", lab(tmp_path, r2=block), status=2).err
+    entry = {"events": boris_marks(block), "observation time interval": [20, 40]}
+    assert load_study(lab(tmp_path, r2=entry)).recordings[1].coded_spans.tolist() == [[20, 40]]
+
+
+def test_videos_in_one_boris_player_share_its_clock_and_offset(tmp_path):
+    entry = {
+        "events": boris_marks([("child", "Toy", 64, 67), ("", "Vocal", 100)]),
+        "time offset": 5,
+        "file": {"1": ["C:\\lab\\r1.mp4", "C:\\lab\\r2.mp4"]},
+        "media_info": {"length": {"C:\\lab\\r1.mp4": 60, "C:\\lab\\r2.mp4": 60}},
+    }
+    sheet = ["recording,subject,codes,observation", "r1,a,codes.boris,both", "r2,a,codes.boris,both"]
+    first, second = load_study(lab(tmp_path, sheet, both=entry)).recordings
+    assert (first.offset, rows(first.coding)) == (5, [("look", 59, 60)])
+    assert (second.offset, rows(second.coding)) == (65, [("look", 0, 2), ("babble", 35, 35)])
+
+
+def test_a_second_coder_in_datavyu_columns_is_scored_inside_their_block(cli, tmp_path):
+    def column(name, *cells):
+        return [
+            f"{name} (MATRIX,true,)-a|NOMINAL",
+            *(f"00:00:{start:02}:000,00:00:{end:02}:000,({code})" for start, end, code in cells),
+        ]
+
+    columns = [
+        *column("gaze", (2, 5, "f"), (30, 50, "f")),
+        *column("gaze_rel", (2, 5, "f")),
+        *column("block", (0, 10, "")),
+    ]
+    code_map = """
+behaviours:
+  face: {actor: gaze, codes: f}
+  talk: {actor: speech, codes: '*'}
+coders:
+  rel: {actors: {gaze: gaze_rel}, window: {actor: block, codes: '*'}}
+"""
+    write_opf(tmp_path / "a.opf", *columns, *column("speech", (1, 3, "hi")))
+    lab(tmp_path, ["recording,subject,codes,coder", "r1,a,a.opf,main", "r1,,a.opf,rel"], code_map)
+    assert json.loads(cli("score", tmp_path, "--json").out)["kappa"] == {"face": 1, "talk": None}
+    write_opf(tmp_path / "a.opf", *columns, *column("speech", (1, 0, "hi")))
+    assert "its offset was never set" in cli("check", tmp_path, status=2).err
+
+
+def deliver(root, out):
+    bouts = Events.of(["look", "babble"], [[1, 2.5], [4, 4]], 0.8)
+    recordings = load_study(root).recordings[:1]
+    return Delivery(out).write(
+        recordings, {"r1": Prediction(bouts, bouts, {})}, Scheme(["babble", "look"], frozenset(["babble"]))
+    )
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".boris", ".eaf", ".opf"])
+def test_pre_codes_load_back_under_the_labs_own_map(cli, tmp_path, suffix):
+    deliver(lab(tmp_path), tmp_path / f"pre{suffix}")
+    assert printed_rows(cli("events", tmp_path / f"pre{suffix}").out)[0]["start_s"] == "11.0"
+    lab(tmp_path, [SHEET[0], f"r1,007,pre{suffix},10", SHEET[2]])
+    assert rows(load_study(tmp_path).recordings[0].coding) == [("look", 1, 2.5), ("babble", 4, 4)]
+    scored = json.loads(cli("score", tmp_path, tmp_path / f"pre{suffix}", "--json").out)
+    assert scored["kappa"]["babble"] == scored["AP"]["babble"]["0.7"] == 1
+
+
+def test_only_our_own_untouched_output_is_ever_replaced(tmp_path):
+    out = lab(tmp_path) / "pre.boris"
+    assert (
+        deliver(tmp_path, out)
+        == deliver(tmp_path, out)
+        == [out, tmp_path / "pre.summary.csv", tmp_path / "pre.review.csv"]
+    )
+    out.write_text(out.read_text().replace("12.5", "12.75"))
+    for path in (out, tmp_path / "codes.boris", tmp_path / "recordings.csv"):
+        before = path.read_bytes()
+        with pytest.raises(InputError, match="may hold a coder's work"):
+            deliver(tmp_path, path)
+        assert path.read_bytes() == before
+
+
+def test_a_draft_of_real_codes_finds_their_window_points_and_cant_tell(cli, tmp_path, reference):
+    shutil.copy(reference / "files/codes/boris/ecber_aggregated_v7.csv", tmp_path)
+    cli("draft", tmp_path)
+    (row,) = printed_rows((tmp_path / "recordings.csv").read_text())
+    assert (row["recording"], row["coded_start"], row["coded_end"]) == ("6008BECNR", "689.0", "989.126")
+    assert "it has no video" in cli("check", tmp_path, status=2).err
+    summary = {row["behaviour"]: row for row in printed_rows(cli("summary", tmp_path).out)}
+    assert "CantTellAffect" not in summary and summary["Vocal"]["total_s"] == ""
+    assert float(summary["Vocal"]["codable_s"]) == pytest.approx(300.126 - 37.117)
+    assert "exists already" in cli("draft", tmp_path, status=2).err
+
+
+def test_a_draft_pairs_files_with_videos_and_tells_copies_from_second_coders(cli, tmp_path):
+    videos = pytest.importorskip("videos")
+    (tmp_path / "videos").mkdir()
+    for name in ("p1_a", "p1_b", "p2", "p10"):
+        videos.write_video(tmp_path / f"videos/{name}.mp4", [videos.numbered(0)] * 10, fps=1)
+    linked = {"events": boris_marks([("", "no: *", 1, 2), ("", "007", 3, 4)]), "file": {"1": ["D:/p1_b.mp4"]}}
+    write_boris(
+        tmp_path / "all.boris",
+        {"x": linked, "p2": [("", "007", 1, 2)], "p10": []},
+        ["no: *", "007"],
+        excluded={"007": "no: *"},
+    )
+    for name, start in (("p2 export.csv", 1), ("p2_rel.csv", 1.5), ("notes.csv", "")):
+        (tmp_path / name).write_text(
+            f"label,start_s,end_s\n007,{start},2\n007,8,9"[: None if start == 1.5 else -8]
+            if start
+            else "hello"
+        )
+    assert "notes.csv" in cli("draft", tmp_path).err
+    sheet = printed_rows((tmp_path / "recordings.csv").read_text())
+    assert [(row["recording"], row["subject"], row["codes"]) for row in sheet] == [
+        ("p10", "p10", ""),
+        ("p1_a", "p1", ""),
+        ("p1_b", "p1", "all.boris"),
+        ("p2", "p2", "all.boris"),
+        ("p2", "p2", "p2_rel.csv"),
+    ]
+    study = load_study(tmp_path)
+    assert study.behaviours == ["007", "no: *"] and study.exclusive == (("007", "no: *"),)
