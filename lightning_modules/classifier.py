@@ -20,11 +20,12 @@ class GazeClassifier(LightningModule):
     def __init__(
         self,
         channels: int,
+        regions: int,
         network: nn.Module | None = None,
         *,
         hidden: int = 32,
         layers: int = 1,
-        dropout: float = 0.0,
+        transitions: bool = True,
         bfloat16: bool = True,
         optimizer: Literal["adamw", "sgd"] = "adamw",
         lr: float = 0.003,
@@ -38,7 +39,7 @@ class GazeClassifier(LightningModule):
         Args:
             hidden: Units in each layer.
             layers: Layers in the encoder, and in the decoder.
-            dropout: Before the last layer.
+            transitions: Give the GRU each move from one region to another as an input of its own.
             bfloat16: Use it for layers of 128 units or more, on a CPU that has it in hardware.
             optimizer: The paper uses sgd.
             lr: The highest learning rate.
@@ -51,11 +52,16 @@ class GazeClassifier(LightningModule):
         require(min(hidden, layers) >= 1, "--model.hidden and --model.layers start from 1.")
         require(lr > 0 and weight_decay >= 0, "Give --model.lr above 0, and --model.weight_decay from 0.")
         require(
-            0 <= dropout < 1 and 0 <= momentum < 1 and 0 <= bag_loss <= 1,
-            "--model.dropout, --model.momentum and --model.bag_loss lie between 0 and 1.",
+            0 <= momentum < 1 and 0 <= bag_loss <= 1,
+            "--model.momentum and --model.bag_loss lie between 0 and 1.",
         )
-        self.sizes = {"hidden": hidden, "layers": layers, "bfloat16": bfloat16}
-        self.network = network or AttentionGRU(channels, hidden, layers, bfloat16, dropout)
+        self.sizes: dict[str, Any] = {
+            "hidden": hidden,
+            "layers": layers,
+            "transitions": transitions,
+            "bfloat16": bfloat16,
+        }
+        self.network = network or AttentionGRU(channels, regions, **self.sizes)
         self.optimizer, self.lr, self.momentum, self.weight_decay = optimizer, lr, momentum, weight_decay
         self.schedule, self.bag_loss = schedule, bag_loss
 

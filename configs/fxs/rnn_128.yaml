@@ -2,12 +2,12 @@
 model:
   hidden: 128 # the paper's
   layers: 3 # the paper's
+  transitions: false # the paper's GRU reads the regions alone
   optimizer: sgd # the paper's, with momentum
-  lr: 0.02 # ours, as are the next five
+  lr: 0.02 # ours, as are the next four
   momentum: 0.9
   weight_decay: 0
   schedule: constant
-  dropout: 0
   bag_loss: 0
 data:
   window_s: 50 # the paper's best

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dyadscope.gaze.encoding import Input
+from dyadscope.gaze.movement import shift_sizes
 from dyadscope.gaze.sequence import GazeSequence
 from dyadscope.gaze.windows import Windows
 
@@ -39,7 +40,7 @@ def _kinds_of_step(sequence: GazeSequence, inputs: Sequence[Input]) -> tuple[lis
         names = [*sequence.region_names, "(no face)", "(lost)"]
         return names, sequence.regions % len(names)
     assert sequence.movement is not None
-    speed = np.hypot(*sequence.movement[:, :2].T)
+    speed = shift_sizes(sequence.movement)
     known = ~np.isnan(speed) & (sequence.lost <= 0.5)
     kind = np.full(len(speed), len(_SPEEDS))
     kind[known] = speed[known].argsort(kind="stable").argsort() * len(_SPEEDS) // max(known.sum(), 1)

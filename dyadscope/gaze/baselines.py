@@ -15,12 +15,12 @@ from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from dyadscope.gaze.encoding import MOST_PAIRED
 from dyadscope.gaze.windows import Windows
 
 Scorer = Callable[[Windows], np.ndarray]
 
 _BATCH = 2048
-_MOST_PAIRS = 12  # regions whose transitions are counted; beyond that the counts are mostly noise
 _HMM_STATES = 4
 
 
@@ -151,7 +151,7 @@ def _summaries(windows: Windows, region_channels: int) -> np.ndarray:
     mean = means(windows.values, windows.lengths)
     squares = means(windows.values[:, region_channels:] ** 2, windows.lengths)
     parts = [mean, np.sqrt(np.maximum(squares - mean[:, region_channels:] ** 2, 0))]
-    if 0 < region_channels <= _MOST_PAIRS:
+    if 0 < region_channels <= MOST_PAIRED + 2:  # with the channels for lost gaze and no face
         regions = windows.values[:, :region_channels]
         pairs = (regions[:-1, :, None] * regions[1:, None, :]).reshape(len(regions) - 1, -1)
         parts.append(means(pairs, windows.lengths - 1))

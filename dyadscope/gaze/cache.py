@@ -13,17 +13,10 @@ from dyadscope.storage import replacing
 FORMAT = 1
 
 
-def stamp(path: Path) -> tuple[str, int, int]:
-    status = path.stat()
-    return path.name, status.st_size, status.st_mtime_ns
-
-
 def cached(
-    folder: Path | None, kind: str, inputs: Iterable[object], compute: Callable[[], Sequence[np.ndarray]]
+    folder: Path, kind: str, inputs: Iterable[object], compute: Callable[[], Sequence[np.ndarray]]
 ) -> Sequence[np.ndarray]:
     """The arrays that `compute` gives. `inputs` is everything that they depend on."""
-    if folder is None:
-        return compute()
     digest = hashlib.sha256()
     for value in inputs:
         digest.update(value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode())

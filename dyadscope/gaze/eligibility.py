@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from dyadscope.gaze.encoding import Input, usable_steps
+from dyadscope.gaze.movement import shift_sizes
 from dyadscope.gaze.sequence import RATE_HZ, GazeSequence
 
 _LEAST_SECONDS = 10.0
@@ -57,5 +58,5 @@ class Eligibility:
 
 def _movement_size(sequence: GazeSequence) -> float:
     assert sequence.movement is not None
-    shifts = np.hypot(*sequence.movement[:, :2].T)
+    shifts = shift_sizes(sequence.movement)
     return float(np.nanmean(shifts)) if not np.isnan(shifts).all() else 0.0

@@ -11,12 +11,15 @@ from dyadscope.gaze.sequence import LOST, NO_FACE, GazeSequence
 
 Input = Literal["regions", "face", "movement"]
 
+MOST_PAIRED = 12  # regions between which models count moves; with more, the counts are mostly noise
+
 _NEEDS = {
     "regions": "a region column, or a scene video or landmarks",
     "face": "a scene video or landmarks",
     "movement": "x and y",
 }
 _UNSEEN = -3  # a region that no training person looked at
+_KNEE = 5  # times a channel's median size: values are squeezed above it
 _CLIP = 6  # standard deviations
 
 
@@ -67,7 +70,7 @@ class Encoding:
             values = channel[~np.isnan(channel)].astype(float)
             sizes = np.abs(values)
             sizes = sizes[sizes > 1e-6 * sizes.max(initial=0)]
-            scale.append(float(np.median(sizes)) if len(sizes) else 1.0)
+            scale.append(_KNEE * float(np.median(sizes)) if len(sizes) else 1.0)
             squeezed = np.arcsinh(values / scale[-1]) if len(values) else np.zeros(1)
             mean.append(float(squeezed.mean()))
             deviation.append(max(float(squeezed.std()), 0.01))

@@ -12,6 +12,7 @@ from dyadscope.gaze.study import Case, GazeStudy, Participant
 from dyadscope.settings import Settings
 
 ROSTER = "participants.csv"
+SETTINGS = ("control", "cases", "simulated", *setup.KEYS)
 
 
 def load_study(root: Path, cache: Path | None = None) -> GazeStudy:
@@ -26,7 +27,7 @@ def read_study(root: Path, problems: Problems, cache: Path | None = None) -> Gaz
     require((root / ROSTER).is_file(), f"{root} is not a gaze study: it has no {ROSTER}. Check the path.")
     settings = Settings.of_study(root)
     with problems.collect():
-        settings.allow(["control", "cases", "simulated", *setup.KEYS])
+        settings.allow(SETTINGS)
     entries = read_roster(root / ROSTER, problems)
     cases: list[Case] = []
     with problems.collect():
@@ -71,6 +72,14 @@ def recordings(
     for entry in entries:
         with problems.collect(f"{entry.place}, {entry.name}"):
             yield entry, sources.recording(entry.name, entry.offset, entry.recording)
+
+
+def recordings_of(root: Path, cache: Path | None = None) -> Iterator[tuple[str, Recording]]:
+    """The raw files of a study that has already loaded without error."""
+    entries = read_roster(root / ROSTER, Problems())
+    reading = setup.Setup.of_settings(Settings.of_study(root))
+    sources = Sources.of_folder(root, reading, [entry.name for entry in entries], cache)
+    return ((entry.name, recording) for entry, recording in recordings(entries, sources, Problems()))
 
 
 def _cases(settings: Settings, entries: Sequence[Entry]) -> list[Case]:

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dyadscope.errors import InputError, require
+from dyadscope.features.cache import video_digest
+from dyadscope.features.weights import FACE_MODELS
 from dyadscope.gaze import alignment
-from dyadscope.gaze.cache import cached, stamp
+from dyadscope.gaze.cache import cached
 from dyadscope.gaze.landmarks import read_openface
 from dyadscope.gaze.movement import movement_channels
 from dyadscope.gaze.regions import REGIONS, locate
@@ -31,11 +33,11 @@ class Aligned(NamedTuple):
 class Recording:
     gaze: list[GazeSamples]  # more than one where the tracker was stopped and started
     setup: Setup
+    cache: Path
     video: Path | None = None
     landmarks: Path | None = None
     calibration: Path | None = None
     offset: float | None = None  # the second on the tracker's clock at which the video starts
-    cache: Path | None = None
 
     @property
     def needs_face(self) -> bool:
@@ -106,7 +108,8 @@ class Recording:
 
             return (follow_face(source, RATE_HZ, face).points[..., :2],)
 
-        return cached(self.cache, "landmarks", (stamp(source), face, fps), find)[0]
+        models = [] if self.landmarks else [model.digest for model in FACE_MODELS]
+        return cached(self.cache, "landmarks", (video_digest(source, self.cache), models, face, fps), find)[0]
 
 
 _NO_MAP = (

@@ -8,27 +8,13 @@ from pathlib import Path
 from typing import Self
 
 from dyadscope.errors import InputError, require, suggest
+from dyadscope.features.cache import default_cache
 from dyadscope.gaze import trackers
 from dyadscope.gaze.landmarks import is_openface
 from dyadscope.gaze.recording import Recording
 from dyadscope.gaze.samples import GazeSamples
 from dyadscope.gaze.setup import Setup
-
-VIDEO_SUFFIXES = (
-    ".mp4",
-    ".mov",
-    ".m4v",
-    ".mkv",
-    ".webm",
-    ".avi",
-    ".wmv",
-    ".mpg",
-    ".mpeg",
-    ".mts",
-    ".ts",
-    ".gif",
-)
-CACHE = ".cache"
+from dyadscope.video.probe import SUFFIXES as VIDEO_SUFFIXES
 
 
 def key(name: str) -> str:
@@ -41,30 +27,30 @@ class Sources:
     """Files are named after their participant. A gaze file with any other name says inside whose it is."""
 
     setup: Setup
+    cache: Path
     gaze: list[Path]
     videos: list[Path] = field(default_factory=list)
     landmarks: list[Path] = field(default_factory=list)
     calibrations: list[Path] = field(default_factory=list)
     shared_calibration: Path | None = None
-    cache: Path | None = None
     expected: Collection[str] = ()  # the keys of the participants that a study lists
 
     @classmethod
     def of_folder(cls, root: Path, setup: Setup, names: Iterable[str], cache: Path | None = None) -> Self:
         return cls(
             setup,
+            cache or default_cache(root),
             _files(root / "gaze", trackers.SUFFIXES),
             _files(root / "videos", VIDEO_SUFFIXES),
             _files(root / "landmarks", trackers.SUFFIXES),
             _files(root / "calibration", trackers.SUFFIXES),
             _named(_files(root, trackers.SUFFIXES), "calibration"),
-            cache or root / CACHE,
             set(map(key, names)),
         )
 
     @classmethod
-    def of_files(cls, paths: Sequence[Path], setup: Setup) -> Self:
-        sources = cls(setup, [])
+    def of_files(cls, paths: Sequence[Path], setup: Setup, cache: Path | None = None) -> Self:
+        sources = cls(setup, cache or default_cache(None), [])
         for path in paths:
             if path.suffix.lower() in VIDEO_SUFFIXES:
                 sources.videos.append(path)
@@ -102,7 +88,7 @@ class Sources:
             for paths in (self.videos, self.landmarks, self.calibrations)
         )
         return Recording(
-            gaze, self.setup, video, landmarks, calibration or self.shared_calibration, offset, self.cache
+            gaze, self.setup, self.cache, video, landmarks, calibration or self.shared_calibration, offset
         )
 
     def _gaze_of(self, name: str) -> tuple[list[GazeSamples], Path]:

@@ -37,7 +37,7 @@ def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
     evaluation = Evaluation(**config.options("evaluation"))
     seed = training.seed_of(fold.name)
     data = GazeDataModule(study.sequences, fold.labels, fold.split, seed, **config.options("data"))
-    channels = data.encoding.channels
+    channels, regions = data.encoding.channels, len(data.encoding.regions)
     baselines: list[str] = (
         [] if fold.permutation else list(dict.fromkeys(["logistic", *evaluation.baselines]))
     )
@@ -53,11 +53,11 @@ def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
         trainer.test(module, data, verbose=False)
         return validation, metrics.outputs
 
-    validation, outputs = fit(fold.name, lambda: GazeClassifier(channels, **config.options("model")))
+    validation, outputs = fit(fold.name, lambda: GazeClassifier(channels, regions, **config.options("model")))
     log_odds = {NETWORK: (validation, outputs["log_odds"])}
     if "cnn" in baselines:
         validation, tested = fit(
-            f"{fold.name}-cnn", lambda: GazeClassifier(channels, ShallowCNN(channels, data.width))
+            f"{fold.name}-cnn", lambda: GazeClassifier(channels, regions, ShallowCNN(channels, data.width))
         )
         log_odds["cnn"] = validation, tested["log_odds"]
     if not training.is_first:

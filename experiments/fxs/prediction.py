@@ -28,7 +28,7 @@ log = logging.getLogger("dyadscope")
 COLUMNS = ["participant", "case", "probability", "predicted"]
 
 
-def predict(run: Run, inputs: Sequence[Path], out: Path) -> None:
+def predict(run: Run, inputs: Sequence[Path], out: Path, cache: Path | None = None) -> None:
     require(
         out.suffix.lower() == ".csv",
         f"{out}: a gaze run writes a table. Give --out a name that ends in .csv.",
@@ -38,7 +38,7 @@ def predict(run: Run, inputs: Sequence[Path], out: Path) -> None:
     )
     predictor = run.manifest["predictor"]
     eligibility = Eligibility(**predictor["eligibility"])
-    people = load_newcomers(inputs, Settings.parse(str(run.folder), predictor["setup"]))
+    people = load_newcomers(inputs, Settings.parse(str(run.folder), predictor["setup"]), cache)
     choose_inputs({person.name: person.sequence for person in people}, eligibility.inputs)
     objections = {person.name: eligibility.objection(person.sequence) for person in people}
 
@@ -69,7 +69,7 @@ def _probabilities(
     run: Run, predictor: Mapping[str, Any], fit: Mapping[str, Any], sequences: Mapping[str, GazeSequence]
 ) -> np.ndarray:
     encoding = Encoding(**fit["encoding"])
-    network = AttentionGRU(encoding.channels, **predictor["network"])
+    network = AttentionGRU(encoding.channels, len(encoding.regions), **predictor["network"])
     load_weights(network, run.checkpoint(fit["name"]))
     encoded = {name: encoding.apply(sequence) for name, sequence in sequences.items()}
     windows = Windows(encoded, predictor["window_steps"], predictor["vote_stride"])

@@ -41,7 +41,7 @@ def train(args: Sequence[str]) -> Run:
     folds = plan(study, evaluation, config.seed)
     # Built here once, so that a bad option is refused before the run has a folder.
     data = GazeDataModule(study.sequences, folds[0].labels, folds[0].split, 0, **options)
-    sizes = GazeClassifier(data.encoding.channels, **config.options("model")).sizes
+    sizes = GazeClassifier(data.encoding.channels, 0, **config.options("model")).sizes
 
     def work(training: Training) -> Results | None:
         for notice in study.notices:

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dyadscope.gaze.encoding import MOST_PAIRED
 from dyadscope.gaze.windows import Windows
 from dyadscope.hardware import has_bf16
 from lightning_modules.networks.gru import FastGRU, runs_of_steps
@@ -11,26 +12,60 @@ from lightning_modules.networks.gru import FastGRU, runs_of_steps
 _BFLOAT16_FROM = 128  # narrower layers gain nothing from it
 
 
+class Transitions(nn.Module):
+    """Adds a channel for each move from one region to another.
+
+    A GRU can learn these itself, but a faint difference in order takes it many times as long.
+    """
+
+    moves: Tensor
+
+    def __init__(self, regions: int) -> None:
+        super().__init__()
+        self.regions = regions
+        # A row for each (before, after), numbered from 1, with 0 for no region. Rarer moves are louder.
+        is_move = nn.functional.pad(1 - torch.eye(regions), (1, 0, 1, 0)).flatten().bool()
+        self.register_buffer("moves", regions * torch.eye(len(is_move))[:, is_move], persistent=False)
+
+    def forward(self, steps: Tensor) -> Tensor:
+        """From (time, batch, channels)."""
+        numbers = torch.arange(1, self.regions + 1, dtype=steps.dtype, device=steps.device)
+        after = (steps[..., : self.regions] @ numbers).long().clamp(0, self.regions)
+        before = nn.functional.pad(after, (0, 0, 1, -1))
+        return torch.cat([steps, nn.functional.embedding(before * (self.regions + 1) + after, self.moves)], 2)
+
+
 class AttentionGRU(nn.Module):
     """A GRU encoder, one decoder step with additive attention, and a two-way softmax."""
 
     def __init__(
-        self, channels: int, hidden: int, layers: int, bfloat16: bool = True, dropout: float = 0.0
+        self,
+        channels: int,
+        regions: int,
+        hidden: int,
+        layers: int,
+        transitions: bool = False,
+        bfloat16: bool = True,
     ) -> None:
+        """The first `regions` of the `channels` are one-hot."""
         super().__init__()
         self.in_bfloat16 = bfloat16 and hidden >= _BFLOAT16_FROM and has_bf16(torch.device("cpu"))
-        self.encoder = FastGRU(channels, hidden, layers)
+        self.transitions = Transitions(regions) if transitions and 1 < regions <= MOST_PAIRED else None
+        self.encoder = FastGRU(
+            channels + (regions * (regions - 1) if self.transitions else 0), hidden, layers
+        )
         self.decoder = nn.GRU(1, hidden, layers)
         self.key = nn.Linear(hidden, hidden, bias=False)
         self.query = nn.Linear(hidden, hidden)
         self.energy = nn.Linear(hidden, 1, bias=False)
-        self.dropout = nn.Dropout(dropout)
         self.classify = nn.Linear(2 * hidden, 2)
 
     def forward(self, windows: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """Log-odds (batch,) and attention (batch, time), from (batch, time, channels) padded at the end."""
         dtype = torch.bfloat16 if self.in_bfloat16 and windows.is_cpu else windows.dtype
-        states, last = self.encoder.encode(windows.transpose(0, 1).to(dtype).contiguous(), lengths)
+        steps = windows.transpose(0, 1).contiguous()
+        steps = self.transitions(steps) if self.transitions else steps
+        states, last = self.encoder.encode(steps.to(dtype), lengths)
         decoded = self.decoder(windows.new_ones(1, len(windows), 1), last.to(windows.dtype))[0][0]
 
         # v · tanh(a) is 2 v · sigmoid(2a) less a constant, which the softmax removes.
@@ -46,7 +81,7 @@ class AttentionGRU(nn.Module):
         parts = [(run * weight).sum(0) for run, weight in zip(runs, weights, strict=True)]
         context = torch.stack(parts).sum(0, dtype=decoded.dtype)
 
-        logits = self.classify(self.dropout(torch.cat([decoded, context], 1))).float()
+        logits = self.classify(torch.cat([decoded, context], 1)).float()
         return logits[:, 1] - logits[:, 0], attention.t()
 
 

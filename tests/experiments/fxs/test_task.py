@@ -156,7 +156,7 @@ def test_a_bad_option_is_refused_before_the_run_has_a_folder(train, tmp_path, op
 )
 def test_presets_have_the_papers_sizes(preset, layers, hidden):
     config = Config(TASK, ["--preset", preset, "--data.study", "unused"])
-    module = GazeClassifier(6, **config.options("model"))
+    module = GazeClassifier(6, 6, **config.options("model"))
     for gru in (module.network.encoder, module.network.decoder):
         assert (gru.num_layers, gru.hidden_size) == (layers, hidden)
     optimizer, settings = module.configure_optimizers(), config.config
