@@ -1,5 +1,6 @@
 """One person's face through a whole video."""
 
+from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,20 +62,21 @@ class Follower:
         self._scale = np.array([width, height, width]) / (*self.size, self.size[0])
         self._corner = np.array([left, top, 0])
         self._frame = 0
-        self._sightings: list[tuple[int, int, np.ndarray, np.ndarray]] = []
+        self._sightings = array("f")  # for each face in each frame: frame, track, x, y, size, then its values
 
     def add(self, frame: np.ndarray) -> None:
         for face in self._tracker(frame, self.times[self._frame]):
             place = face.window[:3] * self._scale + self._corner
-            values = self._describe(face.points * self._scale + self._corner).astype(np.float32)
-            self._sightings.append((self._frame, face.track, place, values))
+            values = self._describe(face.points * self._scale + self._corner)
+            self._sightings.extend([self._frame, face.track, *place.tolist(), *values.tolist()])
         self._frame += 1
 
     def finish(self) -> np.ndarray:
         """(times, channels) for the chosen face, and NaN where it was not found."""
         chosen = np.full((len(self.times), self._channels), np.nan, np.float32)
         if self._sightings:
-            frames, tracks, places, values = map(np.array, zip(*self._sightings, strict=True))
+            table = np.asarray(self._sightings).reshape(-1, 5 + self._channels)
+            (frames, tracks), places, values = table[:, :2].T.astype(int), table[:, 2:5], table[:, 5:]
             try:
                 rows = self._choice.pick(frames, tracks, places, self._fps)
             except InputError as error:

@@ -1,5 +1,6 @@
 """Sharing videos among cores, GPUs and processes. A lock on each video keeps two from writing its entries."""
 
+import os
 import pkgutil
 import sys
 from collections.abc import Iterator, Sequence
@@ -22,9 +23,8 @@ from dyadscope.features.streams.catalogue import STREAMS
 from dyadscope.video.extras import optional
 from dyadscope.video.probe import Video, probe
 
-VIDEOS_PER_DEVICE = 8  # at once, cores permitting
+VIDEOS_AT_ONCE = {"cpu": 8, "cuda": 16}  # for each device, cores permitting
 _WAIT_S = 0.5
-_BAR = "{l_bar}{bar}| {elapsed} gone, {remaining} left"
 
 
 def fill(
@@ -46,23 +46,15 @@ def fill(
         return failed
     names = {entry.stream for source in videos for entry in wanting[source] if not entry.is_whole()}
     chosen, cores = _devices(devices)[: len(videos)], torch.get_num_threads()
-    workers = min(len(videos), max(len(chosen), min(cores, VIDEOS_PER_DEVICE * len(chosen))))
-    loaded = [{name: _load(name, settings, device) for name in sorted(names)} for device in chosen]
+    workers = min(
+        len(videos), max(len(chosen), min(cores, sum(VIDEOS_AT_ONCE[each.type] for each in chosen)))
+    )
     frames = sum(len(video.clock(settings.fps)) for video in videos.values())
-    every_s = 0.1 if sys.stderr.isatty() else 30  # a cluster's log needs few lines
-    with (
-        _torch_state(threads := max(1, cores // workers)),
-        tqdm(
-            desc="Extracting",
-            total=frames,
-            bar_format=_BAR,
-            smoothing=0.05,
-            mininterval=every_s,
-            maxinterval=60,
-        ) as bar,
-    ):
-        crew = _Crew(settings, [loaded[index % len(loaded)] for index in range(workers)], threads, bar)
-        errors = crew.run({source: (video, wanting[source]) for source, video in videos.items()})
+    with _torch_state(threads := max(1, cores // workers)):
+        loaded = [{name: _load(name, settings, device) for name in sorted(names)} for device in chosen]
+        with _progress(frames) as bar:
+            crew = _Crew(settings, [loaded[index % len(loaded)] for index in range(workers)], threads, bar)
+            errors = crew.run({source: (video, wanting[source]) for source, video in videos.items()})
     problems.errors += [message for source in videos for message in errors[source]]
     return failed | {source for source in videos if errors[source]}
 
@@ -151,8 +143,10 @@ def _load(name: str, settings: ExtractSettings, device: torch.device) -> Stream:
 
 def _devices(names: Sequence[str] | None) -> list[torch.device]:
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    rank = os.environ.get("LOCAL_RANK")  # under torchrun, each GPU has a process of its own
+    ours = [gpus[int(rank) % len(gpus)]] if gpus and rank else gpus
     names = [
-        each for name in names or gpus or ["cpu"] for each in (gpus if name == "cuda" and gpus else [name])
+        each for name in names or ours or ["cpu"] for each in (ours if name == "cuda" and ours else [name])
     ]
     for name in names:
         if name not in ("cpu", *gpus):
@@ -170,3 +164,9 @@ def _torch_state(threads: int) -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(before)
+
+
+def _progress(frames: int) -> tqdm:
+    every_s = 0.1 if sys.stderr.isatty() else 30  # a cluster's log needs few lines
+    layout = "Extracting {percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left"
+    return tqdm(total=frames, bar_format=layout, smoothing=0, mininterval=every_s, miniters=1)

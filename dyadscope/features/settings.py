@@ -21,7 +21,7 @@ class ExtractSettings:
     """How features are made from videos.
 
     Args:
-        streams: Any of rgb, flow, audio, image and face.
+        streams: Any of rgb, flow, audio, image and face, such as rgb,audio.
         step: Frames for each step: 4, 8, 16, 32 or 64.
         fps: The rate at which frames are taken, whatever the video's own. I3D was trained at 25.
         flow: The optical flow method: dis, or tvl1, which I3D was trained on and is far slower.
@@ -33,7 +33,7 @@ class ExtractSettings:
         precision: bf16, fp32, or auto for bf16 where the hardware has it.
     """
 
-    streams: tuple[str, ...] = ("rgb",)
+    streams: tuple[str, ...] | str = ("rgb",)
     step: int = 8
     fps: float = 25.0
     flow: str = "dis"
@@ -44,7 +44,8 @@ class ExtractSettings:
     precision: str = "auto"
 
     def __post_init__(self) -> None:
-        names = re.findall(r"[^\s,+]+", ",".join(self.streams).lower())
+        typed = self.streams if isinstance(self.streams, str) else ",".join(self.streams)
+        names = re.findall(r"[^\s,+]+", typed.lower())
         require(names, f"Name at least one stream: {', '.join(STREAMS)}.")
         for name in names:
             require(name in STREAMS, f"There is no stream {name!r}. {suggest(name, STREAMS)}")

@@ -34,10 +34,7 @@ def signature(settings: ExtractSettings) -> Signature:
 
 def settings_of(stored: Signature) -> ExtractSettings:
     """The settings behind a run's features, provided that they give the same features on this machine."""
-    try:
-        settings = ExtractSettings(**stored["settings"])
-    except (KeyError, TypeError, ValueError, AttributeError):
-        raise InputError("The run's record of its features cannot be read. Upgrade dyadscope.") from None
+    settings = stated_settings(stored, "The run's record of its features")
     difference = _difference(signature(settings), stored)
     require(
         not difference,
@@ -45,6 +42,14 @@ def settings_of(stored: Signature) -> ExtractSettings:
         f"Set {FOLDER_VARIABLE} to the weights that the run was trained with, or train again.",
     )
     return settings
+
+
+def stated_settings(stored: Signature, source: object) -> ExtractSettings:
+    """The settings that a signature names, whatever weights are at hand."""
+    try:
+        return ExtractSettings(**stored["settings"])
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise InputError(f"{source} is damaged, or from a later release. Upgrade dyadscope.") from None
 
 
 def require_same_features(path: Path, stored: Signature | None) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dyadscope.behaviour.loading import load_study
+from dyadscope.behaviour.loading import inspect_study
 from dyadscope.errors import Problems, require
 from dyadscope.features.cache import Source, default_cache
 from dyadscope.features.extraction import extract_each, with_features
@@ -39,14 +39,18 @@ def _study(root: Path, settings: ExtractSettings, options: argparse.Namespace) -
     require(not (options.out and options.cache), "For a study, --out is the cache. Give only one of the two.")
     cache = options.out or options.cache or default_cache(root)
     if (root / "participants.csv").exists():
-        from dyadscope.gaze.loading import load_study as load_gaze_study
+        from dyadscope.gaze.loading import load_study
 
         require(options.shard == slice(0, None, 1), "--shard is for behaviour studies and loose videos.")
-        load_gaze_study(root, cache=cache)
+        load_study(root, cache=cache)
     else:
-        recordings = [item for item in load_study(root).recordings if item.video and not item.features]
-        require(recordings, f"{root} has no recording with a video and without features: nothing to extract.")
-        with_features(recordings[options.shard], settings, cache, devices=options.devices)
+        problems = Problems()  # a faulty recording does not hold up the others
+        study = inspect_study(root, problems)
+        recordings = [item for item in study.recordings if item.video and not item.features]
+        require(recordings or problems.errors, f"{root} has no video that lacks features.")
+        with problems.collect():
+            with_features(recordings[options.shard], settings, cache, devices=options.devices)
+        problems.raise_errors()
     print(cache)
 
 

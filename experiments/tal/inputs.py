@@ -10,8 +10,7 @@ from dyadscope.behaviour.study import Recording
 from dyadscope.errors import Problems, require
 from dyadscope.features.cache import default_cache
 from dyadscope.features.extraction import with_features
-from dyadscope.features.settings import ExtractSettings
-from dyadscope.features.signature import require_same_features, settings_of, signature_beside
+from dyadscope.features.signature import require_same_features, settings_of, signature_beside, stated_settings
 from dyadscope.features.stored import Features
 from dyadscope.timegrid import TimeGrid
 from dyadscope.video.probe import SUFFIXES, probe
@@ -61,7 +60,7 @@ def _loose(predictor: Predictor, path: Path) -> Recording:
 def _grid_of(predictor: Predictor, path: Path) -> TimeGrid:
     """The clock that `extract` recorded beside the file, or else the run's."""
     if record := signature_beside(path):
-        return ExtractSettings(**record["settings"]).grid
+        return stated_settings(record, path.with_suffix(".json")).grid
     steps = [grid.step_s for grid in predictor.grids]
     require(
         max(steps) <= _SAME_CLOCK * min(steps),

@@ -70,10 +70,11 @@ class Stream:
 class Batches(Sink):
     """Calls `encode` on each `count` frames, and on those left at the end."""
 
-    def __init__(self, size: Size, count: int, encode: Callable[[list[Any]], torch.Tensor]) -> None:
+    def __init__(self, job: Job, size: Size, count: int, encode: Callable[[list[Any]], torch.Tensor]) -> None:
         self.size, self._count, self._encode = size, count, encode
         self._waiting: list[Any] = []
-        self._done: list[np.ndarray] = []
+        # One block for all steps. Small results kept among a network's large buffers make the heap grow.
+        self._values, self._filled = np.empty((job.steps, 0), np.float16), 0
 
     def add(self, frame: Any) -> None:
         self._waiting.append(frame)
@@ -83,11 +84,14 @@ class Batches(Sink):
     def finish(self) -> np.ndarray:
         if self._waiting:
             self._flush()
-        return np.concatenate(self._done)
+        return self._values[: self._filled]
 
     def _flush(self) -> None:
-        self._done.append(self._encode(self._waiting).half().cpu().numpy())
-        self._waiting = []
+        values = self._encode(self._waiting).cpu().numpy()[: len(self._values) - self._filled]
+        if not self._filled:
+            self._values = np.empty((len(self._values), values.shape[1]), np.float16)
+        self._values[self._filled :][: len(values)] = values
+        self._waiting, self._filled = [], self._filled + len(values)
 
 
 def middle(frame: np.ndarray, side: int = SIDE) -> np.ndarray:

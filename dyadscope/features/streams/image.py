@@ -29,7 +29,7 @@ class Image(Stream):
         self.side = min(size.values()) if isinstance(size, dict) else size
 
     def open(self, job: Job) -> Sink:
-        return Batches(self.view(job), _BATCH_FRAMES, self.encode)
+        return Batches(job, self.view(job), _BATCH_FRAMES, self.encode)
 
     def encode(self, frames: list[np.ndarray]) -> torch.Tensor:
         """A transformer's first token beside the mean of the others, or the mean of a convolutional map."""

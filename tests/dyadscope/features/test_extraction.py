@@ -187,4 +187,4 @@ def test_wrong_settings_are_refused(options, message):
 
 
 def test_streams_may_be_written_in_any_order_and_way():
-    assert ExtractSettings(streams=("Flow, rgb",)) == ExtractSettings(streams=("rgb", "flow"))
+    assert ExtractSettings(streams="Flow, rgb") == ExtractSettings(streams=("rgb", "flow"))

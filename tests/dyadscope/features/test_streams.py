@@ -31,7 +31,7 @@ def with_flow(models, tmp_path, monkeypatch):
 
 def streams_of(video, cache, **options):
     settings = ExtractSettings(**options)
-    (features,) = extract([Source(video)], settings, cache)
+    (features,) = extract([Source(video)], settings, cache, devices=["cpu"])
     return dict(zip(settings.streams, map(np.load, features.paths), strict=True))
 
 
@@ -79,14 +79,15 @@ def test_rgb_is_i3d_on_the_centre_of_each_snippet(models, tmp_path):
 def test_flow_is_rightwards_then_downwards_with_20_pixels_at_full_scale(with_flow, method):
     stream = Flow(ExtractSettings(flow=method), [with_flow / "flow_imagenet.pt"], torch.device("cpu"))
     frame = cv2.resize(np.random.default_rng(0).integers(0, 255, (32, 43, 3), np.uint8), (342, 256))
-    levels = stream.between(frame, np.roll(frame, (-2, 4), (0, 1)))
-    assert levels.shape == (224, 224, 2)
+    stream.between(frame, np.roll(frame, (-2, 4), (0, 1)), levels := np.zeros((224, 224, 2), np.float32))
     np.testing.assert_allclose(np.median(levels, (0, 1)) / 127.5 - 1, [4 / 20, -2 / 20], atol=0.01)
 
 
 def test_each_frame_gets_the_flow_to_the_next_even_across_snippets(with_flow, tmp_path, monkeypatch):
     clips = []
-    monkeypatch.setattr(I3D, "forward", lambda self, clip, step: clips.append(clip[0]) or torch.ones(1, 8, 1))
+    monkeypatch.setattr(
+        I3D, "forward", lambda _, clip, step: clips.append(clip[0] + 0) or torch.ones(1, 8, 1)
+    )
     scene = cv2.resize(np.random.default_rng(0).integers(0, 255, (12, 20, 3), np.uint8), (160, 96))
     frames = [np.roll(scene, 3 * np.clip(number - 62, 0, 3), 1) for number in range(70)]
     streams_of(write_video(tmp_path / "v.mp4", frames), tmp_path, streams=("flow",))
@@ -106,3 +107,13 @@ def test_only_whole_framing_sees_the_edge_of_the_picture(models, tmp_path):
             list(map(Source, paths)), ExtractSettings(streams=("image",), framing=framing), tmp_path
         )
         assert np.array_equal(both[0].read(), both[1].read()) == same
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_gives_what_the_cpu_does_for_each_of_several_videos(with_flow, tmp_path):
+    clips = [[numbered(first + number) for number in range(70)] for first in (0, 100)]
+    sources = [Source(write_video(tmp_path / f"{index}.mp4", clip)) for index, clip in enumerate(clips)]
+    settings = ExtractSettings(streams=("rgb", "flow"), precision="fp32")
+    on_gpu, on_cpu = (extract(sources, settings, tmp_path / name, devices=[name]) for name in ("cuda", "cpu"))
+    for ours, theirs in zip(on_gpu, on_cpu, strict=True):
+        np.testing.assert_allclose(ours.read(), theirs.read(), rtol=2e-3, atol=1e-4)

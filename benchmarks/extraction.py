@@ -1,0 +1,81 @@
+"""Time `dyadscope extract` on a video of yours, repeated to a given length without encoding it again.
+
+    OMP_NUM_THREADS=1 python benchmarks/extraction.py VIDEO --seconds 25.6 --streams rgb rgb,flow face
+
+Each row starts from an empty cache and includes hashing and loading the weights. Peak memory is the whole
+process's so far, so measure it with one row.
+"""
+
+import argparse
+import resource
+import tempfile
+import time
+from itertools import count, product
+from pathlib import Path
+
+import av
+import torch
+
+from dyadscope.features.extraction import Source, extract
+from dyadscope.features.settings import ExtractSettings
+from dyadscope.video.probe import probe
+
+
+def looped(source: Path, target: Path, seconds: float) -> Path:
+    length = probe(source).duration
+    with av.open(source) as clip, av.open(target, "w") as copy:
+        copy.metadata["title"] = target.name  # so that no two copies share a cache entry
+        originals = [clip.streams.video[0], *clip.streams.audio[:1]]
+        streams = {stream.index: copy.add_stream_from_template(stream) for stream in originals}
+        for turn in count():
+            clip.seek(0)
+            for packet in clip.demux(originals):
+                if (
+                    packet.dts is None
+                    or packet.pts is None
+                    or not 0 <= packet.pts * packet.time_base < length
+                ):
+                    continue
+                shift = round(turn * length / packet.time_base)
+                packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
+                if packet.pts * packet.time_base < seconds - 1e-6:
+                    packet.stream = streams[packet.stream.index]
+                    copy.mux(packet)
+            if (turn + 1) * length >= seconds - 1e-6:
+                break
+    return target
+
+
+def measure(videos: list[Path], settings: ExtractSettings) -> str:
+    seconds = sum(probe(video).duration for video in videos)
+    with tempfile.TemporaryDirectory() as cache:
+        started, used = time.perf_counter(), time.process_time()
+        extract([Source(video) for video in videos], settings, Path(cache))
+        wall, cpu = time.perf_counter() - started, time.process_time() - used
+    frames, peak = seconds * settings.fps, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return (
+        f"{','.join(settings.streams):<16} {settings.precision}  {seconds:.0f} s in {len(videos)}: "
+        f"{64 * cpu / frames:.2f} CPU s for 64 frames, {frames / wall:.0f} frames/s, "
+        f"{seconds / wall:.1f} × real time, peak {peak:.2f} GB"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("video", type=Path)
+    parser.add_argument("--seconds", type=float, default=25.6)
+    parser.add_argument("--videos", type=int, default=1, help="how many copies to extract together")
+    parser.add_argument("--streams", nargs="+", default=["rgb"], help="a row for each, such as rgb,flow")
+    parser.add_argument("--precision", nargs="+", default=["auto"])
+    options = parser.parse_args()
+    print(f"{torch.get_num_threads()} threads, {torch.cuda.device_count()} GPUs")
+    with tempfile.TemporaryDirectory() as folder:
+        videos = [
+            looped(options.video, Path(folder, f"{n}.mp4"), options.seconds) for n in range(options.videos)
+        ]
+        for streams, precision in product(options.streams, options.precision):
+            print(measure(videos, ExtractSettings(streams=streams, precision=precision)), flush=True)
+
+
+if __name__ == "__main__":
+    main()
