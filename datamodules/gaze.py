@@ -51,7 +51,6 @@ class GazeDataModule(LightningDataModule):
         epoch_windows: int = 3200,
         vote_stride: int = 1,
         vote_batch_size: int = 512,
-        cache: str | None = None,
     ) -> None:
         """Windows of gaze.
 
@@ -64,7 +63,6 @@ class GazeDataModule(LightningDataModule):
             epoch_windows: Windows in an epoch, drawn equally from each participant.
             vote_stride: Steps between the windows that vote.
             vote_batch_size: Windows scored at once.
-            cache: Where faces found in videos are kept. By default inside the study.
         """
         super().__init__()
         self.width = round(window_s * RATE_HZ)

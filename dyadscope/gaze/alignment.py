@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from dyadscope.errors import require
+from dyadscope.errors import InputError, require
 from dyadscope.gaze.samples import GazeSamples, Media
 from dyadscope.tables import read_table
+from dyadscope.video.probe import SUFFIXES
 
 _CALIBRATION = ["screen_x", "screen_y", "video_x", "video_y"]
 _WORST_FIT = 0.1  # of the calibration points' extent
@@ -25,7 +26,9 @@ def fitted_map(path: Path) -> np.ndarray:
     table = read_table(path, _CALIBRATION)
     pairs = np.column_stack([table.numbers(column) for column in _CALIBRATION])
     if np.isnan(pairs).any():
-        require(False, f"{table.place(np.isnan(pairs).any(1).argmax())}: fill in all four coordinates.")
+        raise InputError(
+            f"{table.place(int(np.isnan(pairs).any(1).argmax()))}: fill in all four coordinates."
+        )
     screen, video = pairs[:, :2], pairs[:, 2:]
     spread = np.linalg.svd(screen - screen.mean(0), compute_uv=False) if len(pairs) >= 3 else np.zeros(2)
     require(spread[1] > 0.02 * spread[0], f"{path}: give three or more points that are not in one line.")
@@ -43,18 +46,15 @@ def apply_map(affine: np.ndarray, points: np.ndarray) -> np.ndarray:
     return points @ affine[:2] + affine[2]
 
 
-def media_of_video(samples: GazeSamples, names: Sequence[str], seconds: float) -> list[Media]:
-    """The stretches in which the export shows this video: known by name, by being alone, or by length."""
-    shown: dict[str, list[Media]] = {}
+def media_of_video(samples: GazeSamples, stem: str | None, seconds: float) -> list[Media]:
+    """The stretches in which the export shows this video. Its name, its kind or its length singles it out."""
+    shown: dict[Path, list[Media]] = {}
     for media in samples.media:
-        shown.setdefault(Path(media.name).stem.casefold(), []).append(media)
-    named = [shown[name.casefold()] for name in names if name.casefold() in shown]
-    as_long = [
-        stretches
-        for stretches in shown.values()
-        if abs(stretches[-1].end_s - stretches[0].start_s - seconds) <= _SAME_LENGTH_S
-    ]
-    return next((found[0] for found in (named, list(shown.values()), as_long) if len(found) == 1), [])
+        shown.setdefault(Path(media.name.casefold()), []).append(media)
+    named = [own for name, own in shown.items() if stem and name.stem == stem.casefold()]
+    videos = [own for name, own in shown.items() if name.suffix in SUFFIXES] or list(shown.values())
+    as_long = [own for own in videos if abs(own[-1].end_s - own[0].start_s - seconds) <= _SAME_LENGTH_S]
+    return next((found[0] for found in (named, videos, as_long) if len(found) == 1), [])
 
 
 def video_start(samples: GazeSamples, media: Sequence[Media], seconds: float) -> float:

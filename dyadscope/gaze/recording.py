@@ -65,7 +65,7 @@ class Recording:
             raise InputError(_NO_MAP)  # before the minutes that faces take
         landmarks = self._find_face(setup.video_fps or (video.fps if video else None))
         seconds = video.duration if video else len(landmarks) / RATE_HZ
-        media = alignment.media_of_video(samples, [self.video.stem] if self.video else [], seconds)
+        media = alignment.media_of_video(samples, self.video.stem if self.video else None, seconds)
         start = alignment.video_start(samples, media, seconds) if self.offset is None else self.offset
 
         first, stop = (
@@ -86,7 +86,11 @@ class Recording:
         elif setup.same_pixels:
             moved = points
         elif not (setup.video_on_screen or media):
-            raise InputError(_NO_MAP)
+            shown = ", ".join(dict.fromkeys(one.name for one in samples.media))
+            raise InputError(
+                f"the export shows {shown}, and none is clearly this video. Give `offset` in "
+                "participants.csv and `video_on_screen` in study.yaml, or export that video's part alone."
+            )
         elif not size:
             raise InputError("nothing gives the video's size. Add the video, or `video_size` to study.yaml.")
         elif setup.video_on_screen:

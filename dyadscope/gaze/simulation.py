@@ -34,6 +34,7 @@ PAPER: Cohort = {
 # The same time in each region and the same length of looks; only the way round the face differs.
 ORDER_ONLY: Cohort = {"one way": (0, 0, 0, 0, -1.25), "other way": (0, 0, 0, 0, 1.25)}
 _PAPER_SIZES = (19, 19, 32)
+_DRAWS = 50_000
 
 _NOSE, _LEFT_EYE, _RIGHT_EYE, _MOUTH = map(REGIONS.index, ("nose", "left eye", "right eye", "mouth"))
 _ROUND = np.array([_NOSE, _LEFT_EYE, _RIGHT_EYE, _MOUTH])
@@ -93,6 +94,20 @@ def transitions(traits: np.ndarray) -> np.ndarray:
     stay = np.arange(len(REGIONS))
     chain[:, stay, stay] += 1 - chain.sum(2)
     return chain
+
+
+def best_log_odds(moves: np.ndarray, control: Sequence[float], case: Sequence[float]) -> np.ndarray:
+    """The best possible rule: Bayes's, from the simulator's own probabilities, with the traits unknown.
+
+    `moves` is (people, region, next region) counts. The traits are integrated out by sampling.
+    """
+    offsets = np.random.default_rng(0).standard_normal((_DRAWS, len(TRAITS)))
+    evidence = []
+    for means in (control, case):
+        log_chains = np.log(transitions(offsets + means)).reshape(_DRAWS, -1)
+        likelihoods = (log_chains @ own.ravel() for own in moves)
+        evidence.append([np.log(np.exp(each - each.max()).sum()) + each.max() for each in likelihoods])
+    return np.subtract(evidence[1], evidence[0])
 
 
 def _tracking(loses: np.ndarray) -> np.ndarray:

@@ -135,7 +135,7 @@ def _transitions(description: Description) -> Picture:
             )
             axes.set_xticks(range(count), description.regions, rotation=45, ha="right")
             axes.set_yticks(range(count), description.regions)
-            axes.set(xlabel="to", aspect="equal", ylim=(count - 0.5, -0.5))
+            axes.set(xlabel="to", ylim=(count - 0.5, -0.5))
         figure.axes[0].set_ylabel("from")
         figure.colorbar(image, ax=figure.axes, label="moves a minute")
 

@@ -6,6 +6,8 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
+from lightning.pytorch.cli import LightningArgumentParser
+
 from datamodules.gaze import GazeDataModule
 from dyadscope.gaze.comparison import Comparison
 from dyadscope.gaze.eligibility import Eligibility
@@ -24,19 +26,26 @@ from lightning_modules.classifier import GazeClassifier
 
 log = logging.getLogger("dyadscope")
 
+
+def _add_options(parser: LightningArgumentParser) -> None:
+    add_jobs_option(parser)
+    parser.add_argument("--data.cache", type=str | None, help="Where to keep the faces found in videos.")
+
+
 TASK = Task(
     "fxs",
     "Train, test and report the gaze classifier, for each case group against the controls.",
     {"model": GazeClassifier, "data": GazeDataModule, "evaluation": Evaluation},
     {"max_epochs": 6, "gradient_clip_val": 1.0},
-    add_options=add_jobs_option,
+    add_options=_add_options,
 )
 
 
 def train(args: Sequence[str]) -> Run:
     config = Config(TASK, args)
     evaluation, options = Evaluation(**config.options("evaluation")), config.options("data")
-    study = load_study(config.study, options["cache"] and Path(options["cache"]))
+    cache = config.config.data.cache
+    study = load_study(config.study, Path(cache) if cache else None)
     study = study.usable_for(choose_inputs(study.sequences, options["inputs"]))
     folds = plan(study, evaluation, config.seed)
     # Built here once, so that a bad option is refused before the run has a folder.

@@ -1,0 +1,36 @@
+import math
+
+import numpy as np
+import pytest
+from sklearn.metrics import brier_score_loss, roc_auc_score
+
+from dyadscope.metrics.participants import Verdicts
+
+LABELS = {f"p{number}": number % 2 == 1 for number in range(30)}
+
+
+def one_split(seed):
+    rng = np.random.default_rng(seed)
+    return {name: round(0.25 * label + 0.75 * rng.random(), 1) for name, label in LABELS.items()}
+
+
+def test_figures_equal_scikit_learns_with_auc_taken_within_splits():
+    splits, truth = [one_split(0), one_split(1)], list(LABELS.values())
+    verdicts = Verdicts.of_splits(splits, LABELS)
+    aucs = [roc_auc_score(truth, list(split.values())) for split in splits]
+    assert verdicts.scores["auc"].value == pytest.approx(np.mean(aucs))
+    assert verdicts.scores["brier"].value == pytest.approx(brier_score_loss(truth * 2, verdicts.probability))
+    false, true = verdicts.roc()
+    assert np.trapezoid(true, false) == pytest.approx(roc_auc_score(truth * 2, verdicts.probability))
+
+
+def test_testing_the_same_people_again_narrows_no_interval():
+    once, often = (Verdicts.of_splits([one_split(0)] * times, LABELS).scores for times in (1, 10))
+    for name in ("accuracy", "auc"):
+        assert once[name].low < once[name].value < once[name].high
+        assert often[name] == pytest.approx(once[name])
+
+
+def test_figures_with_no_case_are_undefined():
+    scores = Verdicts.of_splits([{"p0": 0.2, "p2": 0.4}], LABELS).scores
+    assert all(math.isnan(scores[name].value) for name in ("auc", "sensitivity", "precision"))
