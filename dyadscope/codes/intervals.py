@@ -91,10 +91,10 @@ def _read_datavyu(table: Table, unit: str | None) -> list[Observation]:
     require(unit or whole, f"{table.source}: onset and offset are not whole milliseconds. Give their unit.")
     own = [name for name in table.columns if column_key(name) not in ("file", *_DATAVYU)]
     labels = ["|".join(cells[1:]) for cells in zip(table.lines, *map(table.texts, own), strict=True)]
-    files = rows.texts("file")
-    names = files if len(set(files)) > 1 else rows.texts()
-    for _, observation, code in rows.sound(
-        names, table.texts("column"), labels, starts.tolist(), ends.tolist()
-    ):
+    files, tracks = rows.texts("file"), rows.texts("column")
+    names = (
+        files if len({file for file, track in zip(files, tracks, strict=True) if track}) > 1 else rows.texts()
+    )
+    for _, observation, code in rows.sound(names, tracks, labels, starts.tolist(), ends.tolist()):
         observation.add(as_cell(code))
     return list(rows.observations.values())

@@ -17,8 +17,9 @@ class Edge(Enum):
 def pair(observation: Observation, marks: Iterable[tuple[Hashable, Edge, Code]]) -> None:
     """Add the events that the marks make. A stop ends the latest start that has the same key."""
     by_key: dict[Hashable, list[tuple[Edge, Code]]] = defaultdict(list)
+    point = Edge.POINT
     for key, edge, code in marks:
-        if edge is Edge.POINT:
+        if edge is point:
             observation.codes.append(code)
         else:
             by_key[key].append((edge, code))
@@ -28,20 +29,19 @@ def pair(observation: Observation, marks: Iterable[tuple[Hashable, Edge, Code]])
 
 
 def _pair_one_key(observation: Observation, edges: list[tuple[Edge, Code]]) -> None:
+    start, stop = Edge.START, Edge.STOP
     begun: Code | None = None
-    edge = None
     for index in range(len(edges)):
-        # Of a start and a stop at one instant, whichever makes sense goes first.
-        unwanted, wanted = (Edge.START, Edge.STOP) if begun else (Edge.STOP, Edge.START)
-        if edges[index][0] is unwanted and index + 1 < len(edges):
-            following, code = edges[index + 1]
-            if following is wanted and code.start == edges[index][1].start:
-                edges[index], edges[index + 1] = edges[index + 1], edges[index]
         edge, code = edges[index]
-        if begun and edge is not Edge.START:
-            observation.codes.append(begun._replace(end=code.start))
+        # Of a start and a stop at one instant, whichever makes sense goes first.
+        if edge is (start if begun else stop) and index + 1 < len(edges):
+            next_edge, next_code = edges[index + 1]
+            if next_edge is not edge and next_code.start == code.start:
+                edges[index + 1], edge, code = edges[index], next_edge, next_code
+        if begun and edge is not start:
+            observation.codes.append(Code._make((*begun[:3], code.start, *begun[4:])))
             begun = None
-        elif edge is Edge.STOP:
+        elif edge is stop:
             observation.refuse(code, f"stops at {code.start:.3f} s with no start before it. Add the start.")
         else:
             if begun:

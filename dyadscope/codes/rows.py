@@ -1,8 +1,11 @@
 """What the readers of tables share: a row's observation, actor, label and modifiers."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from dyadscope.codes.boris import NO_SUBJECT, played_in_turn, split_modifiers
 from dyadscope.codes.observations import Code, Fault, Media, Observation
@@ -25,7 +28,9 @@ class Rows:
     def texts(self, *columns: Column | None) -> list[str]:
         """The first of `columns` that the table has, or else empty text."""
         name = self.table.find(*filter(None, columns))
-        return self.table.texts(name) if name else [""] * len(self.table)
+        texts, indices = self.table.categories(name) if name else ([""], np.zeros(len(self.table), int))
+        composed = [unicodedata.normalize("NFC", text) for text in texts]
+        return np.array(composed, dtype=object)[indices].tolist()
 
     def sound(
         self,
@@ -37,6 +42,12 @@ class Rows:
     ) -> Iterator[tuple[int, Observation, Code]]:
         """Each row that has no fault. The others become faults of their observation."""
         table, stated = self.table, self.table.stated("Observation id")
+        last = len(table) - 1
+        total = (
+            last
+            if last > 0 and column_key(table.cell(table.columns[0], last)) in ("total", "totals", "sum")
+            else None
+        )
         categories = self.texts(re.compile("behaviou?ralcategory"))
         columns = [table.texts(name) for name in table.columns if _MODIFIER.fullmatch(column_key(name))]
         modifiers = [()] * len(table) if not columns else map(_modifiers, zip(*columns, strict=True))
@@ -52,6 +63,8 @@ class Rows:
             code = Code(track, label, start, end, f"row {line}", category, modifier)
             if row in self.faults:
                 observation.faults.append(Fault(code.kind, self.faults[row]))
+            elif row == total:
+                observation.refuse(code, "is in a row of totals. Remove the row.")
             elif start != start:  # NaN
                 observation.refuse(code, "has no time. Fill it in, or remove the row.")
             else:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-"}
@@ -12,12 +13,11 @@ _GROUPED = {
 }
 _PLAIN = {mark: re.compile(rf"[-+]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?") for mark in _OTHER}
 _CLOCK = re.compile(r"(-?)(?:(\d+):)?(\d+):([0-5]\d)(?:[.,](\d+)|:(\d{3}))?")
-_TYPOGRAPHY = str.maketrans("\u2212\xa0\u202f", "-  ")
 
 
 def parse(text: str, mark: str) -> float | None:
     """The number in `text`, given the decimal mark. NaN if it is left out, and None if it is no number."""
-    text = text.translate(_TYPOGRAPHY).strip()
+    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").strip()
     if text.lower() in _MISSING:
         return math.nan
     if not (_PLAIN[mark].fullmatch(text) or _GROUPED[mark].fullmatch(text)):

@@ -3,9 +3,11 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -48,6 +50,7 @@ def read_tables(path: Path, *headers: Sequence[Column], keep: Sequence[Column] |
     try:
         with path.open("rb") as file:
             head = file.read(HEAD_BYTES + 1)
+        require(head.strip(), f"{path} is empty. Save or copy it again.")
         if path.suffix.lower() in workbooks.SUFFIXES:
             return _read_workbook(path, headers, keep)
         return [_read_text(path, head, headers, keep)]
@@ -97,16 +100,22 @@ def _read_text(path: Path, head: bytes, headers: Headers, keep: Sequence[Column]
         raise _no_header(
             path, [row for mark in _SEPARATORS for row in islice(rows(mark), HEAD_ROWS)], headers
         )
-    encoding = match.encoding.replace("utf_8", "utf8")
+    encoding = match.encoding.replace("utf_8", "utf_8_sig")
     # Arrow is many times faster, but takes only rows of one length and no spaces before a quote.
     if ' "' not in text and not any("\n" in cell for row in [*layout.preamble, layout.names] for cell in row):
-        try:
-            with pa.OSFile(str(path)) as file:
-                return _load(layout, file, encoding, quoted='"' in text)
-        except pa.ArrowInvalid:
-            pass
-    with path.open(encoding=encoding.replace("utf8", "utf-8-sig"), newline="") as lines:
+        with suppress(pa.ArrowInvalid), path.open(encoding=encoding, newline="") as lines:
+            file = pa.OSFile(str(path)) if match.encoding == "utf_8" else _in_memory(lines)
+            return _load(layout, file, quoted='"' in text)
+    with path.open(encoding=encoding, newline="") as lines:
         return _from_rows(layout, _split(lines, layout.separator))
+
+
+def _in_memory(text: TextIO) -> pa.NativeFile:
+    """UTF-8 in Arrow's own memory. Its threads abort the process if they still hold Python's at exit."""
+    copy = pa.BufferOutputStream()
+    while block := text.read(1 << 20):
+        copy.write(block.encode())
+    return pa.BufferReader(copy.getvalue())
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -159,7 +168,7 @@ def _no_header(path: Path, rows: list[list[str]], headers: Headers) -> NoHeaderE
 
 def _from_rows(layout: _Layout, rows: Iterable[list[str]]) -> Table:
     """Rows of any length. Cells past the header's last must be empty, or the row is out of line."""
-    width, even = len(layout.names), io.StringIO()
+    width, even = len(layout.names), io.StringIO(newline="")
     writer = csv.writer(even, delimiter=layout.separator or ",")
     for line, row in enumerate(islice(rows, layout.skip, None), layout.skip + 1):
         if len(row) != width:
@@ -170,18 +179,22 @@ def _from_rows(layout: _Layout, rows: Iterable[list[str]]) -> Table:
             )
             row += [""] * (width - len(row))
         writer.writerow([row[index] for index in layout.kept])
+    even.write("\n")  # Arrow refuses an empty file
+    even.seek(0)
     names = [layout.names[index] for index in layout.kept]
     narrow = replace(layout, names=names, kept=list(range(len(names))), skip=0)
-    table = _load(narrow, pa.BufferReader((even.getvalue() or "\n").encode()), "utf8", quoted=True)
+    table = _load(narrow, _in_memory(even), quoted=True)
     return replace(table, lines=table.lines + layout.skip)
 
 
-def _load(layout: _Layout, file: pa.NativeFile, encoding: str, quoted: bool) -> Table:
+def _load(layout: _Layout, file: pa.NativeFile, quoted: bool) -> Table:
     numbers = [str(index) for index in range(len(layout.names))]
     separator = layout.separator or ","
     cells = pyarrow.csv.read_csv(
         file,
-        pyarrow.csv.ReadOptions(skip_rows=layout.skip, column_names=numbers, encoding=encoding),
+        pyarrow.csv.ReadOptions(
+            skip_rows=layout.skip, column_names=numbers, use_threads=file.size() > HEAD_BYTES
+        ),
         pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False),
         pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(numbers, pa.string()),

@@ -105,9 +105,9 @@ class Table:
 
     def _numbers(self, column: Column, unit: str | None, faults: dict[int, str] | None) -> np.ndarray:
         cells, name = self._cells(column), self.find(column)
-        mark = self._decimal_mark(cells, name)
         per_second = 1 / SECONDS_IN[unit] if unit else 1.0
         per_second = round(per_second) if per_second > 1 else per_second
+        mark = self._decimal_mark(cells, name, whole=per_second > 1)
         if unit != "" and (plain := _plain_numbers(cells, mark)) is not None:
             return plain / per_second
 
@@ -133,31 +133,28 @@ class Table:
             faults.setdefault(row, message)
         return np.array(parsed, dtype=float)[indices]
 
-    def _decimal_mark(self, cells: pa.ChunkedArray, name: str | None) -> str:
-        """What the column shows, or else the other columns, or else the separator."""
-        own = _first_cells(cells)
-        if mark := numerals.proven_mark(own):
+    def _decimal_mark(self, cells: pa.ChunkedArray, name: str | None, whole: bool) -> str:
+        """What the column shows, or else the other columns, or else the separator.
+
+        `whole` says that the numbers are likely to be whole, as milliseconds are.
+        """
+        if mark := numerals.proven_mark(_first_cells(cells)):
             return mark
-        commas = pc.match_substring_regex(cells, r"^\s*[-+]?\d+,\d+\s*$")
-        if not pc.any(commas).as_py():
-            if self.separator != ";":
-                return "."
-            doubtful = pc.match_substring_regex(cells, r"^\s*[-+]?\d+\.\d+\s*$")
-        else:
-            doubtful = commas
-        if not pc.any(doubtful).as_py():
-            return "."
-        examples = cells.filter(doubtful).unique().to_pylist()
-        mark = numerals.proven_mark(chain(examples, chain.from_iterable(map(_first_cells, self.cells))))
-        if doubtful is not commas:
-            return mark or "."
-        if mark or self.separator == ";":
-            return mark or ","
-        row = int(np.argmax(to_mask(doubtful)))
-        raise InputError(
-            f"{self.place(row)}: {name} is {examples[0]!r}, whose comma could mark decimals or thousands. "
-            "Save the numbers with a decimal point and no thousands separator."
-        )
+        for sign in ",." if self.separator == ";" else ",":
+            marked = to_mask(pc.match_substring(cells, sign))
+            examples = cells.filter(to_arrow(marked)).unique().to_pylist()
+            if all(numerals.parse(example, sign) is None for example in examples):
+                continue
+            others = chain.from_iterable(map(_first_cells, self.cells))
+            if mark := numerals.proven_mark(chain(examples, others)):
+                return mark
+            if self.separator == ";" and not whole:
+                return sign
+            raise InputError(
+                f"{self.place(int(np.argmax(marked)))}: {name} is {examples[0]!r}, where {sign!r} could mark "
+                "decimals or thousands. Save the numbers with a decimal point and no thousands separator."
+            )
+        return "."
 
     def _cells(self, column: Column) -> pa.ChunkedArray:
         found = matching(column, self.columns)

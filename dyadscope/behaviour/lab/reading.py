@@ -1,8 +1,10 @@
 """Loading a lab's study: each row's video, its coders' observations, and their meaning under the code map."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from dyadscope.behaviour.events import Coding, Events
@@ -23,6 +25,7 @@ from dyadscope.tables import ColumnMap
 from dyadscope.video.probe import probe
 
 KEYS = (*codemap.KEYS, "columns", "unit", "offset")
+_MAX_NAMES = 200
 _SHARED = ("subject", "video", "family", "split", "crop", "face")  # by all coders of a recording
 
 
@@ -221,14 +224,23 @@ class _File:
         raise InputError(
             f"{row.texts['codes']} has {len(found) or 'no'} observations for {stated or name!r}. "
             "Name one in the "
-            f"column `observation`. {suggest(stated or name, list(self.by_name)[:2000])}"
+            f"column `observation`. {_nearest(stated or name, self.by_name)}"
         )
 
 
 def _existing(root: Path, typed: str) -> Path:
     path = root / typed.replace("\\", "/")
     if not path.is_file():
-        beside = [other.name for other in path.parent.glob("[!.]*")]
-        near = suggest(path.name, beside) if 0 < len(beside) <= 200 else ""
-        raise InputError(f"{path} is missing. {near if near.startswith('Did') else 'Check the path.'}")
+        beside = (
+            [other.name for other in islice(path.parent.iterdir(), _MAX_NAMES + 1)]
+            if path.parent.is_dir()
+            else []
+        )
+        raise InputError(f"{path} is missing. {_nearest(path.name, beside) or 'Check the path.'}")
     return path
+
+
+def _nearest(name: str, names: Collection[str]) -> str:
+    """Empty if none is near, or if there are so many that a search for each row would be slow."""
+    hint = suggest(name, names) if len(names) <= _MAX_NAMES else ""
+    return hint if hint.startswith("Did") else ""

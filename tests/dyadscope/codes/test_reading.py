@@ -86,9 +86,19 @@ def test_sound_events_are_printed_and_each_bad_row_is_reported(cli, tmp_path):
 
 def test_intervals_that_are_reversed_or_open_are_reported(cli, tmp_path):
     printed = cli(
-        "events", written(tmp_path, "a.csv", "label,onset_ms,offset_ms", "a,2000,1000", "b,1,", "NA,5,1500")
+        "events",
+        written(
+            tmp_path,
+            "a.csv",
+            "label,onset_ms,offset_ms",
+            "a,2000,1000",
+            "b,1,",
+            "NA,5,1500",
+            "Total,2006,2500",
+        ),
     )
     assert printed_events(printed.out) == [("", "NA", 0.005, 1.5)]
+    assert "row 5: 'Total' is in a row of totals" in printed.err
     assert "row 2: 'a' is reversed" in printed.err and "row 3: 'b' is unpaired" in printed.err
 
 

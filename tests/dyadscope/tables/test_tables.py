@@ -82,7 +82,7 @@ def test_a_character_across_the_end_of_the_head_is_kept(tmp_path):
         ('a,b\n1,"open\n2,x\n', "row 2: a quote in b is not closed"),
         ("a,b,a\n1,2,3\n", "two columns are named 'a'"),
         ("a,bb\n1,2\n", "no column 'b'. Did you mean 'bb'?"),
-        ("", "holds no table"),
+        ("", "is empty"),
         (b"\x89PNG\0\0\x81\x8d", "not a text file"),
     ],
 )
@@ -103,6 +103,13 @@ def test_a_bad_table_names_its_place_and_cause(tmp_path, content, words):
 )
 def test_other_cells_or_the_separator_settle_a_doubtful_mark(tmp_path, content, value):
     assert table_of(tmp_path, content, ["a"]).numbers("a").tolist() == [value]
+
+
+def test_points_in_milliseconds_beside_semicolons_may_group_thousands(tmp_path):
+    table = table_of(tmp_path, "a;b\n28.846;157.944\n", ["a"])
+    assert table.seconds("a", "s").tolist() == [28.846]
+    with pytest.raises(InputError, match="decimals or thousands"):
+        table.seconds("a", "ms")
 
 
 def test_times_may_be_clock_readings_but_a_unit_is_never_guessed(tmp_path):
