@@ -22,8 +22,10 @@ def timestamps(video: Video, size: Size) -> list[float] | None:
         plain = (
             "mp4" in container.format.name
             and len(container.streams.video) == 1
-            and (codec.name, codec.pix_fmt) == ("h264", "yuv420p")
+            and codec.name == "h264"
+            and codec.pix_fmt in ("yuv420p", "yuvj420p")
             and codec.field_order in _PROGRESSIVE
+            and (size[1] != codec.height or size[0] == codec.width)  # its scaler differs on width alone
             and 0 < stream.frames * size[0] * size[1] * 3 <= MAX_BYTES
         )
         if not plain:
@@ -40,6 +42,7 @@ def frames(
     """Where decord meets damage, the frames of `otherwise` take over."""
     import decord
 
+    decord.logging.set_level(decord.logging.QUIET)
     done = 0
     try:
         path, (width, height) = str(video.path.resolve()), size

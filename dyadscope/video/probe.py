@@ -23,9 +23,12 @@ MAX_HOURS = 24
 MAX_SIDE = 8192
 SLACK_S = 0.25  # how far a header's duration may overshoot the last frame
 _TAIL_S = 5.0
+_PRIMING_S = 0.05  # sound that leads the picture by less than this is the padding that its encoder added
 
-# Containers only. A playlist under a video's name could otherwise open other files or the network.
-_SAFE = {
+_OPTIONS = {
+    # An AVI is read by its index. Counting its frames instead would move all that follows any damage.
+    "fflags": "+sortdts",
+    # Containers only. A playlist under a video's name could otherwise open other files or the network.
     "format_whitelist": "mov,matroska,avi,asf,mpeg,mpegts,mpegvideo,dv,flv,mxf,ogg,gif",
     "protocol_whitelist": "file",
 }
@@ -75,7 +78,7 @@ def opened(path: Path) -> Iterator[Any]:
     av = optional("av")
     require(path.is_file(), f"{path} is missing. Check the video's path.")
     try:
-        with av.open(str(path.resolve()), container_options=_SAFE, metadata_errors="replace") as container:
+        with av.open(str(path.resolve()), container_options=_OPTIONS, metadata_errors="replace") as container:
             yield container
     except av.FFmpegError as error:
         raise InputError(
@@ -106,12 +109,9 @@ def probe(path: Path) -> Video:
         first = next((frame for packet in container.demux(stream) for frame in decoded(packet) or ()), None)
         if first is None:
             raise InputError(f"{path} is cut short or damaged: it has no whole frame. Copy it again.")
-        starts = [
-            float(each.start_time * each.time_base)
-            for each in (stream, *container.streams.audio)
-            if each.start_time is not None
-        ]
-        origin = min(starts, default=first.time or 0.0)
+        origin = _start(stream, first.time or 0.0)
+        sound_start = min((_start(each, origin) for each in container.streams.audio), default=origin)
+        origin = sound_start if sound_start < origin - _PRIMING_S else origin
         fps = float(stream.average_rate or stream.guessed_rate or 25)
         turn = _turn(first, path)
         size = round(first.width * (stream.sample_aspect_ratio or 1)), first.height
@@ -121,8 +121,8 @@ def probe(path: Path) -> Video:
 
     require(not lacks_bytes(path, kind), f"{path} is cut short. Copy it again, or convert it to MP4.")
     # Seeking is quick but not always possible, so only a walk through the whole file may condemn it.
-    picture_end, end = _ends(path, fps, near=(promised or estimate) - _TAIL_S)
-    if picture_end <= origin or end < promised - SLACK_S:
+    picture_end, end = _ends(path, fps, near := (promised or estimate) - _TAIL_S)
+    if picture_end < near + _TAIL_S / 2 or end < promised - SLACK_S:
         picture_end, end = _ends(path, fps)
     require(
         end >= promised - max(SLACK_S, 2 / fps),
@@ -139,6 +139,10 @@ def probe(path: Path) -> Video:
     )
     width, height = size[::-1] if "transpose" in turn else size
     return Video(path, duration, fps, width, height, has_audio, origin, turn)
+
+
+def _start(stream: Any, otherwise: float) -> float:
+    return otherwise if stream.start_time is None else float(stream.start_time * stream.time_base)
 
 
 def _turn(frame: Any, path: Path) -> tuple[str, ...]:

@@ -190,6 +190,21 @@ def test_a_file_that_is_blank_in_the_middle_is_refused(tmp_path, name):
         list(read_frames(video, video.clock(25)))
 
 
+def test_damage_in_an_avi_does_not_move_later_frames(tmp_path):
+    path = write_video(tmp_path / "v.avi", FRAMES, codec="mpeg4", options={"g": "5"})
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2 : len(data) // 2 + len(data) // 30] = bytes(len(data) // 30)
+    path.write_bytes(data)
+    assert [number_in(frame) for frame in read_frames(probe(path), [1.02, 5.02])] == [25, 125]
+
+
+@pytest.mark.parametrize("name", ["v.mp4", "v.mkv", "v.ts"])
+def test_neither_longer_sound_nor_its_padding_changes_the_clock(tmp_path, name):
+    path = write_video(tmp_path / name, FRAMES, sound=click(1, 12))
+    assert probe(path).duration == pytest.approx(6, abs=0.002)
+    assert numbers(path) == list(range(COUNT))
+
+
 def test_other_files_are_refused(tmp_path):
     write_video(tmp_path / "other.ts", FRAMES)
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile other.ts\n")
@@ -211,8 +226,9 @@ def test_decord_and_pyav_give_the_same_pixels(tmp_path, size):
     np.testing.assert_array_equal(by_decord, by_pyav)
 
 
-def test_decord_is_not_given_more_than_fits_in_memory(tmp_path):
-    assert decord_frames.timestamps(probe(write_video(tmp_path / "v.mp4", FRAMES)), (1920, 1920)) is None
+@pytest.mark.parametrize("size", [(1920, 1920), (80, 96)], ids=["too much memory", "other pixels"])
+def test_decord_is_not_used_where_it_would_go_wrong(tmp_path, size):
+    assert decord_frames.timestamps(probe(write_video(tmp_path / "v.mp4", FRAMES)), size) is None
 
 
 @pytest.mark.parametrize("delay", [0.0, 0.7])
