@@ -19,6 +19,9 @@ _SCORING_VALUES = 2**22
 # Lengths within this ratio count as alike when whole recordings are batched.
 _BUCKET_RATIO = 1.3
 _STATISTICS_STEPS = 50_000
+_EPOCH_BATCHES = 140
+_SMALL_STUDY_STEPS = 80_000
+_EVENT_SHARE = 0.25
 
 
 class BehaviourData(LightningDataModule):
@@ -62,8 +65,13 @@ class BehaviourData(LightningDataModule):
         )
         self.channels = self.tracks["train"][0].features.channels
         self.bout_steps = np.concatenate([lengths(track.spans) for track in self.tracks["train"]])
-        self.crop_steps = crop_steps or 256
-        self.epoch_batches = epoch_batches or 100
+        self.coded_steps = [np.flatnonzero(track.coded).astype(np.int32) for track in self.tracks["train"]]
+        # A crop holds several long bouts, and training grows with the square root of the coded time.
+        longest, coded = np.percentile(self.bout_steps, 95), sum(map(len, self.coded_steps))
+        self.crop_steps = crop_steps or int(np.clip(2 ** np.ceil(np.log2(4 * longest)), 128, 2048))
+        self.epoch_batches = epoch_batches or round(
+            _EPOCH_BATCHES * max(coded / _SMALL_STUDY_STEPS, 1) ** 0.5
+        )
 
     def statistics(self) -> tuple[torch.Tensor, torch.Tensor]:
         """Each channel's mean and standard deviation over a sample of coded training steps."""
@@ -112,14 +120,25 @@ class BehaviourData(LightningDataModule):
         return [batches[index] for index in rng.permutation(len(batches))]
 
     def _crops(self, rng: np.random.Generator, epoch: int) -> list[list[Clip]]:
-        """Crops around coded steps, each step as likely as any other."""
-        tracks, size = self.tracks["train"], self.crop_steps
-        coded = np.array([track.coded.sum() for track in tracks])
-        clips = []
-        for index in rng.choice(
-            len(tracks), self.epoch_batches * self.batch_size, p=coded / coded.sum()
-        ).tolist():
-            track = tracks[index]
-            start = int(rng.choice(np.flatnonzero(track.coded))) - size // 2
-            clips.append(Clip(index, max(min(start, track.features.steps - size), 0), size))
-        return [clips[first : first + self.batch_size] for first in range(0, len(clips), self.batch_size)]
+        """Crops around coded steps. Some aim at each behaviour alike, so that rare ones are seen."""
+        tracks, size, count = self.tracks["train"], self.crop_steps, self.epoch_batches * self.batch_size
+        coded = np.array([len(steps) for steps in self.coded_steps])
+        owners = rng.choice(len(tracks), count, p=coded / coded.sum())
+        centres = np.array(
+            [self.coded_steps[i][step] for i, step in zip(owners, rng.integers(coded[owners]), strict=True)]
+        )
+
+        columns = np.concatenate([track.columns for track in tracks])
+        chance = 1 / np.bincount(columns)[columns]
+        aimed = np.flatnonzero(rng.random(count) < _EVENT_SHARE)
+        events = rng.choice(len(columns), len(aimed), p=chance / chance.sum())
+        owners[aimed] = np.repeat(np.arange(len(tracks)), [len(track.columns) for track in tracks])[events]
+        middles = np.concatenate([track.spans for track in tracks])[events].mean(axis=1)
+        centres[aimed] = middles + rng.uniform(-0.4, 0.4, len(aimed)) * size
+
+        last_starts = np.array([max(track.features.steps - size, 0) for track in tracks])[owners]
+        starts = (centres - size // 2).clip(0, last_starts)
+        clips = [
+            Clip(owner, start, size) for owner, start in zip(owners.tolist(), starts.tolist(), strict=True)
+        ]
+        return [clips[first : first + self.batch_size] for first in range(0, count, self.batch_size)]

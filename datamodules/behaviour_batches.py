@@ -45,7 +45,7 @@ class Batch(NamedTuple):
     mask: Tensor  # (clips, steps): real, not padding
     coded: Tensor  # (clips, steps): counts in the loss
     inside: Tensor  # (clips, steps, behaviours): the step's centre is in an event
-    covered: Tensor  # (clips, steps, behaviours): the share of the step that events cover
+    marks: Tensor  # (clips, steps, behaviours, 3): the step's share of events, of their starts, of their ends
     distances: Tensor  # (clips, steps, behaviours, 2): steps to the start and end of the step's event, or 0
 
 
@@ -85,13 +85,19 @@ def _targets(
     )
     cell = np.ravel_multi_index((owners[event], step, columns[event]), shape)
     to_start, to_end = step - spans[event, 0], spans[event, 1] - step
-    covered = np.bincount(cell, to_start.clip(max=0.5) + to_end.clip(max=0.5), np.prod(shape)).clip(max=1)
+    marks = np.zeros((np.prod(shape), 3), np.float32)
+    np.add.at(marks[:, 0], cell, (to_start.clip(max=0.5) + to_end.clip(max=0.5)).astype(np.float32))
+    # A boundary is shared between the two nearest centres.
+    for side in (0, 1):
+        for near in (np.floor(spans[:, side]), np.floor(spans[:, side]) + 1):
+            at = np.ravel_multi_index((owners, near.astype(int), columns), shape, mode="clip")
+            np.add.at(marks[:, 1 + side], at, (1 - abs(spans[:, side] - near)).astype(np.float32))
 
     within = (to_start >= 0) & (to_end > 0)
-    inside = np.zeros(len(covered), bool)
+    inside = np.zeros(len(marks), bool)
     inside[cell[within]] = True
     # An event too short to hold a step's centre goes to the step nearest its middle.
     owned = within | (step == np.rint(spans.mean(axis=1))[event]) & ~inside[cell]
-    distances = np.zeros((len(covered), 2), np.float32)
+    distances = np.zeros((len(marks), 2), np.float32)
     distances[cell[owned]] = np.column_stack([to_start, to_end])[owned].clip(min=0.01)
-    return inside.reshape(shape), covered.astype(np.float32).reshape(shape), distances.reshape(*shape, 2)
+    return inside.reshape(shape), marks.clip(max=1).reshape(*shape, 3), distances.reshape(*shape, 2)

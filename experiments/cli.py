@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import io
 import logging
 import os
 import sys
@@ -20,6 +21,8 @@ def main(args: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for a mistake in the input, 1 for a failing disk."""
     name, *rest = (sys.argv[1:] if args is None else args) or ["--help"]
     _show_messages()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         if name in ("-h", "--help"):
             print(_overview())

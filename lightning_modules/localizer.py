@@ -12,7 +12,7 @@ from datamodules.behaviour_batches import Batch
 from dyadscope.errors import require
 from lightning_modules.localization_losses import focal_and_squared_error, overlap_and_quality
 from lightning_modules.networks.localizers import build_network, step_values
-from lightning_modules.networks.pyramid import HEADS
+from lightning_modules.networks.pyramid import ATTENTION_HEADS
 
 
 class Localizer(LightningModule):
@@ -26,6 +26,8 @@ class Localizer(LightningModule):
         weight_decay: AdamW's, on matrices only.
         width: The pyramid's channels.
         levels: How often the pyramid halves the steps. Null follows from the study's bout lengths.
+        jitter: Random gain, shift and noise on the pyramid's training inputs, in standard deviations.
+        refine: Whether the pyramid takes a second look at each proposal.
         regression: Whether the paper's network has its regression head.
     """
 
@@ -43,17 +45,24 @@ class Localizer(LightningModule):
         weight_decay: float = 0.05,
         width: int = 64,
         levels: int | None = None,
+        jitter: float = 0.15,
+        refine: bool = True,
         regression: bool = True,
     ) -> None:
         super().__init__()
         require(
             lr > 0 and weight_decay >= 0, "--model.lr must be above 0, and --model.weight_decay 0 or more."
         )
-        require(width > 0 and width % HEADS == 0, f"--model.width must be a multiple of {HEADS}.")
+        require(
+            width > 0 and width % ATTENTION_HEADS == 0,
+            f"--model.width must be a multiple of {ATTENTION_HEADS}.",
+        )
         require(kind == "pyramid" or loss == "focal", "--model.kind=paper needs --model.loss=focal.")
         require(kind == "paper" or regression, "--model.regression=false needs --model.kind=paper.")
         self.save_hyperparameters(logger=False)
-        sizes = {"regression": regression} if kind == "paper" else {"width": width, "levels": levels or 4}
+        levels = levels or int(np.clip(np.ceil(np.log2(max(longest_steps, 1))) - 2, 3, 9))
+        pyramid = {"width": width, "levels": levels, "jitter": jitter, "refine": refine}
+        sizes = {"regression": regression} if kind == "paper" else pyramid
         self.architecture: dict[str, Any] = {
             "kind": kind,
             "channels": channels,

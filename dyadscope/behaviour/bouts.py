@@ -14,6 +14,9 @@ from dyadscope.spans import covers, index_ranges, lengths, runs
 
 # Bouts are drawn on a grid this many times finer than the steps.
 TICKS_PER_STEP = 8
+# How far a sure detection outweighs the moment's own presence.
+_STEADINESS = 32
+_NEGLIGIBLE_SCORE = 0.01
 
 
 class Prediction(NamedTuple):
@@ -81,15 +84,18 @@ class Coder:
     def curves(self, outputs: StepOutputs, detections: Events, edges: np.ndarray) -> dict[str, np.ndarray]:
         """The evidence in each tick, for each behaviour that is not a point."""
         times, centres = (edges[1:] + edges[:-1]) / 2, outputs.grid.centres(len(outputs.values))
+        detections = detections[detections.scores > _NEGLIGIBLE_SCORE]
         curves = {}
         for column, label in enumerate(outputs.behaviours):
             if label in self.points:
                 continue
+            found = detections.labelled(label)
+            bounds = np.searchsorted(times, found.spans)
             if self.decoding.bouts_from == "presence":
-                curves[label] = np.interp(times, centres, outputs.presence[:, column])
+                presence = np.interp(times, centres, outputs.presence[:, column])
+                curves[label] = _steadied(presence, bounds, _STEADINESS * found.scores**2)
             else:
-                found = detections.labelled(label)
-                rows, ticks = index_ranges(*np.searchsorted(times, found.spans).T)
+                rows, ticks = index_ranges(*bounds.T)
                 curves[label] = np.zeros(len(times))
                 np.maximum.at(curves[label], ticks, found.scores[rows])
         return curves
@@ -114,3 +120,14 @@ def tick_edges(outputs: StepOutputs) -> np.ndarray:
     first, last = outputs.grid.to_steps([0, outputs.duration]) * TICKS_PER_STEP
     inner = outputs.grid.to_seconds(np.arange(np.ceil(first), last) / TICKS_PER_STEP)
     return np.unique(np.r_[0, inner, outputs.duration].round(3))
+
+
+def _steadied(presence: np.ndarray, bounds: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Presence drawn towards its mean within each detection, so that a flicker does not split a bout."""
+
+    def over_ticks(values: np.ndarray) -> np.ndarray:
+        starts, ends = (np.bincount(side, values, len(presence) + 1) for side in bounds.T)
+        return np.cumsum(starts - ends)[:-1]
+
+    means = lengths(np.r_[0, np.cumsum(presence)][bounds]) / lengths(bounds).clip(min=1)
+    return (presence + over_ticks(weights * means)) / (1 + over_ticks(weights))

@@ -1,6 +1,6 @@
 """What the final bouts learn from labels: points and exclusions from training, thresholds from validation."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -12,16 +12,17 @@ from dyadscope.behaviour.detection import DEFAULT_THRESHOLD, Decoding, detect
 from dyadscope.behaviour.events import Events
 from dyadscope.behaviour.outputs import StepOutputs
 from dyadscope.behaviour.study import BehaviourStudy, Recording
-from dyadscope.metrics.ap import DROPPED, HIT, match
-from dyadscope.metrics.rates import rates
+from dyadscope.metrics.ap import HIT, MISS, match
+from dyadscope.metrics.intervals import person_weights
+from dyadscope.metrics.rates import rates, ratio
 from dyadscope.spans import covers, lengths, merge, seconds_within
 
 CANDIDATES = np.arange(2, 17) / 20
 # Two behaviours are exclusive if chance would have them meet this often, and they overlap this little.
 _EXPECTED_MEETINGS = 5
 _OVERLAP_SHARE = 0.01
-# Thresholds whose agreement is this near the best count as equally good.
-_AS_GOOD = 0.005
+_BIAS_CHARGE = 0.25
+_EVENT_NOISE = 0.25
 _POINT_TIOU = 0.3
 
 
@@ -46,26 +47,37 @@ def untuned_coder(study: BehaviourStudy, train: Sequence[Recording], decoding: D
 def tune_thresholds(
     coder: Coder, validation: Sequence[Recording], outputs: Mapping[str, StepOutputs]
 ) -> Coder:
-    """The thresholds that agree best with the validation labels, and of those the least biased in amount.
+    """For each behaviour, the threshold nearest the default that does as well as any on validation people.
 
-    Agreement is kappa over time for states, and F1 over events for points.
+    A few people give a noisy optimum that does worse than the default on others, hence "as well as":
+    within what resampling them, and the number of their events, leave uncertain.
     """
     if coder.decoding.threshold is not None:
         return coder
-    detections = {item.name: detect(outputs[item.name], coder.decoding, coder.points) for item in validation}
-    counts = _point_counts(coder, validation, detections)
+    counts: dict[str, list[np.ndarray]] = defaultdict(list)
     for item in validation:
-        for label, table in _state_counts(coder, item, outputs[item.name], detections[item.name]).items():
-            counts[label] = counts.get(label, 0) + table
+        found = detect(outputs[item.name], coder.decoding, coder.points)
+        tables = _state_counts(coder, item, outputs[item.name], found) | _point_counts(coder, item, found)
+        for label, table in tables.items():
+            counts[label].append(table)
 
-    thresholds = dict(coder.thresholds)
-    for label, table in counts.items():
-        hits, false_alarms, _, misses = table.T
-        agreement = np.nan_to_num(rates(table)["f1" if label in coder.points else "kappa"])
-        if (hits + misses).all() and agreement.max() > 0:
-            bias = np.where(agreement >= agreement.max() - _AS_GOOD, abs(false_alarms - misses), np.inf)
-            thresholds[label] = float(CANDIDATES[np.lexsort((abs(CANDIDATES - DEFAULT_THRESHOLD), bias))[0]])
+    events = Counter(label for item in validation for label in item.coding.coded_events().labels.tolist())
+    weights, thresholds = person_weights([item.person for item in validation]), dict(coder.thresholds)
+    for label in counts.keys() & events.keys():
+        merit = _merit(
+            np.tensordot(weights, counts[label], 1), label in coder.points
+        )  # (resamples, candidates)
+        shortfall = merit[:, [merit[0].argmax()]] - merit
+        as_good = shortfall[0] <= 2 * shortfall.std(axis=0) + _EVENT_NOISE / events[label] ** 0.5
+        thresholds[label] = float(min(CANDIDATES[as_good], key=lambda value: abs(value - DEFAULT_THRESHOLD)))
     return replace(coder, thresholds=thresholds)
+
+
+def _merit(counts: np.ndarray, is_point: bool) -> np.ndarray:
+    """Agreement (kappa over time, or F1 over points), less a charge for bias in the total amount."""
+    hits, false_alarms, _, misses = np.moveaxis(counts, -1, 0)
+    bias = abs(ratio(false_alarms - misses, hits + misses)).clip(max=1)
+    return np.nan_to_num(rates(counts)["f1" if is_point else "kappa"] - _BIAS_CHARGE * bias)
 
 
 def _state_counts(
@@ -85,15 +97,13 @@ def _state_counts(
     return counts
 
 
-def _point_counts(
-    coder: Coder, validation: Sequence[Recording], found: dict[str, Events]
-) -> dict[str, np.ndarray]:
-    truth, counts = {item.name: item.coding for item in validation}, {}
-    for label, matches in match(truth, found, [_POINT_TIOU]).items() if coder.points else ():
-        if label in coder.points:
-            hit, counted = matches.outcomes[0] == HIT, matches.outcomes[0] != DROPPED
-            never_found = np.zeros(matches.truths.sum() - hit.sum())
-            counts[label] = _outcomes(np.r_[matches.scores[hit], never_found], matches.scores[counted & ~hit])
+def _point_counts(coder: Coder, item: Recording, found: Events) -> dict[str, np.ndarray]:
+    counts = {label: np.zeros((len(CANDIDATES), 4)) for label in coder.points}
+    matched = match({item.name: item.coding}, {item.name: found}, [_POINT_TIOU]) if counts else {}
+    for label in counts.keys() & matched.keys():
+        scores, outcomes = matched[label].scores, matched[label].outcomes[0]
+        never_found = np.zeros(matched[label].truths.sum() - (outcomes == HIT).sum())
+        counts[label] = _outcomes(np.r_[scores[outcomes == HIT], never_found], scores[outcomes == MISS])
     return counts
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from dyadscope.behaviour.events import Events
 from dyadscope.behaviour.nms import Method, suppress
 from dyadscope.behaviour.outputs import StepOutputs
-from dyadscope.behaviour.proposals import positive_runs, proposed, vote
+from dyadscope.behaviour.proposals import boundary_support, positive_runs, proposed, vote
 from dyadscope.errors import require
 from dyadscope.spans import lengths
 
@@ -32,7 +32,7 @@ class Decoding:
 
     nms: Method = "gaussian"
     nms_strength: float = 0.2
-    vote: float | None = 0.5
+    vote: float | None = 0.7
     floor: float = 0.001
     threshold: float | None = None
     bouts_from: Literal["presence", "detections"] = "presence"
@@ -55,6 +55,8 @@ def detect(outputs: StepOutputs, decoding: Decoding, points: Collection[str] = (
             spans, scores = proposed(outputs.values[:, column], decoding.floor)
             if decoding.vote is not None:
                 spans, scores = vote(spans, scores, decoding.vote)
+            if outputs.values.shape[-1] > 4:
+                scores = scores * boundary_support(spans, outputs.values[:, column, 4:])
             scores = suppress(spans, scores, decoding.nms, decoding.nms_strength, decoding.floor)
         else:
             spans, scores = positive_runs(

@@ -15,7 +15,7 @@ from dyadscope.metrics.intervals import Estimate, estimate, person_weights
 from dyadscope.metrics.rates import count_outcomes, defined_mean, rates, ratio
 from dyadscope.spans import covers, lengths
 
-_AP_DRAWS = 400
+_AP_RESAMPLED = 2e7
 
 
 def ap_figures(
@@ -25,7 +25,9 @@ def ap_figures(
 
     `people` gives the person behind each recording, in name order.
     """
-    weights = person_weights(people, _AP_DRAWS)
+    # Each resample is a pass over all detections, so a very large study gets fewer.
+    detections = sum(len(one.scores) for one in matches.values())
+    weights = person_weights(people, int(np.clip(_AP_RESAMPLED / max(detections, 1), 100, 400)))
     table = np.full((len(matches), len(weights), len(thresholds) + 1), np.nan)
     for row, one in zip(table, matches.values(), strict=True):
         row[:, :-1] = average_precision(one, weights)

@@ -13,8 +13,8 @@ class StepOutputs:
     behaviours: tuple[str, ...]
     grid: TimeGrid
     duration: float
-    # (steps, behaviours, 4): the probability of the behaviour, a score for the bout that the step proposes,
-    # and the distances in steps to that bout's start and end. Without a regression head, only the first.
+    # (steps, behaviours, 1, 4 or 6): the probability of the behaviour; a score for the bout that the step
+    # proposes, and the steps to that bout's start and end; the probabilities of a start and an end here.
     values: np.ndarray
 
     @property

@@ -7,10 +7,11 @@ from dyadscope.spans import iou, lengths, runs
 
 # Proposals are twins when both ends agree to within this share of their length.
 _TWIN_SHARE = 0.2
+_BOUNDARY_WEIGHT = 0.15
 
 
 def proposed(values: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
-    """Spans and scores of the steps that score above `floor`, from one behaviour's (steps, 4) outputs."""
+    """Spans and scores of the steps that score above `floor`, from one behaviour's outputs."""
     steps = np.flatnonzero(values[:, 1] > floor)
     spans = np.column_stack([steps - values[steps, 2], steps + values[steps, 3]])
     forwards = lengths(spans) > 0
@@ -25,7 +26,7 @@ def positive_runs(presence: np.ndarray, threshold: float) -> tuple[np.ndarray, n
 
 
 def vote(spans: np.ndarray, scores: np.ndarray, agreement: float) -> tuple[np.ndarray, np.ndarray]:
-    """Move each span to the score-weighted mean of those that overlap it by `agreement` or more.
+    """Move each span to the mean of those that overlap it by `agreement`, and score it by their support.
 
     Every step of a long bout proposes nearly the same span. Such twins are merged first,
     which keeps the number of overlapping pairs in proportion to the recording's length.
@@ -40,7 +41,20 @@ def vote(spans: np.ndarray, scores: np.ndarray, agreement: float) -> tuple[np.nd
     first, second = neighbours(spans)
     agree, own = iou(spans[first], spans[second]) >= agreement, np.arange(len(spans))
     voters, candidates = np.r_[first[agree], second[agree], own], np.r_[second[agree], first[agree], own]
-    return _weighted_means(candidates, spans[voters], weights[voters])[0], best
+    spans, votes = _weighted_means(candidates, spans[voters], weights[voters])
+    return spans, best * np.sqrt((votes / best / lengths(spans)).clip(max=1))
+
+
+def boundary_support(spans: np.ndarray, boundaries: np.ndarray) -> np.ndarray:
+    """A factor up to 1: how likely a start and an end are near each span's own. boundaries: (steps, 2)."""
+    margin, edges = (_TWIN_SHARE * lengths(spans)).clip(min=1), np.arange(len(boundaries) + 1) - 0.5
+    support = np.ones(len(spans))
+    for side, probability in zip(spans.T, boundaries.T, strict=True):
+        total = np.r_[0, np.cumsum(probability, dtype=float)]
+        support *= (np.interp(side + margin, edges, total) - np.interp(side - margin, edges, total)).clip(
+            1e-3, 1
+        )
+    return support**_BOUNDARY_WEIGHT
 
 
 def _weighted_means(

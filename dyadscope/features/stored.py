@@ -1,9 +1,10 @@
 """A recording's features on disk, read a piece at a time."""
 
+import mmap
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
@@ -44,12 +45,20 @@ class Features:
     def read(self, start: int = 0, stop: int | None = None) -> np.ndarray:
         """(steps, channels), in float16 where the files are, and otherwise in float32."""
         rows = slice(start * self.pool, None if stop is None else stop * self.pool)
-        values = np.concatenate([_map(path)[rows] for path in self.paths], axis=1)
+        values = np.concatenate([remap()[rows] for remap in self._mappers], axis=1)
         if self.pool > 1:
             firsts = np.arange(0, len(values), self.pool)
             counts = np.diff(firsts, append=len(values))
             values = np.add.reduceat(values.astype(np.float32), firsts) / counts[:, None]
         return values if values.dtype == np.float16 else values.astype(np.float32, copy=False)
+
+    @cached_property
+    def _mappers(self) -> list[Callable[[], np.ndarray]]:
+        """Parsing a header takes far longer than reading a crop, so it is done once."""
+        return [
+            partial(_remap, path, array.shape, array.dtype, array.offset, array.strides)
+            for path, array in zip(self.paths, map(_map, self.paths), strict=True)
+        ]
 
     @cached_property
     def checksum(self) -> int:
@@ -74,7 +83,14 @@ def _all_finite(values: np.ndarray) -> bool:
     return bool(np.isfinite(values).all())
 
 
-def _map(path: Path) -> np.ndarray:
+def _remap(
+    path: Path, shape: tuple[int, ...], dtype: np.dtype, offset: int, strides: tuple[int, ...]
+) -> np.ndarray:
+    with path.open("rb") as file:
+        return np.ndarray(shape, dtype, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), offset, strides)
+
+
+def _map(path: Path) -> np.memmap:
     try:
         array = np.lib.format.open_memmap(path, mode="r")
     except FileNotFoundError:

@@ -65,11 +65,14 @@ def average_precision(matches: Matches, weights: np.ndarray | None = None) -> np
     for column, outcomes in enumerate(matches.outcomes):
         counted = outcomes != DROPPED
         recordings, hits = matches.recordings[counted], outcomes[counted] == HIT
+        last = hits.nonzero()[0][-1] + 1 if hits.any() else 0
+        recordings, hits = recordings[:last], hits[:last]
+        # Precision peaks at hits, so misses matter only for how many come before each.
+        hit_in, missed_in, misses_before = recordings[hits], recordings[~hits], np.cumsum(~hits)[hits]
         for row, weight in enumerate(weights):
-            # Precision peaks at hits, so the other ranks matter only for how many come before.
-            ranks = np.cumsum(weight[recordings])[hits]
-            gains = weight[recordings[hits]]
-            areas[row, column] = _envelope(np.cumsum(gains) / ranks.clip(min=1e-12)) @ gains
+            gains = weight[hit_in]
+            found, missed = np.cumsum(gains), np.r_[0, np.cumsum(weight[missed_in])][misses_before]
+            areas[row, column] = _envelope(found / (found + missed).clip(min=1e-12)) @ gains
     return areas / np.where(truths > 0, truths, np.nan)[:, None]
 
 

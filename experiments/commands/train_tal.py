@@ -21,7 +21,7 @@ TASK = Task(
         "decode": Decoding,
         "extract": ExtractSettings,
     },
-    trainer_defaults={"max_epochs": 10, "gradient_clip_val": 1.0},
+    trainer_defaults={"max_epochs": 5, "gradient_clip_val": 1.0},
     mixed_precision=True,
     add_options=lambda parser: parser.add_argument(
         "--data.cache", type=str | None, help="Where features extracted from videos are kept."

@@ -21,6 +21,8 @@ def build_network(kind: str, **sizes: Any) -> nn.Module:
 def step_values(network: nn.Module, features: Tensor, mask: Tensor) -> list[np.ndarray]:
     """`StepOutputs.values` for each recording. In float32 always, so that batching changes nothing."""
     with torch.autocast(features.device.type, enabled=False):
-        out = network(features, mask).float()
-    out[..., :2].sigmoid_()
+        marks, stages = network(features, mask)
+    marks = marks.sigmoid()
+    proposal = [part for last in stages[-1:] for part in (last[..., :1].sigmoid(), last[..., 1:])]
+    out = torch.cat([marks[..., :1], *proposal, marks[..., 1:]], dim=-1)
     return [values[:steps].numpy() for values, steps in zip(out.cpu(), mask.sum(1).tolist(), strict=True)]

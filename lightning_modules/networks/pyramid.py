@@ -4,7 +4,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-HEADS = 4
+from lightning_modules.networks.heads import Heads
+from lightning_modules.networks.refinement import Refinement
+
+ATTENTION_HEADS = 4
 WINDOW = 32
 
 
@@ -14,26 +17,52 @@ class PyramidTransformer(nn.Module):
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, channels: int, behaviours: int, width: int, levels: int) -> None:
+    def __init__(
+        self, channels: int, behaviours: int, width: int, levels: int, jitter: float, refine: bool
+    ) -> None:
         super().__init__()
+        self.jitter = jitter
         self.register_buffer("mean", torch.zeros(channels))
         self.register_buffer("scale", torch.ones(channels))
-        self.project = nn.Linear(channels, width)
+        self.project = nn.Sequential(nn.Linear(channels, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
         self.core = Level(width, 0, levels)
-        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 4 * behaviours))
+        self.norm = nn.LayerNorm(width)
+        self.mark = nn.Linear(width, 3 * behaviours)  # presence, a start here, an end here
+        self.score = nn.Linear(width, behaviours)
+        self.reach = nn.Linear(width, 2 * behaviours)
+        self.refine = Refinement(width, behaviours) if refine else None
+        with torch.no_grad():
+            self.mark.bias.view(-1, 3).copy_(torch.tensor([-2.0, -3.0, -3.0]))
+            self.score.bias.fill_(-2.5)
+            self.reach.bias.fill_(1.5)
 
     def standardize(self, mean: Tensor, deviation: Tensor) -> None:
         """A channel that never varies in training is switched off."""
         self.mean.copy_(mean)
         self.scale.copy_(torch.where(deviation > 1e-6 * mean.abs(), 1 / deviation, 0))
 
-    def forward(self, features: Tensor, mask: Tensor) -> Tensor:
-        """(batch, steps, behaviours, 4), laid out as StepOutputs but with logits for probabilities."""
-        x = self.project((features - self.mean).mul_(self.scale))
+    def forward(self, features: Tensor, mask: Tensor) -> Heads:
+        """features: (batch, steps, channels). mask: (batch, steps), false for padding."""
+        x = self.project(self._inputs(features))
         x = self.core(x, mask[..., None].to(x.dtype))
-        with torch.autocast(x.device.type, enabled=False):
-            out = self.head(x.float()).unflatten(2, (-1, 4))
-        return torch.cat([out[..., :2] - 1.5, (out[..., 2:] + 1.5).clamp(max=10).exp()], dim=-1)
+        with torch.autocast(x.device.type, enabled=False):  # bfloat16 cannot place a boundary
+            hidden = self.norm(x.float())
+            marks = self.mark(hidden).unflatten(2, (-1, 3))
+            distances = self.reach(hidden).clamp(max=10).exp().unflatten(2, (-1, 2))
+            stages = [torch.cat([self.score(hidden)[..., None], distances], dim=-1)]
+            if self.refine is not None:
+                stages.append(self.refine(hidden, stages[0], marks, mask))
+        return Heads(marks, stages)
+
+    def _inputs(self, features: Tensor) -> Tensor:
+        """Standardized. In training each clip's channels also vary, as they do between children."""
+        x = features - self.mean
+        if not (self.training and self.jitter):
+            return x.mul_(self.scale)
+        batch, steps, channels = x.shape
+        gain, shift = self.jitter * torch.randn(2, batch, 1, channels, device=x.device)
+        noise = torch.randn(steps, channels, device=x.device)  # one draw serves all clips, for speed
+        return x.mul_(self.scale * (1 + gain)).add_(shift).add_(noise, alpha=1.5 * self.jitter)
 
 
 class Level(nn.Module):
@@ -79,17 +108,19 @@ class WindowAttention(nn.Module):
         self.shift = shift
         self.norm = nn.LayerNorm(width)
         self.qkv, self.out = nn.Linear(width, 3 * width), nn.Linear(width, width)
-        slopes = 0.5 ** torch.arange(1, HEADS + 1)[:, None]
+        slopes = 0.5 ** torch.arange(1, ATTENTION_HEADS + 1)[:, None]
         self.bias = nn.Parameter(-slopes * torch.arange(1 - WINDOW, WINDOW).abs())
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         batch, steps, width = x.shape
         padding = (0, 0, self.shift, -(steps + self.shift) % WINDOW)
-        windows = F.pad(self.qkv(self.norm(x)), padding).view(-1, WINDOW, 3, HEADS, width // HEADS)
+        windows = F.pad(self.qkv(self.norm(x)), padding).view(
+            -1, WINDOW, 3, ATTENTION_HEADS, width // ATTENTION_HEADS
+        )
         query, key, value = windows.permute(2, 0, 3, 1, 4)  # each (windows, heads, WINDOW, width / heads)
         bias = (
             self.bias.unfold(1, WINDOW, 1).flip(1) + (F.pad(mask, padding).view(-1, 1, 1, WINDOW) - 1) * 1e4
         )
-        weights = (query @ key.mT * (width // HEADS) ** -0.5 + bias).softmax(-1)
+        weights = (query @ key.mT * (width // ATTENTION_HEADS) ** -0.5 + bias).softmax(-1)
         y = (weights.to(value.dtype) @ value).transpose(1, 2).reshape(batch, -1, width)
         return x + self.out(y[:, self.shift : self.shift + steps])

@@ -4,6 +4,8 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
+from lightning_modules.networks.heads import Heads
+
 HEADS = 16
 FEED_FORWARD = 168
 TRUNK = (1024, 512)
@@ -25,8 +27,8 @@ class PaperTransformer(nn.Module):
         self.classify = nn.Linear(TRUNK[-1], 2 * behaviours)
         self.regress = nn.Linear(TRUNK[-1], 2 * behaviours) if regression else None
 
-    def forward(self, features: Tensor, mask: Tensor) -> Tensor:
-        """(batch, steps, behaviours, 4), laid out as StepOutputs but with logits for probabilities."""
+    def forward(self, features: Tensor, mask: Tensor) -> Heads:
+        """features: (batch, steps, channels). mask: (batch, steps), false for padding."""
         x = self.project(features)
         x = x + sinusoids(x.shape[1], x.shape[2]).to(x)
         padding = ~mask & mask.any(dim=1, keepdim=True)  # attention needs something to look at
@@ -37,8 +39,9 @@ class PaperTransformer(nn.Module):
         # A two-way softmax is the sigmoid of the difference between its logits.
         out = self.classify(hidden).unflatten(1, (-1, 2)).diff().float()
         if self.regress is not None:
-            out = torch.cat([out, out, self.regress(hidden).unflatten(1, (-1, 2))], dim=-1)
-        return out.new_zeros(*mask.shape, *out.shape[1:]).index_put((mask,), out)
+            out = torch.cat([out, self.regress(hidden).unflatten(1, (-1, 2))], dim=-1)
+        out = out.new_zeros(*mask.shape, *out.shape[1:]).index_put((mask,), out)
+        return Heads(out[..., :1], [] if self.regress is None else [out])
 
 
 class GlobalBatchNorm(nn.BatchNorm1d):

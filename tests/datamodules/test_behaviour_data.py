@@ -18,7 +18,9 @@ def one_track(root, annotations, ignore=()):
 def test_targets_are_in_steps_from_each_centre(tmp_path):
     batch = build_batch(one_track(tmp_path, [[0.3, 1.0]]), 1, [Clip(0, 0, 6)])  # centres at 0.125, 0.375, ...
     assert batch.inside[0, :, 0].tolist() == [False, True, True, True, False, False]
-    assert batch.covered[0, :, 0].tolist() == pytest.approx([0, 0.8, 1, 1, 0, 0])
+    assert batch.marks[0, :, 0, 0].tolist() == pytest.approx([0, 0.8, 1, 1, 0, 0])
+    assert batch.marks[0, :, 0, 1].tolist() == pytest.approx([0.3, 0.7, 0, 0, 0, 0])
+    assert batch.marks[0, :, 0, 2].tolist() == pytest.approx([0, 0, 0, 0.5, 0.5, 0])
     assert batch.distances[0, 2, 0].tolist() == pytest.approx([1.3, 1.5])
 
 

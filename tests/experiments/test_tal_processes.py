@@ -31,7 +31,7 @@ def assert_one_process_scores_the_same(cli, study, run):
 @pytest.mark.parametrize(
     ("tested", "options"),
     [
-        (3, ["--data.batch_size=3"]),
+        (3, ["--data.batch_size=3", "--model.jitter=0"]),
         # Batches of 3 and 1, so that one process has nothing to train on in the second.
         (1, ["--preset=paper", "--data.batch_size=3", "--protocol.step_frames=16"]),
     ],

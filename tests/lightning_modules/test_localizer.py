@@ -10,6 +10,7 @@ from experiments.commands.train_tal import TASK
 from experiments.config import Config
 from lightning_modules.localization_losses import focal_and_squared_error, overlap_and_quality
 from lightning_modules.localizer import Localizer
+from lightning_modules.networks.heads import Heads
 from lightning_modules.networks.localizers import step_values
 from lightning_modules.networks.transformer import GlobalBatchNorm, PaperTransformer, sinusoids
 
@@ -69,9 +70,8 @@ def test_padding_and_batch_size_change_no_prediction(name):
 def test_batch_norm_sees_real_steps_only():
     network, features = PaperTransformer(16, 1), torch.randn(1, 30, 16)
     mask = torch.arange(30)[None] < 11
-    torch.testing.assert_close(
-        network(features, mask)[:, :11], network(features[:, :11], mask[:, :11]), atol=1e-4, rtol=1e-4
-    )
+    padded, alone = network(features, mask), network(features[:, :11], mask[:, :11])
+    torch.testing.assert_close(padded.stages[0][:, :11], alone.stages[0], atol=1e-4, rtol=1e-4)
 
 
 def test_global_batch_norm_equals_the_stock_layer():
@@ -91,7 +91,8 @@ def test_the_papers_loss_by_hand(tmp_path):
     batch = batch_of(
         write_study(tmp_path, [("train", 1)]), [[1, 1.25]], []
     )  # one positive step, 0.5 from each end
-    out = torch.tensor([0.0, 0.0, 1.5, 2.5]).expand(1, 120, 1, 4)
+    stage = torch.tensor([0.0, 1.5, 2.5]).expand(1, 120, 1, 3)
+    out = Heads(stage[..., :1], [stage])
     assert focal_and_squared_error(out, batch).item() == pytest.approx(0.5**2 * np.log(2) + (1**2 + 2**2) / 2)
 
 
@@ -101,8 +102,8 @@ def test_uncoded_time_changes_no_loss(tmp_path, name):
     plain = batch_of(tmp_path, [[2, 4], [8, 10]], [[10, 20]])
     busy = batch_of(tmp_path, [[2, 4], [8, 13], [15, 17]], [[10, 20]])
     all_coded = batch_of(tmp_path, [[2, 4], [8, 10]], [])
-    out = preset(name)[1].network(plain.features, plain.mask).detach().requires_grad_()
+    out = preset(name)[1].network(plain.features, plain.mask)
     loss = (lambda *args: overlap_and_quality(*args, 8.0)) if name == "default" else focal_and_squared_error
     assert loss(out, plain) == loss(out, busy) != loss(out, all_coded)
-    [gradient] = torch.autograd.grad(loss(out, busy), out)
+    [gradient] = torch.autograd.grad(loss(out, busy), out.stages[-1] if out.stages else out.marks)
     assert gradient[0, :40].any() and not gradient[0, 40:80].any()

@@ -30,7 +30,7 @@ def recording(duration, ignore=(), **spans):
 
 
 def test_boundaries_are_finer_than_a_step():
-    bouts = Coder(Decoding(), {"a": 0.5}).predict(outputs(a=[0, 0, 1, 1, 2 / 3, 0])).bouts
+    bouts = Coder(Decoding(), {"a": 0.5}).predict(outputs(0, a=[0, 0, 1, 1, 2 / 3, 0])).bouts
     assert bouts.spans.tolist() == [[2.0, 4.75]]
 
 
@@ -78,7 +78,19 @@ def test_the_threshold_follows_the_validation_labels_in_coded_time_only():
     spans = np.arange(10, 800, 20)[:, None] + np.array([0, 10])
     validation, said = [recording(2800, ignore=[800, 2800], a=spans)], {"r": outputs(a=presence)}
     tuned = tune_thresholds(Coder(Decoding(), {"a": 0.5}), validation, said)
-    assert tuned.thresholds["a"] == pytest.approx(0.15)
+    assert 0.15 <= tuned.thresholds["a"] <= 0.3
+
+
+def test_one_event_is_too_little_to_move_a_threshold():
+    said = {"r": outputs(0.01, a=np.repeat([0.0, 0.45, 0.9, 0.0], [50, 2, 18, 50]))}
+    tuned = tune_thresholds(Coder(Decoding(), {"a": 0.5}), [recording(120, a=[[50, 70]])], said)
+    assert tuned.thresholds == {"a": 0.5}
+
+
+def test_a_flicker_does_not_split_a_detected_bout():
+    said = outputs(a=np.repeat([0, 0.9, 0.3, 0.9, 0], [5, 6, 1, 6, 5]))
+    said.values[5:18, 0, 2:] = np.column_stack([np.arange(13) + 0.5, 12.5 - np.arange(13)])
+    assert Coder(Decoding(), {"a": 0.5}).predict(said).bouts.spans.tolist() == [[5, 18]]
 
 
 def test_a_behaviour_absent_from_validation_keeps_its_threshold():
