@@ -11,6 +11,7 @@ import numpy as np
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.fields import GRID_KEYS, parse_crop, parse_grid, parse_subset, require_plain_name
 from dyadscope.behaviour.study import BehaviourStudy, Recording
+from dyadscope.codes.observations import Code, Observation
 from dyadscope.errors import InputError, Problems, require
 from dyadscope.features.stored import Features
 from dyadscope.settings import Settings, parse_number
@@ -22,6 +23,21 @@ from dyadscope.text import read_json
 def read_codings(path: Path) -> dict[str, Coding]:
     """Each recording's events, from either layout."""
     return {name: coding for name, (_, coding) in read_entries_and_codings(path).items()}
+
+
+def read_observations(path: Path) -> list[Observation]:
+    """The file as any other coding file reads: each recording is an observation."""
+    return [
+        Observation(
+            str(path),
+            name,
+            [
+                Code("", label, start, end, "")
+                for label, start, end, _ in coding.events.in_time_order().rows()
+            ],
+        )
+        for name, coding in read_codings(path).items()
+    ]
 
 
 def read_entries_and_codings(path: Path) -> dict[str, tuple[dict[str, Any], Coding]]:

@@ -8,7 +8,8 @@ from dyadscope.behaviour.events import Events
 from dyadscope.spans import lengths, seconds_within
 
 REVIEW_COLUMNS = ["rank", "label", "start_s", "end_s", "score", "reason"]
-PER_RECORDING = 20
+# For each recording. The two kinds are counted apart, since their scores are not on one scale.
+MAX_ENTERED, MAX_LEFT_OUT = 15, 5
 MIN_DOUBT = 0.1
 
 
@@ -23,18 +24,26 @@ def review_rows(bouts: Events, detections: Events, offset: float = 0.0) -> Itera
         rows = detections.labels == label
         spans = detections[rows].widened().spans
         left_out[rows] = seconds_within(spans, bouts.labelled(label).widened().spans) < lengths(spans) / 4
-    candidates = Events.join([bouts, detections[left_out]])
-    doubt = np.r_[1 - bouts.scores, detections.scores[left_out]]
-    spans = candidates.widened().spans
-    chosen: list[int] = []
+    missed = detections[left_out]
+    rows_to_review = [
+        *_most_doubtful(bouts, 1 - bouts.scores, MAX_ENTERED, "entered, but doubtful"),
+        *_most_doubtful(missed, missed.scores, MAX_LEFT_OUT, "left out, but possible"),
+    ]
+    rows_to_review.sort(key=lambda row: -row[0])
+    for rank, (_, label, start, end, score, reason) in enumerate(rows_to_review, 1):
+        yield [rank, label, round(start + offset, 3), round(end + offset, 3), round(score, 3), reason]
+
+
+def _most_doubtful(
+    events: Events, doubt: np.ndarray, limit: int, reason: str
+) -> list[tuple[float, str, float, float, float, str]]:
+    """Of events that overlap within a behaviour, only the first is taken."""
+    spans, chosen = events.widened().spans, list[int]()
     for row in np.argsort(-doubt, kind="stable").tolist():
-        if len(chosen) == PER_RECORDING or doubt[row] < MIN_DOUBT:
-            return
-        label, (start, end) = str(candidates.labels[row]), spans[row]
-        if not (
-            (candidates.labels[chosen] == label) & (spans[chosen, 0] < end) & (spans[chosen, 1] > start)
-        ).any():
+        if len(chosen) == limit or doubt[row] < MIN_DOUBT:
+            break
+        overlaps = (spans[chosen, 0] < spans[row, 1]) & (spans[chosen, 1] > spans[row, 0])
+        if not (overlaps & (events.labels[chosen] == events.labels[row])).any():
             chosen.append(row)
-            reason = "entered, but doubtful" if row < len(bouts) else "left out, but possible"
-            times = (candidates.spans[row] + offset).round(3).tolist()
-            yield [len(chosen), label, *times, round(float(candidates.scores[row]), 3), reason]
+    picked = events[np.array(chosen, dtype=int)].rows()
+    return [(doubt[row], *event, reason) for row, event in zip(chosen, picked, strict=True)]

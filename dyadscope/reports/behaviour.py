@@ -6,18 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dyadscope.behaviour import evaluation
-from dyadscope.behaviour.agreement import agreement_figures
+from dyadscope.behaviour.agreement import BIN_S, TOLERANCE_S, Comparison, agreement_figures, tally
 from dyadscope.behaviour.bouts import Coder, Prediction
 from dyadscope.behaviour.checking import behaviours_table, sides_table
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.metrics.ap import match
+from dyadscope.metrics.rates import defined_mean, rates
 from dyadscope.reports.agreement_pictures import bland_altman_plots, kappa_plot
 from dyadscope.reports.agreement_tables import agreement_tables
 from dyadscope.reports.behaviour_pictures import precision_recall_curves, timeline
 from dyadscope.reports.behaviour_prose import methods, verdict
 from dyadscope.reports.behaviour_tables import ap_table, behaviour_table
-from dyadscope.reports.blocks import Section, Table
+from dyadscope.reports.blocks import Picture, Section, Table, show
 from dyadscope.reports.plotting import training_curves
 
 _TIMELINES = 6
@@ -97,18 +98,10 @@ class BehaviourReport:
         agreement = test["agreement"]
         epochs = [round(max((row["epoch"] for row in rows), default=0)) for rows in self.histories.values()]
         matches = match({item.name: item.coding for item in self.recordings}, self.detections)
-        spread = np.unique(np.linspace(0, len(self.recordings) - 1, _TIMELINES).round().astype(int))
-        shown = [self.recordings[index] for index in spread]
         sides = self.folds[0].sides if len(self.folds) == 1 else {"tested in turn": self.recordings}
         return [
             Section("Verdict", [*verdict(test), kappa_plot(agreement, "model")]),
-            Section(
-                "Timelines",
-                [
-                    f"{len(shown)} of the {len(self.recordings)} test recordings, evenly spaced by name.",
-                    *(timeline(item, self.bouts[item.name], self.study.behaviours) for item in shown),
-                ],
-            ),
+            Section("Timelines", self._timelines()),
             Section(
                 "Methods", [methods(self.study, [fold.sides for fold in self.folds], test, epochs, model)]
             ),
@@ -123,6 +116,28 @@ class BehaviourReport:
                 [sides_table(sides), behaviours_table(self.study.recordings), *self.study.notices],
             ),
         ]
+
+    def _timelines(self) -> list[str | Picture]:
+        """Recordings from the worst agreement to the best, so that the choice flatters nobody."""
+        comparisons = [
+            Comparison(item.person, item.duration, item.coding, Coding(self.bouts[item.name]))
+            for item in self.recordings
+        ]
+        kappas = np.full((len(comparisons), len(self.study.behaviours)), np.nan)
+        for column, label in enumerate(self.study.behaviours):
+            tallied = tally(comparisons, label, BIN_S, TOLERANCE_S)
+            kappas[tallied.comparisons, column] = rates(tallied.bins)["kappa"]
+        means = defined_mean(kappas, axis=1)
+        ranks = np.unique(np.linspace(0, len(means) - 1, _TIMELINES).round().astype(int))
+        blocks: list[str | Picture] = [
+            f"{len(ranks)} of the {len(means)} test recordings, "
+            "evenly spaced from the worst agreement to the best."
+        ]
+        for index in np.argsort(means, kind="stable")[ranks]:
+            item = self.recordings[index]
+            caption = f"Recording {item.name}, whose mean time-based kappa is {show(means[index], 2)}."
+            blocks.append(timeline(caption, item, self.bouts[item.name], self.study.behaviours))
+        return blocks
 
     def _test_figures(self) -> dict[str, Any]:
         recordings, behaviours = self.recordings, self.study.behaviours

@@ -34,7 +34,7 @@ def precision_recall_curves(matches: Mapping[str, Matches]) -> Picture:
     )
 
 
-def timeline(recording: Recording, bouts: Events, behaviours: Sequence[str]) -> Picture:
+def timeline(caption: str, recording: Recording, bouts: Events, behaviours: Sequence[str]) -> Picture:
     """For each behaviour, the coder's events above the model's."""
     codings = {"coder": recording.coding.events, "model": bouts}
     if recording.second_coding:
@@ -50,13 +50,18 @@ def timeline(recording: Recording, bouts: Events, behaviours: Sequence[str]) -> 
             x = np.column_stack([shown.spans, shown.spans[:, ::-1], shown.spans[:, 0]]).ravel()
             y = (tops[:, None] + np.array([0, 0, height, height, 0]) * 0.92).ravel()
             axes.add_artist(_bars(x, y, COLOURS[lane], name))
-        uncoded = np.column_stack([recording.coding.ignore[:, 0], lengths(recording.coding.ignore)])
-        axes.broken_barh(uncoded.tolist(), (-0.5, len(behaviours)), color="0.85", zorder=0, label="not coded")
+        for row, label in enumerate(behaviours):
+            ignored = recording.coding.ignored(label)
+            uncoded = np.column_stack([ignored[:, 0], lengths(ignored)]).tolist()
+            axes.broken_barh(
+                uncoded, (row - 0.5, 1), color="0.85", zorder=0, label=None if row else "not coded"
+            )
+        axes.set_title(recording.name, loc="left")
         axes.set_yticks(range(len(behaviours)), behaviours)
         axes.set(xlim=(0, recording.duration), ylim=(len(behaviours) - 0.5, -0.5), xlabel="seconds")
         figure.legend(loc="outside right upper")
 
-    return picture(recording.name, draw, (11, max(1.2, 0.6 + 0.32 * len(behaviours))))
+    return picture(caption, draw, (11, 0.9 + 0.36 * max(len(behaviours), 2)))
 
 
 def _bars(x: np.ndarray, y: np.ndarray, colour: str, name: str) -> PathPatch:

@@ -100,6 +100,9 @@ def methods(
         else f"We trained on {sizes['train']} {unit}, validated on {sizes['val']} "
         f"and tested on {sizes['test']} others."
     )
+    points = sorted(
+        {label for item in coded for label in item.coding.events[item.coding.events.is_point].labels}
+    )
     length = f"{min(epochs)} to {max(epochs)}" if min(epochs) < max(epochs) else epochs[0]
     sentences = [
         "These data are simulated." if study.simulated else "",
@@ -113,9 +116,8 @@ def methods(
         "Test data had no part in choosing weights or thresholds.",
         "Time that was not coded, or was marked as impossible to judge, "
         "was left out of training and scoring.",
-        f"Point events ({', '.join(sorted(study.points))}) counted as bouts of {POINT_S:g} s in time-based "
-        "figures."
-        if study.points
+        f"Point events ({', '.join(points)}) counted as bouts of {POINT_S:g} s in time-based figures."
+        if points
         else "",
         f"We measured agreement with the coder for each behaviour by Cohen's kappa over pooled bins of "
         f"{agreement['bin_s']:g} s, by an event-based kappa in which onsets matched one to one within "

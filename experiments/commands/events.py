@@ -1,8 +1,8 @@
 """Print a coding file as CSV: observation,track,label,start_s,end_s.
 
-Reads Observer XT (xlsx and text), BORIS (project, tabular and aggregated), ELAN (.eaf), Datavyu (.opf)
-and CSV. Times are seconds on the file's own clock, and a point ends where it starts. Sound events are
-printed, and each bad row is reported on standard error.
+Reads Observer XT (xlsx and text), BORIS (project, tabular and aggregated), ELAN (.eaf), Datavyu (.opf),
+CSV and ActivityNet JSON. Times are seconds on the file's own clock, and a point ends where it starts. Sound
+events are printed, and each bad row is reported on standard error.
 
 A table with other headers, or none, needs its columns named and its unit given:
   dyadscope events looks.csv --columns start=1,end=2,label=3 --unit ms
@@ -11,6 +11,7 @@ A table with other headers, or none, needs its columns named and its unit given:
 import logging
 from pathlib import Path
 
+from dyadscope.behaviour.activitynet import read_observations
 from dyadscope.codes.intervals import ROLES
 from dyadscope.codes.reading import read_codes
 from dyadscope.errors import require
@@ -26,7 +27,10 @@ def main(args: list[str]) -> None:
     parser.add_argument("file", type=Path, help="the coding file")
     add_table_options(parser, ROLES)
     options = parser.parse_args(args)
-    observations = read_codes(options.file, column_map(options))
+    is_json = options.file.suffix.lower() == ".json"
+    observations = (
+        read_observations(options.file) if is_json else read_codes(options.file, column_map(options))
+    )
     faults = [fault for observation in observations for fault in observation.faults]
     for fault in faults:
         log.warning("left out: %s", fault.message)

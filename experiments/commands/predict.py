@@ -28,4 +28,4 @@ def main(args: list[str]) -> None:
         task in ("tal", "fxs"), f"{options.run} is a run of an unknown task, {task!r}. Upgrade dyadscope."
     )
     predict = importlib.import_module(f"experiments.{task}.prediction").predict
-    predict(run, options.inputs, options.out, **({"cache": options.cache} if options.cache else {}))
+    predict(run, options.inputs, options.out, options.cache)

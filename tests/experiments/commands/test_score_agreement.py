@@ -43,6 +43,7 @@ def test_ranked_detections_get_no_kappa(cli, tmp_path):
     (tmp_path / "b.json").write_text(json.dumps({"results": {"r": found}}))
     scored = json.loads(cli("score", truth, tmp_path / "b.json", "--json").out)
     assert scored["mAP"]["0.7"] == 1 and scored["agreement"] is None
+    assert cli("events", tmp_path / "b.json").out.splitlines()[1:] == ["r,,a,1.0,2.0", "r,,a,1.0,9.0"]
 
 
 def test_rates_are_refused_without_a_length(cli, tmp_path):

@@ -1,9 +1,11 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
+from behaviour_studies import metrics, same_weights, train
 from coding_files import boris_marks, printed_rows, write_boris, write_opf
 
 from dyadscope.behaviour.bouts import Prediction
@@ -260,3 +262,57 @@ def test_a_draft_pairs_files_with_videos_and_tells_copies_from_second_coders(cli
     ]
     study = load_study(tmp_path)
     assert study.behaviours == ["007", "no: *"] and study.exclusive == (("007", "no: *"),)
+
+
+def test_the_manuals_code_map_means_what_it_says(tmp_path):
+    page = (Path(__file__).parents[4] / "docs/lab-studies.md").read_text()
+    marks = boris_marks(
+        [
+            ("Coded Segment", "on", 0, 40),
+            ("child", "Smile", 1, 3),
+            ("child", "Laugh", 2, 4),
+            ("child", "LookEyes", 5, 6),
+            ("CHI", "ba", 7, 8),
+            ("mother", "Talk", 7, 8),
+            ("child", "Smile", 45, 46),
+        ]
+    )
+    marks += [[time, "child", "Look", "cup|left", ""] for time in (9, 10)]
+    lab(
+        tmp_path,
+        ["recording,subject,codes", "r1,a,codes.boris"],
+        re.search(r"(?s)```yaml\n(.*?)```", page)[1],
+    )
+    write_boris(tmp_path / "codes.boris", {"r1": {"events": marks}}, {mark[2] for mark in marks})
+    (recording,) = load_study(tmp_path).recordings
+    assert rows(recording.coding) == [
+        ("smile", 1, 4),
+        ("look_face", 5, 6),
+        ("vocal", 7, 7),
+        ("look_object", 9, 10),
+    ]
+    assert recording.coded_spans.tolist() == [[0, 40]]
+
+
+def test_a_lab_study_whose_labels_differ_only_in_uncoded_time_trains_the_same_weights(tmp_path):
+    def trained(name, hidden):
+        events = [*EVENTS, ("child", "Vocal", 40), *hidden]
+        (root := tmp_path / name).mkdir()
+        lab(
+            root,
+            ["recording,subject,codes,coded_end", *(f"r{n},c{n},codes.boris,50" for n in (1, 2, 3))],
+            r1=events,
+            r2=events,
+            r3=events,
+        )
+        for number in (1, 2, 3):
+            np.save(
+                root / f"features/r{number}.npy", np.random.default_rng(number).random((240, 2), np.float32)
+            )
+        return train(root, root / "run")
+
+    plain = trained("plain", [])
+    noisy = trained(
+        "noisy", [("child", "Face", 30.5, 31.5), ("child", "Vocal", 31), ("child", "Toy", 52, 58)]
+    )
+    assert same_weights(plain, noisy) and metrics(plain)["test"] == metrics(noisy)["test"]
