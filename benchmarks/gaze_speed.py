@@ -52,7 +52,7 @@ def trainer(network: nn.Module, data: GazeDataModule, lr: float) -> Callable[[in
     rng, device = np.random.default_rng(0), next(network.parameters()).device
 
     def step(size: int) -> None:
-        chosen = data.train.draw(rng, size, 1)[:, 0]
+        chosen = data.train.draw(rng, size)
         arrays = *data.train.take(chosen), data.train_labels[data.train.owner[chosen]].astype(np.float32)
         windows, lengths, labels = (torch.from_numpy(array).to(device) for array in arrays)
         optimizer.zero_grad()

@@ -20,13 +20,11 @@ from dyadscope.splits import Split
 _VALIDATION_OVERLAP = 5  # windows that cover each step of a validation recording
 
 
-class Bags(NamedTuple):
-    """A training batch. A bag is several windows of one participant."""
-
-    windows: Tensor  # (bags × bag size, steps, channels)
-    lengths: Tensor  # (bags × bag size,) real steps; the rest is padding
-    labels: Tensor  # (bags,) 1 for the case group
-    weights: Tensor  # (bags,) which even out the groups
+class Labelled(NamedTuple):
+    windows: Tensor  # (batch, steps, channels)
+    lengths: Tensor  # (batch,) real steps; the rest is padding
+    labels: Tensor  # (batch,) 1 for the case group
+    weights: Tensor  # (batch,) which even out the groups
 
 
 class Scored(NamedTuple):
@@ -47,7 +45,6 @@ class GazeDataModule(LightningDataModule):
         inputs: list[Input] | None = None,
         lost_as: str | None = None,
         batch_size: int = 64,
-        bag_size: int = 8,
         epoch_windows: int = 3200,
         vote_stride: int = 1,
         vote_batch_size: int = 512,
@@ -59,7 +56,6 @@ class GazeDataModule(LightningDataModule):
             inputs: Any of regions, face and movement. By default regions where there are any, else movement.
             lost_as: A region to count lost gaze as. By default it is kept apart.
             batch_size: Windows in a training step, over all devices.
-            bag_size: Windows of one participant that are drawn together.
             epoch_windows: Windows in an epoch, drawn equally from each participant.
             vote_stride: Steps between the windows that vote.
             vote_batch_size: Windows scored at once.
@@ -67,12 +63,10 @@ class GazeDataModule(LightningDataModule):
         super().__init__()
         self.width = round(window_s * RATE_HZ)
         require(2 <= self.width <= 3600 * RATE_HZ, "Give --data.window_s from 0.4 to 3600 seconds.")
-        sizes = batch_size, bag_size, epoch_windows, vote_stride, vote_batch_size
+        sizes = batch_size, epoch_windows, vote_stride, vote_batch_size
         require(min(sizes) >= 1, "Sizes and strides under --data start from 1.")
         self.sequences, self.labels, self.split, self.seed = sequences, labels, split, seed
-        self.bag_size = min(bag_size, batch_size)
-        self.bags = batch_size // self.bag_size
-        self.steps = max(1, epoch_windows // batch_size)
+        self.batch_size, self.steps = batch_size, max(1, epoch_windows // batch_size)
         self.vote_stride, self.vote_batch_size = vote_stride, vote_batch_size
         training = [sequences[person] for person in split.train]
         self.encoding = Encoding.fit(training, choose_inputs(sequences, inputs), lost_as)
@@ -93,12 +87,11 @@ class GazeDataModule(LightningDataModule):
     def train_labels(self) -> np.ndarray:
         return np.array([self.labels[person] for person in self.split.train])
 
-    def train_dataloader(self) -> DataLoader[Bags]:
-        def draw(rng: np.random.Generator, epoch: int) -> list[list[np.ndarray]]:
-            bags = self.train.draw(rng, self.steps * self.bags, self.bag_size)
-            return [list(batch) for batch in bags.reshape(self.steps, self.bags, -1)]
+    def train_dataloader(self) -> DataLoader[Labelled]:
+        def draw(rng: np.random.Generator, epoch: int) -> list[list[int]]:
+            return self.train.draw(rng, self.steps * self.batch_size).reshape(self.steps, -1).tolist()
 
-        return training_loader(draw, self._bags, self.seed)
+        return training_loader(draw, self._labelled, self.seed)
 
     def val_dataloader(self) -> DataLoader[Scored]:
         return self._scoring_loader(self.val)
@@ -111,12 +104,12 @@ class GazeDataModule(LightningDataModule):
             {name: self.encoding.apply(self.sequences[name]) for name in people}, self.width, stride
         )
 
-    def _bags(self, bags: Sequence[np.ndarray], counts: bool) -> Bags:
-        chosen = np.stack(bags)
-        labels, cases = self.train_labels[self.train.owner[chosen[:, 0]]], self.train_labels.mean()
+    def _labelled(self, numbers: Sequence[int], counts: bool) -> Labelled:
+        chosen = np.array(numbers)
+        labels, cases = self.train_labels[self.train.owner[chosen]], self.train_labels.mean()
         weights = counts * 0.5 / np.where(labels, cases, 1 - cases)
-        arrays = *self.train.take(chosen.ravel()), labels.astype(np.float32), weights.astype(np.float32)
-        return Bags(*map(torch.from_numpy, arrays))
+        arrays = *self.train.take(chosen), labels.astype(np.float32), weights.astype(np.float32)
+        return Labelled(*map(torch.from_numpy, arrays))
 
     def _scoring_loader(self, windows: Windows) -> DataLoader[Scored]:
         def build(batch: np.ndarray) -> Scored:

@@ -8,7 +8,7 @@ from lightning import LightningModule
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from datamodules.gaze import Bags, Scored
+from datamodules.gaze import Labelled, Scored
 from dyadscope.errors import require
 from lightning_modules.distributed import global_mean
 from lightning_modules.networks.gaze import AttentionGRU
@@ -26,13 +26,13 @@ class GazeClassifier(LightningModule):
         hidden: int = 32,
         layers: int = 1,
         transitions: bool = True,
+        dropout: float = 0.2,
         bfloat16: bool = True,
         optimizer: Literal["adamw", "sgd"] = "adamw",
-        lr: float = 0.003,
+        lr: float = 0.01,
         momentum: float = 0.9,
         weight_decay: float = 0.01,
         schedule: Literal["cosine", "constant"] = "cosine",
-        bag_loss: float = 0.5,
     ) -> None:
         """A GRU with attention.
 
@@ -40,20 +40,20 @@ class GazeClassifier(LightningModule):
             hidden: Units in each layer.
             layers: Layers in the encoder, and in the decoder.
             transitions: Give the GRU each move from one region to another as an input of its own.
+            dropout: The share of input channels hidden from each training window.
             bfloat16: Use it for layers of 128 units or more, on a CPU that has it in hardware.
             optimizer: The paper uses sgd.
             lr: The highest learning rate.
             momentum: Of sgd, or the first beta of adamw.
             weight_decay: Of the optimizer.
             schedule: Cosine warms up, then decays to zero.
-            bag_loss: The share of the loss that judges the mean over a bag, as the vote will.
         """
         super().__init__()
         require(min(hidden, layers) >= 1, "--model.hidden and --model.layers start from 1.")
         require(lr > 0 and weight_decay >= 0, "Give --model.lr above 0, and --model.weight_decay from 0.")
         require(
-            0 <= momentum < 1 and 0 <= bag_loss <= 1,
-            "--model.momentum and --model.bag_loss lie between 0 and 1.",
+            0 <= momentum < 1 and 0 <= dropout < 1,
+            "--model.momentum and --model.dropout lie between 0 and 1.",
         )
         self.sizes: dict[str, Any] = {
             "hidden": hidden,
@@ -61,17 +61,14 @@ class GazeClassifier(LightningModule):
             "transitions": transitions,
             "bfloat16": bfloat16,
         }
-        self.network = network or AttentionGRU(channels, regions, **self.sizes)
+        self.network = network or AttentionGRU(channels, regions, dropout=dropout, **self.sizes)
         self.optimizer, self.lr, self.momentum, self.weight_decay = optimizer, lr, momentum, weight_decay
-        self.schedule, self.bag_loss = schedule, bag_loss
+        self.schedule = schedule
 
-    def training_step(self, batch: Bags) -> Tensor:
-        log_odds = self.network(batch.windows, batch.lengths)[0].view(
-            len(batch.labels), -1
-        )  # (bags, windows)
-        each = cross_entropy(log_odds, batch.labels[:, None].expand_as(log_odds), reduction="none").mean(1)
-        together = cross_entropy(log_odds.mean(1), batch.labels, reduction="none")
-        loss = global_mean((each.lerp(together, self.bag_loss) * batch.weights).sum(), batch.weights.sum())
+    def training_step(self, batch: Labelled) -> Tensor:
+        log_odds = self.network(batch.windows, batch.lengths)[0]
+        total = cross_entropy(log_odds, batch.labels, batch.weights, reduction="sum")
+        loss = global_mean(total, batch.weights.sum())
         self.log("train/loss", loss, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
         return loss
 

@@ -8,12 +8,11 @@ model:
   momentum: 0.9
   weight_decay: 0
   schedule: constant
-  bag_loss: 0
+  dropout: 0
 data:
   window_s: 50 # the paper's best
   lost_as: outside # the paper does not tell a lost sample from a look away
-  batch_size: 64 # ours, as are the next two
-  bag_size: 1
+  batch_size: 64 # ours, as is the next
   epoch_windows: 256
 evaluation:
   vote: majority # the paper's

@@ -36,7 +36,7 @@ class Lesson:
     def draw(self, total: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """About `total` windows, equally from each person; their labels; and weights that even the groups."""
         people = len(self.labels)
-        chosen = self.windows.draw(self.rng, people, max(2, total // people)).ravel()
+        chosen = self.windows.draw(self.rng, people * max(2, total // people))
         labels = self.labels[self.windows.owner[chosen]]
         return chosen, labels, 0.5 / np.where(labels, labels.mean(), 1 - labels.mean())
 
@@ -99,23 +99,30 @@ def fit_hmm(lesson: Lesson, chosen: np.ndarray) -> Scorer:
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)  # it warns of every fit that stops early
     values, lengths = lesson.windows.take(chosen)
     steps = values[np.arange(lesson.windows.width) < lengths[:, None]]
-    options = {
-        "n_components": min(_HMM_STATES, len(steps)),
-        "n_iter": 20,
-        "implementation": "scaling",
-        "random_state": int(lesson.rng.integers(2**31)),
-        "startprob_prior": 2,
-        "transmat_prior": 2,
-    }
-    if lesson.region_channels == steps.shape[1]:
-        model = CategoricalHMM(n_features=steps.shape[1], emissionprob_prior=2, **options)
+    one_hot = lesson.region_channels == steps.shape[1]
+    states = min(steps.shape[1], MOST_PAIRED) if one_hot else min(_HMM_STATES, len(steps))
+    seed = int(lesson.rng.integers(2**31))
+    options = {"n_iter": 10, "startprob_prior": 2, "transmat_prior": 2, "random_state": seed}
+    if one_hot:
+        # Each state starts as one of the commonest regions: from a random start EM often stays near chance.
+        model = CategoricalHMM(
+            states,
+            n_features=steps.shape[1],
+            emissionprob_prior=2,
+            init_params="",
+            implementation="scaling",
+            **options,
+        )
+        commonest = np.eye(steps.shape[1])[np.argsort(-steps.sum(0), kind="stable")[:states]]
+        model.emissionprob_ = 0.95 * commonest + 0.05 / steps.shape[1]
+        model.startprob_, model.transmat_ = np.full(states, 1 / states), np.full((states, states), 1 / states)
         model.fit(steps.argmax(1)[:, None], lengths)
         return lambda windows: forward_log_likelihood(
             windows, model.startprob_, model.transmat_, windows.values @ np.log(model.emissionprob_).T
         )
 
     # Channels such as the lost share are constant for long stretches, and would get no variance.
-    model = GaussianHMM(means_weight=1e-3, **options | {"implementation": "log"})
+    model = GaussianHMM(states, means_weight=1e-3, **options)
     model.fit(steps + lesson.rng.normal(0, 0.1, steps.shape), lengths)
     variances = np.diagonal(model.covars_, axis1=1, axis2=2)
 

@@ -4,20 +4,29 @@ import numpy as np
 
 from dyadscope.metrics.rates import defined_mean, ratio
 
-_RECENT_STEPS = 50
+_RECENT_STEPS = 15
 
 
 def movement_channels(points: np.ndarray) -> np.ndarray:
-    """(steps, 8) in the points' own units, from (steps, ticks, 2) with NaN where lost.
+    """(steps, 11), from (steps, ticks, 2) with NaN where lost. Lengths are in the points' own units.
 
     For x and for y: the shift since the step before, its size, the spread within the step, and the
-    distance from where the gaze has been on average over the last ten seconds.
+    distance from the mean of the last three seconds. Then the least and the greatest jump between
+    ticks, which show tremor and saccades, and how often tracking stopped or started, as in a blink.
     """
     position = defined_mean(points, 1)
     shift = np.diff(position, axis=0, prepend=np.nan)
     spread = np.sqrt(defined_mean((points - position[:, None]) ** 2, 1))
     recent = ratio(_recent_sum(np.nan_to_num(position)), _recent_sum(~np.isnan(position)))
-    return np.hstack([shift, np.abs(shift), spread, np.abs(position - recent)]).astype(np.float32)
+
+    ticks = points.reshape(-1, 2)
+    jumps = np.hypot(*np.diff(ticks, axis=0, prepend=np.nan).T).reshape(len(points), -1)
+    lost = np.isnan(ticks[:, 0])
+    blinks = np.diff(lost, prepend=lost[0]).reshape(len(points), -1).mean(1)
+    within = np.fmin.reduce(jumps, 1), np.fmax.reduce(jumps, 1), blinks
+    return np.column_stack([shift, np.abs(shift), spread, np.abs(position - recent), *within]).astype(
+        np.float32
+    )
 
 
 def shift_sizes(movement: np.ndarray) -> np.ndarray:

@@ -40,11 +40,11 @@ class Windows:
     def batches(self, size: int) -> list[np.ndarray]:
         return np.split(np.arange(len(self)), range(size, len(self), size))
 
-    def draw(self, rng: np.random.Generator, turns: int, each: int) -> np.ndarray:
-        """(turns, each) random windows. People take turns, so a long recording counts as a short one does."""
-        rounds = -(-turns // len(self.people))
-        owners = np.concatenate([rng.permutation(len(self.people)) for _ in range(rounds)])[:turns, None]
-        return self.first[owners] + rng.integers(self.counts[owners], size=(turns, each))
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """Random windows. People take turns, so a long recording counts as a short one does."""
+        turns = np.tile(np.arange(len(self.people)), (-(-count // len(self.people)), 1))
+        owners = rng.permuted(turns, axis=1).ravel()[:count]
+        return self.first[owners] + rng.integers(self.counts[owners])
 
     def by_person(self) -> Iterator[tuple[str, slice]]:
         for index, person in enumerate(self.people):

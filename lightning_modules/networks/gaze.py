@@ -25,7 +25,7 @@ class Transitions(nn.Module):
         self.regions = regions
         # A row for each (before, after), numbered from 1, with 0 for no region. Rarer moves are louder.
         is_move = nn.functional.pad(1 - torch.eye(regions), (1, 0, 1, 0)).flatten().bool()
-        self.register_buffer("moves", regions * torch.eye(len(is_move))[:, is_move], persistent=False)
+        self.register_buffer("moves", 2 * regions * torch.eye(len(is_move))[:, is_move], persistent=False)
 
     def forward(self, steps: Tensor) -> Tensor:
         """From (time, batch, channels)."""
@@ -46,10 +46,12 @@ class AttentionGRU(nn.Module):
         layers: int,
         transitions: bool = False,
         bfloat16: bool = True,
+        dropout: float = 0.0,
     ) -> None:
         """The first `regions` of the `channels` are one-hot."""
         super().__init__()
         self.in_bfloat16 = bfloat16 and hidden >= _BFLOAT16_FROM and has_bf16(torch.device("cpu"))
+        self.dropout = dropout
         self.transitions = Transitions(regions) if transitions and 1 < regions <= MOST_PAIRED else None
         self.encoder = FastGRU(
             channels + (regions * (regions - 1) if self.transitions else 0), hidden, layers
@@ -65,6 +67,8 @@ class AttentionGRU(nn.Module):
         dtype = torch.bfloat16 if self.in_bfloat16 and windows.is_cpu else windows.dtype
         steps = windows.transpose(0, 1).contiguous()
         steps = self.transitions(steps) if self.transitions else steps
+        if self.training and self.dropout:  # a channel is hidden for a whole window
+            steps = steps * nn.functional.dropout(torch.ones_like(steps[0]), self.dropout)
         states, last = self.encoder.encode(steps.to(dtype), lengths)
         decoded = self.decoder(windows.new_ones(1, len(windows), 1), last.to(windows.dtype))[0][0]
 
@@ -77,12 +81,20 @@ class AttentionGRU(nn.Module):
         scores = torch.cat([(run @ key).add_(query).sigmoid_() @ energy for run in runs])  # (time, batch)
         padding = torch.arange(len(states), device=states.device)[:, None] >= lengths
         attention = scores.float().masked_fill(padding, -torch.inf).softmax(0)
-        weights = attention.to(states.dtype)[..., None].split(len(runs[0]))
-        parts = [(run * weight).sum(0) for run, weight in zip(runs, weights, strict=True)]
-        context = torch.stack(parts).sum(0, dtype=decoded.dtype)
+        context = _weighted_sum(states, attention.to(states.dtype))
 
-        logits = self.classify(torch.cat([decoded, context], 1)).float()
+        logits = self.classify(torch.cat([decoded, context.to(decoded.dtype)], 1)).float()
         return logits[:, 1] - logits[:, 0], attention.t()
+
+
+def _weighted_sum(states: Tensor, weights: Tensor) -> Tensor:
+    """Over time, from (time, batch, hidden) and (time, batch)."""
+    if torch.is_grad_enabled() or not states.is_cpu:
+        return (states * weights[..., None]).sum(0)
+    rows = (
+        torch.arange(weights.numel()).view_as(weights).t()
+    )  # one pass, with no product the size of `states`
+    return nn.functional.embedding_bag(rows, states.flatten(0, 1), mode="sum", per_sample_weights=weights.t())
 
 
 class ShallowCNN(nn.Module):

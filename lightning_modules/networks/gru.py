@@ -30,15 +30,16 @@ class FastGRU(nn.GRU):
         """
         if steps.device.type != "cpu":
             return self.encode_stock(steps, lengths)
-        last, rows = [], torch.arange(len(lengths))
+        last, rows, states = [], torch.arange(len(lengths)), None
         with torch.autocast("cpu", enabled=False):
             for layer in self.all_weights:
                 weights = [weight.to(steps.dtype) for weight in layer]
                 if torch.is_grad_enabled():
                     steps, state = _Layer.apply(steps, lengths, *weights)
                 else:
-                    steps = _forward(steps, weights)[1:]
-                    state = steps[lengths - 1, rows]
+                    # Each layer writes over the one below: fresh memory costs as much as the gates do.
+                    states = _forward(steps, weights, states)
+                    steps, state = states[1:], states[lengths, rows]
                 last.append(state)
         return steps, torch.stack(last)
 
@@ -61,7 +62,10 @@ def _affine(weight: Tensor, bias: Tensor | None, rows: int) -> Callable[[Tensor]
 
 
 def _forward(
-    steps: Tensor, weights: Sequence[Tensor], kept: list[tuple[Tensor, Tensor]] | None = None
+    steps: Tensor,
+    weights: Sequence[Tensor],
+    states: Tensor | None,
+    kept: list[tuple[Tensor, Tensor]] | None = None,
 ) -> Tensor:
     """One layer's states (1 + time, batch, hidden), from zero. `kept` receives what the gradient needs."""
     w_ih, w_hh, b_ih, b_hh = weights
@@ -73,7 +77,7 @@ def _forward(
     from_state = _affine(w_hh * double[:, None], b_hh * double, batch)
     minus_one = steps.new_full((batch, hidden), -1)
 
-    states = steps.new_empty(1 + time, batch, hidden)
+    states = steps.new_empty(1 + time, batch, hidden) if states is None else states
     state, targets = states[0].zero_(), iter(states[1:].unbind())
     for run in runs:
         gates = from_input(run.flatten(0, 1)).view(len(run), batch, -1)
@@ -93,7 +97,7 @@ class _Layer(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, steps: Tensor, lengths: Tensor, *weights: Tensor) -> tuple[Tensor, Tensor]:
         context.kept = []
-        states = _forward(steps, weights, context.kept)
+        states = _forward(steps, weights, None, context.kept)
         context.save_for_backward(steps, lengths, states, *weights[:2])
         context.set_materialize_grads(False)
         return states[1:], states[lengths, torch.arange(len(lengths))]

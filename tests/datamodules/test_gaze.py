@@ -15,7 +15,7 @@ SPLIT = Split(("a", "b", "c"), ("v",), ("t",))
 def test_people_are_drawn_equally_and_the_groups_weigh_the_same():
     lengths = {"a": 5000, "b": 60, "c": 7, "v": 60, "t": 60}
     sequences = {name: looks([index] * lengths[name], tuple(LABELS)) for index, name in enumerate(LABELS)}
-    data = GazeDataModule(sequences, LABELS, SPLIT, 0, batch_size=16, bag_size=4, epoch_windows=240)
+    data = GazeDataModule(sequences, LABELS, SPLIT, 0, batch_size=16, epoch_windows=240)
     drawn, weight = Counter(), Counter()
     for batch in data.train_dataloader():
         assert batch.windows.shape[:2] == (16, 50)
