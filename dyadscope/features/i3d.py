@@ -63,8 +63,7 @@ class I3D(nn.Module):
     def __init__(self, state: State, dtype: torch.dtype = torch.float32) -> None:
         """The last two blocks stay in float32: they cost little, and would make a third of the error."""
         super().__init__()
-        # The stem takes levels less 127.5, which unlike [-1, 1] are exact in bfloat16.
-        self.stem = _Unit(state, ["Conv3d_1a_7x7"], torch.tensor([GREY]), dtype)
+        self.stem = _Stem(state, dtype)
         narrow = _Unit(state, ["Conv3d_2b_1x1"], self.stem.gain, dtype)
         wide = _Unit(state, ["Conv3d_2c_3x3"], narrow.gain, dtype)
         blocks, gain = [], wide.gain
@@ -95,11 +94,7 @@ class I3D(nn.Module):
         Levels 0 to 255 stand for the published network's -1 to 1.
         `step` is 4 or a multiple of 8, and `frames` a multiple of both 8 and `step`.
         """
-        x = clips.to(torch.promote_types(clips.dtype, self.stem.weight.dtype)) - GREY
-        x = F.pad(x.to(self.stem.weight.dtype), (0, 0, 2, 3, 2, 3, 2, 3)).permute(
-            0, 4, 1, 2, 3
-        )  # TensorFlow's "same" padding
-        x = _pool(self.stem(x), (_HEIGHT, _WIDTH), 2, (1, 2))  # (batch, 64, frames / 2, 56, 56)
+        x = self.stem(clips)  # (batch, 64, frames / 2, 56, 56)
         x = _pool(self.second(x), (_HEIGHT, _WIDTH), 2, (1, 2))
         x = _pool(self.third(x), (_TIME, _HEIGHT, _WIDTH), 2, (1, 2))  # (batch, 480, frames / 4, 14, 14)
         x = _pool(self.fourth(x), (_HEIGHT, _WIDTH), 2, (1,)).float()
@@ -133,10 +128,37 @@ class _Unit(nn.Module):
         weight = (weight * (scale * self.gain).view(-1, 1, 1, 1, 1) / incoming.view(-1, 1, 1, 1)).to(dtype)
         self.register_buffer("weight", weight.contiguous(memory_format=torch.channels_last_3d))
         self.register_buffer("bias", bias.to(dtype))
-        self.stride, self.padding = {7: (2, 0), 3: (1, 1), 1: (1, 0)}[weight.shape[-1]]
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.conv3d(x, self.weight, self.bias, self.stride, self.padding).relu_()
+        return F.conv3d(x, self.weight, self.bias, padding=self.weight.shape[-1] // 2).relu_()
+
+
+class _Stem(_Unit):
+    """The first unit and its pooling, on a few frames at a time, so that its large output stays in cache.
+
+    Each two neighbouring pixels count as one with twice the channels, which fills a CPU's vectors better.
+    """
+
+    def __init__(self, state: State, dtype: torch.dtype) -> None:
+        # It takes levels less 127.5, which unlike [-1, 1] are exact in bfloat16.
+        super().__init__(state, ["Conv3d_1a_7x7"], torch.tensor([GREY]), dtype)
+        self.weight = _paired(F.pad(self.weight.movedim(1, -1), (0, 0, 0, 1)))
+
+    def forward(self, x: Tensor) -> Tensor:
+        parts, frames, dtype = [], x.shape[1], self.weight.dtype
+        for first in range(0, frames, STRIDE):
+            # TensorFlow's "same" padding is 2 before and 3 after; the width takes one more to be even.
+            start, stop = first - 2, first + STRIDE + 3
+            part = (x[:, max(0, start) : stop].to(torch.promote_types(x.dtype, dtype)) - GREY).to(dtype)
+            part = F.pad(part, (0, 0, 2, 4, 2, 3, max(0, -start), max(0, stop - frames)))
+            part = F.conv3d(_paired(part), self.weight, self.bias, stride=(2, 2, 1)).relu_()
+            parts.append(_pool(part, (_HEIGHT, _WIDTH), 2, (1, 2)).movedim(1, -1))
+        return torch.cat(parts, dim=1).movedim(-1, 1)
+
+
+def _paired(x: Tensor) -> Tensor:
+    """(batch, time, height, width, channels) to (batch, 2 × channels, time, height, width / 2)."""
+    return x.reshape(*x.shape[:3], -1, 2 * x.shape[-1]).movedim(-1, 1)
 
 
 class _Block(nn.Module):
