@@ -35,6 +35,7 @@ def kappa_plot(agreement: Mapping[str, Any], other: str) -> Picture:
         figure.legend(loc="outside right upper")
 
     caption = "Kappa is 0 by chance and 1 for perfect agreement. Lines are 95 % intervals over people."
+    caption += " Only double-coded spans count here." if pair else ""
     return picture(caption, draw, (10, 0.9 + 0.35 * len(labels)))
 
 

@@ -44,7 +44,7 @@ def verdict(test: Mapping[str, Any]) -> tuple[str, Table]:
     rows: list[list[Cell]] = []
     for label, row in agreement["behaviours"].items():
         verdicts.setdefault(said := judge(agreement, label), []).append(label)
-        beside = [pair["human"][label]["time_kappa"], pair["time_kappa_gap"][label]] if pair else []
+        beside = [pair[side][label]["time_kappa"] for side in ("other", "human")] if pair else []
         rows.append([label, said, row["time_kappa"], *beside, row["duration"]["icc"], row["count"]["icc"]])
     text = (
         f"The model was tested on {test['recordings']} recordings of {test['people']} people that it was not "
@@ -63,7 +63,7 @@ def verdict(test: Mapping[str, Any]) -> tuple[str, Table]:
         "behaviour",
         "verdict",
         "time kappa",
-        *(["second coder's", "gap on shared spans"] if pair else []),
+        *(["where double-coded", "second coder's there"] if pair else []),
         "ICC of seconds",
         "ICC of counts",
     ]
@@ -71,7 +71,7 @@ def verdict(test: Mapping[str, Any]) -> tuple[str, Table]:
         "Agreement with the coder, with 95 % intervals over people. "
         "A verdict follows the interval's lower end: "
         + (
-            f"level is less than {MARGIN} below the second coder."
+            f"level means under {MARGIN} below the second coder on the same spans."
             if pair
             else f"high from {HIGH_KAPPA}, and fair from {FAIR_KAPPA}."
         )
