@@ -169,10 +169,15 @@ class BehaviourReport:
         scores = [
             evaluation.detection_figures(
                 fold.sides["val"], {name: one.detections for name, one in fold.validation.items()}
-            )["mAP"]["mean"].value
+            )["mAP"]
             for fold in self.folds
         ]
-        return {"mAP": np.mean(scores), "thresholds": [fold.coder.thresholds for fold in self.folds]}
+        splits = [{key: figure.value for key, figure in by_tiou.items()} for by_tiou in scores]
+        return {
+            "mAP": np.mean([split["mean"] for split in splits]),
+            "splits": splits,
+            "thresholds": [fold.coder.thresholds for fold in self.folds],
+        }
 
     def _thresholds(self) -> Table:
         coder = Coder.mean([fold.coder for fold in self.folds])
