@@ -19,7 +19,7 @@ _SCORING_VALUES = 2**22
 # Lengths within this ratio count as alike when whole recordings are batched.
 _BUCKET_RATIO = 1.3
 _STATISTICS_STEPS = 50_000
-_EPOCH_BATCHES = 140
+_EPOCH_BATCHES = 75
 _SMALL_STUDY_STEPS = 80_000
 _EVENT_SHARE = 0.25
 
@@ -32,6 +32,7 @@ class BehaviourData(LightningDataModule):
         crop: Train on random crops. Otherwise an epoch is one pass over the whole recordings.
         crop_steps: The length of a crop. Null follows from the study's bout lengths.
         epoch_batches: Batches of crops in an epoch. Null follows from the study's size.
+        reverse: The share of crops that run back in time. The default network is told which.
         workers: Loader processes beside each training process.
     """
 
@@ -45,6 +46,7 @@ class BehaviourData(LightningDataModule):
         crop: bool = True,
         crop_steps: int | None = None,
         epoch_batches: int | None = None,
+        reverse: float = 0.4,
         workers: int = 0,
     ) -> None:
         super().__init__()
@@ -55,7 +57,7 @@ class BehaviourData(LightningDataModule):
         ):
             require(value is None or value > 0, f"--data.{name} is {value}. Give a number above 0.")
         self.sides, self.behaviours, self.seed = sides, list(behaviours), seed
-        self.batch_size, self.crop, self.workers = batch_size, crop, workers
+        self.batch_size, self.crop, self.reverse, self.workers = batch_size, crop, reverse, workers
         self.tracks = {
             side: [Track.of(item, self.behaviours) for item in items] for side, items in sides.items()
         }
@@ -138,7 +140,7 @@ class BehaviourData(LightningDataModule):
 
         last_starts = np.array([max(track.features.steps - size, 0) for track in tracks])[owners]
         starts = (centres - size // 2).clip(0, last_starts)
-        clips = [
-            Clip(owner, start, size) for owner, start in zip(owners.tolist(), starts.tolist(), strict=True)
-        ]
+        backwards = rng.random(count) < self.reverse
+        rows = zip(owners.tolist(), starts.tolist(), backwards.tolist(), strict=True)
+        clips = [Clip(owner, start, size, flag) for owner, start, flag in rows]
         return [clips[first : first + self.batch_size] for first in range(0, count, self.batch_size)]

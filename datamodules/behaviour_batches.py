@@ -37,10 +37,12 @@ class Clip(NamedTuple):
     track: int
     start: int
     steps: int
+    backwards: bool = False
 
 
 class Batch(NamedTuple):
     names: tuple[str, ...]
+    backwards: Tensor  # (clips,): the clip runs back in time, its targets too
     features: Tensor  # (clips, steps, channels)
     mask: Tensor  # (clips, steps): real, not padding
     coded: Tensor  # (clips, steps): counts in the loss
@@ -53,7 +55,7 @@ def build_batch(
     tracks: Sequence[Track], behaviours: int, clips: Sequence[Clip], counts: bool = True
 ) -> Batch:
     """With `counts` false, the batch only keeps a process in step with the others and weighs nothing."""
-    pieces = [torch.from_numpy(tracks[i].features.read(start, start + steps)) for i, start, steps in clips]
+    pieces = [torch.from_numpy(tracks[i].features.read(start, start + steps)) for i, start, steps, _ in clips]
     shape = (len(clips), max(len(piece) for piece in pieces))
     features = torch.zeros(*shape, pieces[0].shape[1])
     mask, coded = np.zeros(shape, bool), np.zeros(shape, bool)
@@ -65,6 +67,9 @@ def build_batch(
         coded[row, :steps] = track.coded[clip.start : clip.start + steps] & counts
         # A clip's edge ends the events that it cuts, as a recording's does.
         cut = (track.spans - clip.start).clip(-0.5, steps - 0.5)
+        if clip.backwards:
+            features[row, :steps], coded[row, :steps] = piece.flip(0), coded[row, :steps][::-1]
+            cut = steps - 1 - cut[:, ::-1]
         shown = lengths(cut) > 1e-6
         spans.append(cut[shown])
         columns.append(track.columns[shown])
@@ -73,7 +78,8 @@ def build_batch(
         np.concatenate(spans), np.concatenate(owners), np.concatenate(columns), (*shape, behaviours)
     )
     names = tuple(tracks[clip.track].name for clip in clips)
-    return Batch(names, features, *map(torch.from_numpy, (mask, coded, *targets)))
+    backwards = torch.tensor([clip.backwards for clip in clips])
+    return Batch(names, backwards, features, *map(torch.from_numpy, (mask, coded, *targets)))
 
 
 def _targets(

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from lightning import LightningModule
 from torch import Tensor
-from torch.nn.utils import clip_grad_norm_, clip_grad_value_
 
 from datamodules.behaviour_batches import Batch
 from dyadscope.errors import require
 from lightning_modules.localization_losses import focal_and_squared_error, overlap_and_quality
 from lightning_modules.networks.localizers import build_network, step_values
 from lightning_modules.networks.pyramid import ATTENTION_HEADS
+from lightning_modules.optimizer import MuonAdamW
 
 
 class Localizer(LightningModule):
@@ -21,9 +21,9 @@ class Localizer(LightningModule):
     Args:
         kind: The network: our pyramid with windowed attention, or the paper's transformer.
         loss: Ours (presence, t-IoU and a score that predicts it), or the paper's (focal, squared error).
-        optimizer: AdamW with warm-up and decay, or the paper's SGD, cut 100-fold on a plateau.
+        optimizer: Muon or AdamW, with warm-up and decay, or the paper's SGD, cut 100-fold on a plateau.
         lr: The learning rate at its highest.
-        weight_decay: AdamW's, on matrices only.
+        weight_decay: On matrices only. The paper's SGD has none.
         width: The pyramid's channels.
         levels: How often the pyramid halves the steps. Null follows from the study's bout lengths.
         jitter: Random gain, shift and noise on the pyramid's training inputs, in standard deviations.
@@ -40,9 +40,9 @@ class Localizer(LightningModule):
         *,
         kind: Literal["pyramid", "paper"] = "pyramid",
         loss: Literal["overlap", "focal"] = "overlap",
-        optimizer: Literal["adamw", "sgd"] = "adamw",
-        lr: float = 6e-3,
-        weight_decay: float = 0.05,
+        optimizer: Literal["muon", "adamw", "sgd"] = "muon",
+        lr: float = 6.5e-3,
+        weight_decay: float = 0.3,
         width: int = 64,
         levels: int | None = None,
         jitter: float = 0.15,
@@ -72,7 +72,8 @@ class Localizer(LightningModule):
         self.network = build_network(**self.architecture)
 
     def training_step(self, batch: Batch, index: int) -> Tensor:
-        out = self.network(batch.features, batch.mask)
+        direction = [batch.backwards] if self.hparams["kind"] == "pyramid" else []
+        out = self.network(batch.features, batch.mask, *direction)
         if self.hparams["loss"] == "focal":
             loss = focal_and_squared_error(out, batch)
         else:
@@ -89,33 +90,21 @@ class Localizer(LightningModule):
     def test_step(self, batch: Batch, index: int) -> dict[str, Any]:
         return self.validation_step(batch, index)
 
-    def configure_gradient_clipping(
-        self,
-        optimizer: Any,
-        gradient_clip_val: float | None = None,
-        gradient_clip_algorithm: str | None = None,
-    ) -> None:
-        # Lightning's own refuses a fused optimizer under any mixed precision, though only float16 is at risk.
-        if gradient_clip_val:
-            clip = clip_grad_value_ if gradient_clip_algorithm == "value" else clip_grad_norm_
-            clip(self.parameters(), gradient_clip_val, foreach=self.device.type != "mps")
-
     def configure_optimizers(self) -> Any:
         if self.hparams["optimizer"] == "sgd":
             sgd = torch.optim.SGD(self.parameters(), self.hparams["lr"])
             plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(sgd, factor=0.01, patience=4)
             return [sgd], [{"scheduler": plateau, "monitor": "train/loss"}]
-        groups = [
-            {
-                "params": [p for p in self.parameters() if p.ndim > 1],
-                "weight_decay": self.hparams["weight_decay"],
-            },
-            {"params": [p for p in self.parameters() if p.ndim <= 1], "weight_decay": 0},
+        inner = ("network.core.", "network.refine.") if self.hparams["optimizer"] == "muon" else ()
+        named = dict(self.named_parameters())
+        hidden = [
+            named.pop(name)
+            for name in list(named)
+            if name.startswith(inner) and name.endswith("weight") and named[name].ndim > 1
         ]
-        fused = self.trainer.precision != "16-mixed"
-        adamw = torch.optim.AdamW(groups, self.hparams["lr"], betas=(0.9, 0.98), fused=fused)
+        optimizer = MuonAdamW(hidden, list(named.values()), self.hparams["lr"], self.hparams["weight_decay"])
         total = self.trainer.estimated_stepping_batches
         schedule = torch.optim.lr_scheduler.LambdaLR(
-            adamw, lambda step: min((step + 1) / (0.05 * total), 1, (1 - step / total) / 0.7)
+            optimizer, lambda step: min((step + 1) / (0.05 * total), 1, (1 - step / total) / 0.7)
         )
-        return [adamw], [{"scheduler": schedule, "interval": "step"}]
+        return [optimizer], [{"scheduler": schedule, "interval": "step"}]

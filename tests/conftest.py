@@ -11,6 +11,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
 os.environ.setdefault(
     "DYADSCOPE_MODELS", str(Path(__file__).parents[1] / ".models")
 )  # so nothing is downloaded
+os.environ["WANDB_ERROR_REPORTING"] = "false"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -3,10 +3,12 @@ extract:
   streams: [rgb, flow]
 protocol:
   per_behaviour: true
+  refit: 0
   step_frames: 64 # ours: finer stored steps are averaged up to this
 data:
   batch_size: 10
   crop: false
+  reverse: 0
 model:
   kind: paper
   loss: focal

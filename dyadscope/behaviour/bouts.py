@@ -15,7 +15,7 @@ from dyadscope.spans import covers, index_ranges, lengths, runs
 # Bouts are drawn on a grid this many times finer than the steps.
 TICKS_PER_STEP = 8
 # How far a sure detection outweighs the moment's own presence.
-_STEADINESS = 32
+_STEADINESS = 16
 _NEGLIGIBLE_SCORE = 0.01
 
 
@@ -73,6 +73,8 @@ class Coder:
         parts = []
         for label, curve in curves.items():
             ticks = runs((curve >= self.thresholds[label]) & self.beats_rivals(label, curves))
+            if self.decoding.bouts_from == "presence":  # the features cannot vouch for anything shorter
+                ticks = ticks[lengths(ticks) >= TICKS_PER_STEP / 2]
             total = np.r_[0, np.cumsum(curve, dtype=float)]
             parts.append(Events.of(label, edges[ticks], (lengths(total[ticks]) / lengths(ticks)).round(6)))
         for label in self.points:

@@ -96,7 +96,7 @@ class BehaviourReport:
         ap, *by_step, amounts = self._detail_tables()
         test = self.metrics["test"]
         agreement = test["agreement"]
-        epochs = [round(max((row["epoch"] for row in rows), default=0)) for rows in self.histories.values()]
+        epochs = {name: len(rows) for name, rows in self.histories.items()}
         matches = match({item.name: item.coding for item in self.recordings}, self.detections)
         sides = self.folds[0].sides if len(self.folds) == 1 else {"tested in turn": self.recordings}
         return [

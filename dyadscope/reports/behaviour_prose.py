@@ -83,7 +83,7 @@ def methods(
     study: BehaviourStudy,
     splits: Sequence[Mapping[str, list[Recording]]],
     test: Mapping[str, Any],
-    epochs: Sequence[int],
+    epochs: Mapping[str, int],
     model: str,
 ) -> str:
     """`model` names the network, as in "a self-attention localizer (preset `default`, seed 0)"."""
@@ -103,7 +103,10 @@ def methods(
     points = sorted(
         {label for item in coded for label in item.coding.events[item.coding.events.is_point].labels}
     )
-    length = f"{min(epochs)} to {max(epochs)}" if min(epochs) < max(epochs) else epochs[0]
+    length, refit = (
+        _range([count for name, count in epochs.items() if name.endswith("-refit") == wanted])
+        for wanted in (False, True)
+    )
     sentences = [
         "These data are simulated." if study.simulated else "",
         f"The study held {len(coded)} coded recordings of {len({item.subject for item in coded})} "
@@ -113,6 +116,10 @@ def methods(
         f"we fitted {model} for {length} epochs, with {features.channels} "
         f"input channels at steps of {features.grid.step_s:.3f} s.",
         design,
+        f"The weights that validated best were then trained for {refit} more epochs "
+        "on training and validation data together."
+        if refit
+        else "",
         "Test data had no part in choosing weights or thresholds.",
         "Time that was not coded, or was marked as impossible to judge, "
         "was left out of training and scoring.",
@@ -133,3 +140,7 @@ def methods(
         f"Intervals are 95 % percentile intervals from resampling {unit} ({DRAWS} draws for agreement).",
     ]
     return " ".join(filter(None, sentences))
+
+
+def _range(counts: Sequence[int]) -> str:
+    return " to ".join(map(str, sorted({min(counts), max(counts)}))) if counts else ""

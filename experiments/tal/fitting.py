@@ -1,6 +1,8 @@
 """One split of a behaviour study: fit its models, choose thresholds, and predict its test people."""
 
+import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,7 @@ from lightning_modules.networks.pyramid import PyramidTransformer
 class Fitted:
     sides: dict[str, list[Recording]]
     models: list[dict[str, Any]]  # each one's name, behaviours and architecture
+    fits: list[str]  # the names of all that was fitted on the way
     coder: Coder
     validation: dict[str, Prediction]
     test: dict[str, Prediction]
@@ -38,41 +41,52 @@ def fit_split(
     behaviours = list(coder.thresholds)
     require(behaviours, f"{study.root}: the training recordings hold no event, so there is nothing to learn.")
 
-    models, outputs = [], []
-    for number, group in enumerate(
-        [[label] for label in behaviours] if protocol.per_behaviour else [behaviours], 1
-    ):
-        for member in range(1, protocol.members + 1):
-            # Numbered, since a label need not be a valid file name.
-            name = prefix + (f"behaviour{number}" if protocol.per_behaviour else "model")
-            name += f"-member{member}" if protocol.members > 1 else ""
-            data = BehaviourData(sides, group, training.seed_of(name), **training.config.options("data"))
-            module = _fit(training, name, data, coder)
-            models.append({"name": name, "behaviours": group, "architecture": module.architecture})
-            outputs.append({side: _outputs(training, module, data, side) for side in ("val", "test")})
+    models, fits, on_val, on_test = [], [], [], []
+    for name, group in protocol.models(behaviours, prefix):
+        data = _data(training, name, sides, group)
+        metrics = LocalizationMetrics(sides["val"], group, coder)
+        module = training.fit(name, partial(_untrained, training, data), data, [metrics], monitor="val/mAP")
+        on_val.append(_outputs(training, module, data, "val"))
+        fits.append(name)
+        if protocol.refit:
+            epochs, name = math.ceil(protocol.refit * len(training.history(name))), f"{name}-refit"
+            everyone = _data(training, name, {"train": sides["train"] + sides["val"]}, group)
+            module = training.fit(
+                name, partial(_copy, module), everyone, max_epochs=epochs, limit_val_batches=0
+            )
+            fits.append(name)
+        on_test.append(_outputs(training, module, data, "test"))
+        models.append({"name": name, "behaviours": group, "architecture": module.architecture})
 
     val, test = (
-        {item.name: combine([model[side][item.name] for model in outputs]) for item in sides[side]}
-        for side in ("val", "test")
+        {name: combine([model[name] for model in outputs]) for name in outputs[0]}
+        for outputs in (on_val, on_test)
     )
     coder = tune_thresholds(coder, sides["val"], val)
-    return Fitted(
-        sides, models, coder, *({name: coder.predict(o) for name, o in side.items()} for side in (val, test))
+    validation, tested = ({name: coder.predict(one) for name, one in side.items()} for side in (val, test))
+    return Fitted(sides, models, fits, coder, validation, tested)
+
+
+def _data(
+    training: Training, name: str, sides: dict[str, list[Recording]], group: list[str]
+) -> BehaviourData:
+    return BehaviourData(sides, group, training.seed_of(name), **training.config.options("data"))
+
+
+def _untrained(training: Training, data: BehaviourData) -> Localizer:
+    typical, longest = np.percentile(data.bout_steps, [50, 95]).tolist()
+    module = Localizer(
+        data.channels, len(data.behaviours), typical, longest, **training.config.options("model")
     )
+    if isinstance(module.network, PyramidTransformer):
+        module.network.standardize(*data.statistics())
+    return module
 
 
-def _fit(training: Training, name: str, data: BehaviourData, coder: Coder) -> Localizer:
-    def build() -> Localizer:
-        typical, longest = np.percentile(data.bout_steps, [50, 95]).tolist()
-        module = Localizer(
-            data.channels, len(data.behaviours), typical, longest, **training.config.options("model")
-        )
-        if isinstance(module.network, PyramidTransformer):
-            module.network.standardize(*data.statistics())
-        return module
-
-    metrics = LocalizationMetrics(data.sides["val"], data.behaviours, coder)
-    return training.fit(name, build, data, [metrics], monitor="val/mAP")
+def _copy(chosen: Localizer) -> Localizer:
+    module = Localizer(**chosen.hparams)
+    module.load_state_dict(chosen.state_dict())
+    return module
 
 
 def _outputs(training: Training, module: Localizer, data: BehaviourData, side: str) -> dict[str, StepOutputs]:

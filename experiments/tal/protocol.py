@@ -1,5 +1,6 @@
 """How a behaviour study is split and how many models are fitted to it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,6 +24,8 @@ class Protocol:
         folds: Cross-validate by person in this many folds, in place of the study's own subsets.
         split_seed: Draws the people of each side, so that runs with other seeds or presets share them.
         per_behaviour: Fit one model for each behaviour, as the paper does.
+        refit: Once the weights are chosen, train on with the validation people too, for this share
+            of the epochs. 0 for no refit.
         members: Models fitted from different seeds, whose outputs are averaged.
         step_frames: Average the stored steps to about this many frames each. Null keeps them.
     """
@@ -32,13 +35,22 @@ class Protocol:
     folds: int | None = None
     split_seed: int = 0
     per_behaviour: bool = False
+    refit: float = 0.6
     members: int = 1
     step_frames: int | None = None
 
     def __post_init__(self) -> None:
+        require(self.refit >= 0, "--protocol.refit starts at 0.")
         require(
             self.members > 0 and self.split_seed >= 0, "--protocol.members starts at 1, and split_seed at 0."
         )
+
+    def models(self, behaviours: list[str], prefix: str) -> Iterator[tuple[str, list[str]]]:
+        """Each model's name and behaviours. Names hold numbers, since a label need not suit a file system."""
+        groups = {f"behaviour{number}": [label] for number, label in enumerate(behaviours, 1)}
+        for name, group in (groups if self.per_behaviour else {"model": behaviours}).items():
+            for member in range(1, self.members + 1):
+                yield prefix + name + (f"-member{member}" if self.members > 1 else ""), group
 
     def splits(self, study: BehaviourStudy) -> list[Split]:
         if self.folds is not None:

@@ -25,6 +25,7 @@ class PyramidTransformer(nn.Module):
         self.register_buffer("mean", torch.zeros(channels))
         self.register_buffer("scale", torch.ones(channels))
         self.project = nn.Sequential(nn.Linear(channels, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
+        self.backwards = nn.Parameter(torch.zeros(width))  # tells of a clip that runs back in time
         self.core = Level(width, 0, levels)
         self.norm = nn.LayerNorm(width)
         self.mark = nn.Linear(width, 3 * behaviours)  # presence, a start here, an end here
@@ -41,9 +42,11 @@ class PyramidTransformer(nn.Module):
         self.mean.copy_(mean)
         self.scale.copy_(torch.where(deviation > 1e-6 * mean.abs(), 1 / deviation, 0))
 
-    def forward(self, features: Tensor, mask: Tensor) -> Heads:
-        """features: (batch, steps, channels). mask: (batch, steps), false for padding."""
-        x = self.project(self._inputs(features))
+    def forward(self, features: Tensor, mask: Tensor, backwards: Tensor | None = None) -> Heads:
+        """features: (batch, steps, channels). mask: (batch, steps), true if real. backwards: (batch,)."""
+        x = self.project(self._inputs(features, mask))
+        if backwards is not None:
+            x = x + (backwards[:, None, None] * self.backwards).to(x.dtype)
         x = self.core(x, mask[..., None].to(x.dtype))
         with torch.autocast(x.device.type, enabled=False):  # bfloat16 cannot place a boundary
             hidden = self.norm(x.float())
@@ -54,13 +57,18 @@ class PyramidTransformer(nn.Module):
                 stages.append(self.refine(hidden, stages[0], marks, mask))
         return Heads(marks, stages)
 
-    def _inputs(self, features: Tensor) -> Tensor:
+    def _inputs(self, features: Tensor, mask: Tensor) -> Tensor:
         """Standardized. In training each clip's channels also vary, as they do between children."""
         x = features - self.mean
-        if not (self.training and self.jitter):
+        if not (self.training and self.jitter and mask.any()):
             return x.mul_(self.scale)
         batch, steps, channels = x.shape
         gain, shift = self.jitter * torch.randn(2, batch, 1, channels, device=x.device)
+        # The difference between two real steps moves the channels together, in a way that they do move.
+        one, other = x.flatten(0, 1)[mask.flatten().float().multinomial(2 * batch, True)].view(
+            2, batch, 1, -1
+        )
+        shift += 1.5 * self.jitter * torch.randn(batch, 1, 1, device=x.device) * (one - other) * self.scale
         noise = torch.randn(steps, channels, device=x.device)  # one draw serves all clips, for speed
         return x.mul_(self.scale * (1 + gain)).add_(shift).add_(noise, alpha=1.5 * self.jitter)
 

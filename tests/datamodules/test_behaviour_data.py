@@ -24,6 +24,26 @@ def test_targets_are_in_steps_from_each_centre(tmp_path):
     assert batch.distances[0, 2, 0].tolist() == pytest.approx([1.3, 1.5])
 
 
+def test_a_clip_run_backwards_swaps_starts_and_ends(tmp_path):
+    tracks = one_track(tmp_path, [[0.3, 1.05]], ignore=[[2, 2.25]])
+    both = build_batch(tracks, 1, [Clip(0, 0, 10), Clip(0, 0, 10, backwards=True)])
+    for forwards, backwards in (both.features, both.coded, both.inside):
+        assert torch.equal(forwards, backwards.flip(0))
+    torch.testing.assert_close(both.distances[0], both.distances[1].flip(0, 2))
+    torch.testing.assert_close(both.marks[0], both.marks[1].flip(0)[..., [0, 2, 1]])
+
+
+def test_a_rare_behaviour_gets_more_than_its_share_of_crops(tmp_path):
+    write_study(tmp_path, [("train", 1)], steps=20_000)
+    edit(
+        tmp_path,
+        lambda database: database["r0"]["annotations"].append({"label": "rare", "segment": [99, 100]}),
+    )
+    data = BehaviourData({"train": load_study(tmp_path).recordings}, ["look", "rare"])
+    seen = torch.cat([batch.inside[..., 1].any(dim=1) for batch in data.train_dataloader()])
+    assert 0.08 < seen.float().mean() < 0.2  # by its time alone, under 0.01
+
+
 def test_an_event_between_two_centres_is_still_learnt(tmp_path):
     batch = build_batch(one_track(tmp_path, [[0.51, 0.6]]), 1, [Clip(0, 0, 6)])
     assert not batch.inside.any()
