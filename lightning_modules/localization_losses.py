@@ -32,10 +32,11 @@ def overlap_and_quality(heads: Heads, batch: Batch, typical_steps: float) -> Ten
     true = batch.distances.view(-1, 2)[owned]
     # AP counts a long bout once, though it has many steps.
     weight = (true.sum(1).clamp(min=1) / typical_steps) ** -0.5
+    weights = coded.expand(batch.inside.shape).flatten().index_copy(0, owned, weight).view(batch.inside.shape)
     for stage in heads.stages:
         said, scores = stage.view(-1, 3).index_select(0, owned)[:, 1:], stage[..., 0]
         overlap = torch.minimum(said, true).sum(1) / torch.maximum(said, true).sum(1)
         quality = overlap.new_zeros(scores.numel()).index_copy(0, owned, overlap.detach()).view(scores.shape)
-        total = total + F.binary_cross_entropy_with_logits(scores, quality, coded, reduction="sum")
+        total = total + F.binary_cross_entropy_with_logits(scores, quality, weights, reduction="sum")
         total = total + OVERLAP_WEIGHT * (weight * (1 - overlap)).sum()
     return global_mean(total, coded.sum())

@@ -1,5 +1,6 @@
 """Trains a localizer."""
 
+import os
 from typing import Any, Literal
 
 import numpy as np
@@ -19,8 +20,7 @@ class Localizer(LightningModule):
     """Finds behaviours in a sequence of features.
 
     Args:
-        kind: The network: our pyramid with windowed attention, or the paper's transformer.
-        loss: Ours (presence, t-IoU and a score that predicts it), or the paper's (focal, squared error).
+        kind: The network and its loss: our pyramid with windowed attention, or the paper's transformer.
         optimizer: Muon or AdamW, with warm-up and decay, or the paper's SGD, cut 100-fold on a plateau.
         lr: The learning rate at its highest.
         weight_decay: On matrices only. The paper's SGD has none.
@@ -39,7 +39,6 @@ class Localizer(LightningModule):
         longest_steps: float,
         *,
         kind: Literal["pyramid", "paper"] = "pyramid",
-        loss: Literal["overlap", "focal"] = "overlap",
         optimizer: Literal["muon", "adamw", "sgd"] = "muon",
         lr: float = 6.5e-3,
         weight_decay: float = 0.3,
@@ -57,7 +56,6 @@ class Localizer(LightningModule):
             width > 0 and width % ATTENTION_HEADS == 0,
             f"--model.width must be a multiple of {ATTENTION_HEADS}.",
         )
-        require(kind == "pyramid" or loss == "focal", "--model.kind=paper needs --model.loss=focal.")
         require(kind == "paper" or regression, "--model.regression=false needs --model.kind=paper.")
         self.save_hyperparameters(logger=False)
         levels = levels or int(np.clip(np.ceil(np.log2(max(longest_steps, 1))) - 2, 3, 9))
@@ -71,13 +69,26 @@ class Localizer(LightningModule):
         }
         self.network = build_network(**self.architecture)
 
+    def on_fit_start(self) -> None:
+        # The pyramid's operations are too small to share out: more threads double the CPU time for little
+        # gain, and stall one another on a busy machine.
+        self._threads = torch.get_num_threads()
+        if (
+            self.hparams["kind"] == "pyramid"
+            and self.device.type == "cpu"
+            and "OMP_NUM_THREADS" not in os.environ
+        ):
+            torch.set_num_threads(1)
+
+    def on_fit_end(self) -> None:
+        torch.set_num_threads(self._threads)
+
     def training_step(self, batch: Batch, index: int) -> Tensor:
-        direction = [batch.backwards] if self.hparams["kind"] == "pyramid" else []
-        out = self.network(batch.features, batch.mask, *direction)
-        if self.hparams["loss"] == "focal":
-            loss = focal_and_squared_error(out, batch)
+        if self.hparams["kind"] == "paper":
+            loss = focal_and_squared_error(self.network(batch.features, batch.mask), batch)
         else:
-            loss = overlap_and_quality(out, batch, self.hparams["typical_steps"])
+            heads = self.network(batch.features, batch.mask, batch.backwards)
+            loss = overlap_and_quality(heads, batch, self.hparams["typical_steps"])
         self.log("train/loss", loss, on_step=False, on_epoch=True, sync_dist=True, batch_size=1)
         return loss
 

@@ -11,7 +11,6 @@ data:
   reverse: 0
 model:
   kind: paper
-  loss: focal
   optimizer: sgd
   lr: 0.001
 decode:

@@ -14,6 +14,7 @@ from dyadscope.errors import require
 from dyadscope.spans import lengths
 
 DEFAULT_THRESHOLD = 0.5
+_STRENGTHS = {"hard": 0.3, "linear": 0.05, "gaussian": 0.2}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +24,7 @@ class Decoding:
     Args:
         nms: How a detection is suppressed by a better one that overlaps it.
         nms_strength: The t-IoU above which hard and linear NMS act, or the sigma of Gaussian NMS.
+            Null takes 0.3 for hard, 0.05 for linear and 0.2 for Gaussian.
         vote: Detections that overlap by this t-IoU average their boundaries. Null for no voting.
         floor: The lowest score of a ranked detection. Nothing else limits their number.
         threshold: For all final bouts. Null chooses one for each behaviour on validation people.
@@ -30,17 +32,16 @@ class Decoding:
         infer_exclusive: Keep apart behaviours that the training labels show never to overlap.
     """
 
-    nms: Method = "gaussian"
-    nms_strength: float = 0.2
-    vote: float | None = 0.7
+    nms: Method = "linear"
+    nms_strength: float | None = None
+    vote: float | None = 0.6
     floor: float = 0.001
     threshold: float | None = None
     bouts_from: Literal["presence", "detections"] = "presence"
     infer_exclusive: bool = True
 
     def __post_init__(self) -> None:
-        require(self.nms_strength > 0, "--decode.nms_strength must be above 0.")
-        for name in ("vote", "floor", "threshold"):
+        for name in ("nms_strength", "vote", "floor", "threshold"):
             value = getattr(self, name)
             require(
                 value is None or 0 < value < 1, f"--decode.{name} is {value}. Give a value between 0 and 1."
@@ -49,7 +50,7 @@ class Decoding:
 
 def detect(outputs: StepOutputs, decoding: Decoding, points: Collection[str] = ()) -> Events:
     """One recording's detections, best first. Those of a point behaviour are points."""
-    parts = []
+    parts, strength = [], decoding.nms_strength or _STRENGTHS[decoding.nms]
     for column, label in enumerate(outputs.behaviours):
         if outputs.proposes:
             spans, scores = proposed(outputs.values[:, column], decoding.floor)
@@ -57,7 +58,7 @@ def detect(outputs: StepOutputs, decoding: Decoding, points: Collection[str] = (
                 spans, scores = vote(spans, scores, decoding.vote)
             if outputs.values.shape[-1] > 4:
                 scores = scores * boundary_support(spans, outputs.values[:, column, 4:])
-            scores = suppress(spans, scores, decoding.nms, decoding.nms_strength, decoding.floor)
+            scores = suppress(spans, scores, decoding.nms, strength, decoding.floor)
         else:
             spans, scores = positive_runs(
                 outputs.presence[:, column], decoding.threshold or DEFAULT_THRESHOLD

@@ -7,7 +7,9 @@ from dyadscope.spans import iou, lengths, runs
 
 # Proposals are twins when both ends agree to within this share of their length.
 _TWIN_SHARE = 0.2
-_BOUNDARY_WEIGHT = 0.15
+# The powers with which each kind of support enters a score.
+_VOTE_WEIGHT = 0.35
+_BOUNDARY_WEIGHT = 0.2
 
 
 def proposed(values: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
@@ -42,7 +44,7 @@ def vote(spans: np.ndarray, scores: np.ndarray, agreement: float) -> tuple[np.nd
     agree, own = iou(spans[first], spans[second]) >= agreement, np.arange(len(spans))
     voters, candidates = np.r_[first[agree], second[agree], own], np.r_[second[agree], first[agree], own]
     spans, votes = _weighted_means(candidates, spans[voters], weights[voters])
-    return spans, best * np.sqrt((votes / best / lengths(spans)).clip(max=1))
+    return spans, best * (votes / best / lengths(spans)).clip(max=1) ** _VOTE_WEIGHT
 
 
 def boundary_support(spans: np.ndarray, boundaries: np.ndarray) -> np.ndarray:

@@ -76,7 +76,8 @@ class PyramidTransformer(nn.Module):
 class Level(nn.Module):
     def __init__(self, width: int, depth: int, levels: int) -> None:
         super().__init__()
-        self.before = Convolution(width)
+        # Boundaries are placed at the finest level, so it gets a second convolution.
+        self.before = nn.ModuleList(Convolution(width) for _ in range(1 if depth else 2))
         self.attention = WindowAttention(width, shift=WINDOW // 2 * (depth % 2)) if depth >= 2 else None
         self.below = Level(width, depth + 1, levels) if depth < levels else None
         if self.below is not None:
@@ -85,7 +86,8 @@ class Level(nn.Module):
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         """x: (batch, steps, width). mask: (batch, steps, 1), with 0 for padding."""
-        x = self.before(x, mask)
+        for convolution in self.before:
+            x = convolution(x, mask)
         if self.attention is not None:
             x = self.attention(x, mask)
         if self.below is None:

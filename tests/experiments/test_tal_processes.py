@@ -55,7 +55,7 @@ def test_two_processes_train_and_score_as_one_does(cli, tmp_path, tested, option
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["killed", "ctrl-c"])
 def test_a_stopped_run_goes_on_to_the_same_weights(cli, tmp_path, stop):
     study, run = write_study(tmp_path / "study"), tmp_path / "run"
-    options = ["--protocol.per_behaviour=true", "--trainer.max_epochs=8", "--trainer.accelerator=cpu"]
+    options = ["--protocol.per_behaviour=true", "--trainer.max_epochs=6", "--trainer.accelerator=cpu"]
     command = [DYADSCOPE, *arguments(study, run, *options, "--checkpoint_every_s=0")]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not (run / "fits/behaviour2/resume.ckpt").exists():

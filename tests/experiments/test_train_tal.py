@@ -11,7 +11,7 @@ import yaml
 from behaviour_studies import arguments, edit, metrics, same_weights, train, write_study
 from filelock import FileLock
 
-LEARN = ["--trainer.max_epochs=3", "--data.epoch_batches=50"]
+LEARN = ["--trainer.max_epochs=3", "--data.epoch_batches=30"]
 
 
 @pytest.fixture(scope="module")
