@@ -1,5 +1,6 @@
 """A run's folder: its own, never shared and never overwritten."""
 
+import csv
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,12 +11,13 @@ from filelock import FileLock, Timeout
 
 from dyadscope import __version__
 from dyadscope.errors import InputError
-from dyadscope.storage import write_json
+from dyadscope.storage import replacing, write_json
 from dyadscope.text import read_json
 
 FORMAT = 1
 _MANIFEST = "run.json"
 _LOCK = ".lock"
+_HISTORY = "history.csv"
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Run:
     @classmethod
     def open_finished(cls, folder: Path) -> Self:
         run = cls(folder)
-        if not (folder / _MANIFEST).is_file():
+        if not run.begun:
             raise InputError(f"{folder} is not a run: it has no {_MANIFEST}. Name a folder made by training.")
         if not run.finished:
             raise InputError(f"{folder}: this run has not finished. Repeat its training command to go on.")
@@ -49,8 +51,16 @@ class Run:
         return manifest
 
     @property
+    def begun(self) -> bool:
+        return (self.folder / _MANIFEST).is_file()
+
+    @property
     def finished(self) -> bool:
-        return "predictor" in self.manifest
+        return self.begun and "predictor" in self.manifest
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return read_json(self.folder / "metrics.json")
 
     def fit_folder(self, name: str) -> Path:
         """Where one fitted model lives. A name read from someone else's run cannot lead outside it."""
@@ -63,10 +73,25 @@ class Run:
         """The chosen weights of a fit. The file exists only once the fit is finished."""
         return self.fit_folder(name) / "model.ckpt"
 
+    def fits_begun(self) -> list[str]:
+        return sorted(path.parent.name for path in self.folder.glob(f"fits/*/{_HISTORY}"))
+
+    def history(self, name: str) -> list[dict[str, float]]:
+        """A fit's figures for each epoch so far."""
+        with (self.fit_folder(name) / _HISTORY).open(encoding="utf-8", newline="") as file:
+            return [{key: float(cell) for key, cell in row.items() if cell} for row in csv.DictReader(file)]
+
+    def write_history(self, name: str, history: list[dict[str, float]]) -> None:
+        path = self.fit_folder(name) / _HISTORY
+        with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.DictWriter(file, list(dict.fromkeys(key for row in history for key in row)))
+            writer.writeheader()
+            writer.writerows(history)
+
     @contextmanager
     def claim(self, task: str, identity: dict[str, Any]) -> Iterator[None]:
         """Hold the folder for a new run, or for the same run going on. Refuse it to any other."""
-        ours = (self.folder / _MANIFEST).exists()
+        ours = self.begun
         self.folder.mkdir(parents=True, exist_ok=True)
         if not ours and any(not path.name.startswith(".") for path in self.folder.iterdir()):
             raise InputError(f"{self.folder} holds files that are not a run. Choose another --run_dir.")
@@ -75,7 +100,7 @@ class Run:
         except Timeout:
             raise InputError(f"{self.folder} is in use by another run. Choose another --run_dir.") from None
         with held:
-            if (self.folder / _MANIFEST).exists():
+            if self.begun:
                 self._require_same(task, identity)
             else:
                 manifest = {"format": FORMAT, "dyadscope": __version__, "task": task, "identity": identity}

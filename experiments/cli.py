@@ -58,3 +58,7 @@ def _show_messages() -> None:
     log = logging.getLogger("dyadscope")
     log.handlers = [logging.StreamHandler(sys.stderr)]
     log.setLevel(logging.INFO)
+
+
+if __name__ == "__main__":  # how Lightning starts the other processes of a sweep's trial
+    sys.exit(main())

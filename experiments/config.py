@@ -1,20 +1,21 @@
 """The settings of a training command: defaults, then a preset, then config files and options."""
 
 import inspect
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import yaml
 from jsonargparse import ArgumentError, Namespace
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from dyadscope.errors import InputError, require, suggest
+from experiments.trial import default_study
 
 _TRAINER_DEFAULTS = {
-    "devices": 1,
     "logger": False,
     "num_sanity_val_steps": 0,
     "enable_model_summary": False,
@@ -26,6 +27,7 @@ _PLACEMENT = {
     "preset",
     "checkpoint_every_s",
     "jobs",
+    "wandb",
     "data.study",
     "data.cache",
     "data.workers",
@@ -55,7 +57,7 @@ class Config(LightningCLI):
     def __init__(self, task: Task, args: Sequence[str]) -> None:
         self.task, self._args = task, list(args)
         super().__init__(
-            trainer_defaults=_TRAINER_DEFAULTS | dict(task.trainer_defaults),
+            trainer_defaults=_TRAINER_DEFAULTS | _processes() | dict(task.trainer_defaults),
             seed_everything_default=0,
             save_config_callback=None,
             parser_kwargs={
@@ -92,6 +94,7 @@ class Config(LightningCLI):
         """YAML that repeats the run when given to --config."""
         config = self.config.clone()
         config.run_dir, config.data.study = None, str(self.study.resolve())
+        config.wandb = None  # whoever repeats the run decides for themselves what is sent
         return self.parser.dump(config, skip_unset=False)
 
     def identity(self) -> dict[str, Any]:
@@ -108,7 +111,16 @@ class Config(LightningCLI):
         parser.add_argument(
             "--checkpoint_every_s", type=float, default=10.0, help="Least time between points to resume from."
         )
-        parser.add_argument("--data.study", type=str | None, help="The study's folder.")
+        parser.add_argument(
+            "--wandb",
+            type=bool | Literal["offline"] | None,
+            nargs="?",
+            const=True,
+            help="Send curves and aggregate figures to W&B. Off by default, except under `wandb agent`.",
+        )
+        parser.add_argument(
+            "--data.study", type=str | None, help="The study's folder. By default $DYADSCOPE_STUDY."
+        )
         self.task.add_options(parser)
         for key, group in self.task.groups.items():
             parameters = inspect.signature(group).parameters.values()
@@ -126,6 +138,7 @@ class Config(LightningCLI):
             self.config: Namespace = parser.parse_args([*self._preset_args(named.preset), *self._args])
         except ArgumentError as error:
             raise InputError(f"{error}\nSee `{parser.prog} --help`.") from None
+        self.config.data.study = self.config.data.study or default_study(self.task.name)
         require(self.config.data.study, "Name the study's folder with --data.study DIR.")
         seed = self.config.seed_everything
         require(seed is not False and 0 <= seed < 2**32, "--seed_everything takes a number from 0, or true.")
@@ -141,6 +154,14 @@ class Config(LightningCLI):
         path = presets[str(name)]
         base = yaml.safe_load(Path(path).read_bytes()).get("preset")  # a preset may build on another
         return [*self._preset_args(base), "--config", path]
+
+
+def _processes() -> dict[str, int]:
+    """One, or as many as torchrun has started."""
+    return {
+        "devices": int(os.environ.get("LOCAL_WORLD_SIZE", 1)),
+        "num_nodes": int(os.environ.get("GROUP_WORLD_SIZE", 1)),
+    }
 
 
 def _presets(task: str) -> dict[str, str]:

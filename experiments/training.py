@@ -1,6 +1,5 @@
 """A training run on one process or many: its folder, its fits and its results."""
 
-import csv
 import hashlib
 import json
 import logging
@@ -16,22 +15,24 @@ from typing import Any, TypeVar
 import torch
 from lightning import Callback, Fabric, LightningDataModule, LightningModule, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.loggers import WandbLogger
 
 from dyadscope.errors import InputError, require
 from dyadscope.hardware import has_bf16
 from dyadscope.reports.blocks import Section, Table
 from dyadscope.reports.page import write_page
 from dyadscope.runs import Run
-from dyadscope.storage import replacing, write_json, write_text
+from dyadscope.storage import write_json, write_text
 from experiments.config import Config
-from lightning_modules.callbacks.fitting import EpochBar, EpochSeed, FitRecord, WholeCheckpoints
+from experiments.tracking.session import tracked
+from experiments.trial import agent_folder, under_agent
+from lightning_modules.callbacks.fitting import EpochBar, EpochSeed, FitRecord, PlainSignals, WholeCheckpoints
 from lightning_modules.networks.weights import load_weights
 
 log = logging.getLogger("dyadscope")
 Module = TypeVar("Module", bound=LightningModule)
 
 _SUMMARY = "summary.txt"
-_HISTORY = "history.csv"
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Training:
 
     def trainer(self, callbacks: Sequence[Callback] = (), **overrides: Any) -> Trainer:
         options = self.config.trainer_options() | overrides
-        options["callbacks"] = [*callbacks, *_as_list(options["callbacks"])]
+        options["callbacks"] = [PlainSignals(), *callbacks, *_as_list(options["callbacks"])]
         options["plugins"] = [WholeCheckpoints(), *_as_list(options["plugins"])]
         options["default_root_dir"] = self.run.folder
         options["enable_progress_bar"] = False
@@ -90,8 +91,8 @@ class Training:
             load_weights(module.get_submodule("network"), checkpoint)
             return module
 
-        resume = checkpoint.with_name("resume.ckpt")
-        record = FitRecord(resume, self.config.config.checkpoint_every_s, monitor, maximize)
+        record = FitRecord(self.run, name, self.config.config.checkpoint_every_s, monitor, maximize)
+        resume = record.resume_path
         bar = [] if self.config.config.trainer.enable_progress_bar is False else [EpochBar(name)]
         trainer = self.trainer([EpochSeed(self.seed_of(name)), *callbacks, *bar], **overrides)
         trainer.callbacks.append(record)  # type: ignore[attr-defined]
@@ -101,23 +102,14 @@ class Training:
         if record.best_weights is not None:
             module.load_state_dict(record.best_weights)
         if self.is_first:
-            self._write_history(name, record.history)
+            self.run.write_history(name, record.history)
         trainer.save_checkpoint(checkpoint, weights_only=True)
         if self.is_first:
             resume.unlink(missing_ok=True)
         return module
 
     def history(self, name: str) -> list[dict[str, float]]:
-        """A finished fit's figures for each epoch."""
-        with (self.run.fit_folder(name) / _HISTORY).open(encoding="utf-8", newline="") as file:
-            return [{key: float(cell) for key, cell in row.items() if cell} for row in csv.DictReader(file)]
-
-    def _write_history(self, name: str, history: list[dict[str, float]]) -> None:
-        path = self.run.fit_folder(name) / _HISTORY
-        with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, list(dict.fromkeys(key for row in history for key in row)))
-            writer.writeheader()
-            writer.writerows(history)
+        return self.run.history(name)
 
 
 def conduct(config: Config, fingerprint: str, work: Callable[[Training], Results | None]) -> Run:
@@ -128,17 +120,24 @@ def conduct(config: Config, fingerprint: str, work: Callable[[Training], Results
     identity = config.identity() | {"the study's content": fingerprint}
     with quiet_lightning(), ExitStack() as stack:
         fabric = _launch(config)
-        run = Run(Path(config.config.run_dir or _default_folder(config, identity)))
+        run = Run(_folder(config, identity))
         state: bool | InputError | OSError = False
         if fabric.is_global_zero:
             try:
                 stack.enter_context(run.claim(config.task.name, identity))
+                if config.config.wandb or (config.config.wandb is None and under_agent()):
+                    stack.enter_context(tracked(config, run))
                 state = run.finished
             except (InputError, OSError) as error:
                 state = error
         state = fabric.broadcast(state)
         if isinstance(state, Exception):
             raise state if fabric.is_global_zero else SystemExit(0)
+        require(
+            fabric.all_reduce(torch.tensor(int(run.begun), device=fabric.device), reduce_op="sum")
+            == fabric.world_size,
+            f"Not every machine sees {run.folder}. Give a --run_dir on a file system that they share.",
+        )
 
         if state:
             log.info("This run is already finished.")
@@ -157,26 +156,43 @@ def conduct(config: Config, fingerprint: str, work: Callable[[Training], Results
     return run
 
 
-def _launch(config: Config) -> Fabric:
-    """Start all processes once, before the first Trainer. Each runs the command again from the top."""
-    options = config.config.trainer
+def checked_trainer(config: Config) -> Trainer:
+    """Refuses bad options while there is only one process."""
+    strategy = config.config.trainer.strategy
     require(
-        not any(word in str(options.strategy) for word in ("spawn", "fork", "notebook")),
-        f"--trainer.strategy={options.strategy} cannot run several fits in turn. Use ddp, the default.",
+        not any(word in str(strategy) for word in ("spawn", "fork", "notebook")),
+        f"--trainer.strategy={strategy} cannot run several fits in turn. Use ddp, the default.",
     )
     try:
-        Trainer(**config.trainer_options())  # refuses bad options while there is only one process
-        fabric = Fabric(accelerator=options.accelerator, devices=options.devices, num_nodes=options.num_nodes)
+        trainer = Trainer(**config.trainer_options())
+        if cluster := getattr(trainer.strategy, "cluster_environment", None):
+            cluster.validate_settings(trainer.num_devices, trainer.num_nodes)
     except (MisconfigurationException, ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"The --trainer options cannot be used: {error}") from None
+    require(
+        not any(isinstance(logger, WandbLogger) for logger in trainer.loggers),
+        "Lightning's WandbLogger would send paths and console output. Use --wandb in its place.",
+    )
+    return trainer
+
+
+def _launch(config: Config) -> Fabric:
+    """Start all processes once, before the first Trainer. Each runs the command again from the top."""
+    checked_trainer(config)
+    options = config.config.trainer
+    fabric = Fabric(accelerator=options.accelerator, devices=options.devices, num_nodes=options.num_nodes)
     fabric.launch()
     if not fabric.is_global_zero:
         log.setLevel(logging.ERROR)
     return fabric
 
 
-def _default_folder(config: Config, identity: dict[str, Any]) -> Path:
+def _folder(config: Config, identity: dict[str, Any]) -> Path:
     """The same command finds the same folder, and so resumes; any other gets a folder of its own."""
+    if under_agent():
+        return agent_folder(config.config.run_dir)
+    if config.config.run_dir:
+        return Path(config.config.run_dir)
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:8]
     return Path("runs") / f"{config.study.resolve().name}-{config.config.preset or 'default'}-{digest}"
 

@@ -77,7 +77,7 @@ def _write_tables(run: Run, splits: list[Split], folds: list[Fitted]) -> None:
 def _results(
     training: Training, study: BehaviourStudy, folds: list[Fitted], predictor: dict[str, Any]
 ) -> Results:
-    histories = {model["name"]: training.history(model["name"]) for fold in folds for model in fold.models}
+    histories = {name: training.history(name) for fold in folds for name in fold.fits}
     tested = [Tested(fold.sides, fold.coder, fold.validation, fold.test) for fold in folds]
     report = BehaviourReport(study, tested, histories)
     warnings = [SIMULATED] if study.simulated else []

@@ -1,7 +1,9 @@
 """What every fit needs: a history, the choice of weights, a point to resume from, and a progress bar."""
 
 import math
+import signal
 import sys
+import threading
 import time
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from lightning.pytorch.plugins.io import TorchCheckpointIO
 from tqdm import tqdm
 
 from dyadscope.errors import InputError
+from dyadscope.runs import Run
 from dyadscope.storage import replacing
 
 
@@ -24,8 +27,9 @@ class FitRecord(Checkpoint):
     Without a `monitor`, or while it is undefined, the last weights stand.
     """
 
-    def __init__(self, resume_path: Path, every_s: float, monitor: str | None, maximize: bool) -> None:
-        self.resume_path, self.every_s = resume_path, every_s
+    def __init__(self, run: Run, name: str, every_s: float, monitor: str | None, maximize: bool) -> None:
+        self.run, self.name, self.every_s = run, name, every_s
+        self.resume_path = run.fit_folder(name) / "resume.ckpt"
         self.monitor, self.sign = monitor, 1 if maximize else -1
         self.history: list[dict[str, float]] = []
         self.best_score = -math.inf
@@ -53,6 +57,8 @@ class FitRecord(Checkpoint):
         self._validated = {}
         if trainer.strategy.broadcast(time.monotonic() - self._saved_at >= self.every_s):
             trainer.save_checkpoint(self.resume_path, weights_only=False)
+            if trainer.is_global_zero:
+                self.run.write_history(self.name, self.history)
             self._saved_at = time.monotonic()
 
     def state_dict(self) -> dict[str, Any]:
@@ -75,6 +81,22 @@ class EpochSeed(Callback):
         if index == 0:
             entropy = [self.seed, trainer.current_epoch, trainer.global_rank]
             torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+
+
+class PlainSignals(Callback):
+    """Lets a scheduler's signal end the process at once, with a failing status.
+
+    Lightning would exit with status 0, and under SLURM save one checkpoint that every later fit then loads.
+    """
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGTERM, signal.SIGUSR1):
+                signal.signal(number, signal.SIG_DFL)
+            if trainer.received_sigterm:
+                signal.raise_signal(signal.SIGTERM)
+
+    on_validation_start = on_test_start = on_train_start
 
 
 class EpochBar(Callback):

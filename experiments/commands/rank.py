@@ -1,0 +1,44 @@
+"""Rank the trials that `wandb agent` ran, and give a test figure that is free of the selection.
+
+Writes the same results into the folder as `dyadscope sweep` does. Nothing is sent or fetched.
+"""
+
+from pathlib import Path
+
+import yaml
+
+from dyadscope.errors import require
+from dyadscope.runs import Run
+from experiments.arguments import command_parser
+from experiments.sweeps.definition import Sweep
+from experiments.sweeps.results import conclude
+from experiments.sweeps.trials import Ledger, Trial
+
+
+def main(args: list[str]) -> None:
+    parser = command_parser("rank", __doc__)
+    parser.add_argument("file", help="the sweep's file, or `tal` or `fxs` for a shipped one")
+    parser.add_argument("folder", type=Path, help="which holds the trials, such as runs/sweep-<id>")
+    options = parser.parse_args(args)
+    sweep, ledger = Sweep.named(options.file), Ledger(options.folder)
+    runs = [Run(path) for path in sorted(options.folder.iterdir())]
+    trials = ledger.trials() if ledger.exists else [_trial(sweep, run) for run in runs if run.begun]
+    require(trials, f"{options.folder} holds no trial. Name the folder that holds the trials' own folders.")
+    for trial in trials:
+        require(
+            not trial.finished or trial.run.manifest["task"] == sweep.task,
+            f"{trial.folder} is not a run of train-{sweep.task}. Name the file that this sweep came from.",
+        )
+        if not trial.run.finished:
+            trial.error = trial.error or "It has not finished."
+    conclude(sweep, trials, options.folder)
+
+
+def _trial(sweep: Sweep, run: Run) -> Trial:
+    settings = run.manifest["identity"]
+    if run.finished:
+        settings |= {"preset": yaml.safe_load((run.folder / "config.yaml").read_bytes())["preset"]}
+    # W&B does not say which of its Bayesian trials were drawn at random.
+    return Trial(
+        run.folder, {name: settings.get(name) for name in sweep.parameters}, steered=sweep.method == "bayes"
+    )

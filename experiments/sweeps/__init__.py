@@ -1,0 +1,1 @@
+"""Sweeps in W&B's format: the shipped files, and running them on this machine."""

@@ -1,0 +1,153 @@
+"""A sweep file, in W&B's format."""
+
+import itertools
+import json
+import logging
+import math
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+
+from dyadscope.errors import InputError, Problems, require, suggest
+from dyadscope.text import parse_yaml, read_text
+from experiments.sweeps.parameters import MOST_TRIALS, Choice, Parameter, parse_parameter
+from experiments.validation import LOWER_IS_BETTER, SCORES
+
+log = logging.getLogger("dyadscope")
+
+_METHODS = ("grid", "random", "bayes")
+_KEYS = ("method", "metric", "parameters", "command", "run_cap", "early_terminate")
+_FOR_WANDB = ("program", "name", "description", "project", "entity")
+
+
+@dataclass(frozen=True)
+class Sweep:
+    task: str
+    method: str
+    metric: str
+    parameters: dict[str, Parameter]
+    command: list[str]  # what follows `train-<task>`, with W&B's macros
+    run_cap: int | None
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        """A file's path, or the name of a shipped file."""
+        shipped = {path.stem: path for path in Path(__file__).parent.glob("*.yaml")}
+        return cls.read(shipped.get(name, Path(name)))
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        text = read_text(path)
+        parse_yaml(text, path)  # for its messages, and its refusal of a repeated key
+        try:
+            return cls._of(yaml.safe_load(text))
+        except (InputError, yaml.YAMLError) as error:
+            raise InputError(f"{path}: {error}") from None
+
+    @classmethod
+    def _of(cls, document: Any) -> Self:
+        require(
+            isinstance(document, dict), "expected a W&B sweep, with `method`, `parameters` and `command`."
+        )
+        for key in document:
+            require(
+                key in _KEYS + _FOR_WANDB, f"there is no key {key!r}. {suggest(str(key), _KEYS + _FOR_WANDB)}"
+            )
+        method, cap = document.get("method"), document.get("run_cap")
+        require(method in _METHODS, f"`method` is {method!r}. {suggest(str(method), _METHODS)}")
+        require(cap is None or (isinstance(cap, int) and cap > 0), "`run_cap` takes a whole number from 1.")
+        task, command = _command(document.get("command"))
+
+        problems, parameters = Problems(), {}
+        for name, spec in _flat(document.get("parameters")).items():
+            with problems.collect(f"parameter {name}"):
+                parameters[name] = parse_parameter(spec)
+                if method == "grid":
+                    parameters[name].grid()
+        problems.raise_errors()
+        metric = _metric(document.get("metric") or {"name": SCORES[task][0]}, task)
+        if "early_terminate" in document:
+            log.warning("`early_terminate` has no effect: a trial is scored once, when it has finished.")
+        return cls(task, method, metric, parameters, command, cap)
+
+    @property
+    def varied(self) -> list[str]:
+        return [
+            name
+            for name, one in self.parameters.items()
+            if not (isinstance(one, Choice) and len(one.values) == 1)
+        ]
+
+    def grid(self) -> list[dict[str, Any]]:
+        axes = [parameter.grid() for parameter in self.parameters.values()]
+        require(
+            math.prod(map(len, axes)) <= MOST_TRIALS,
+            f"The grid has more than {MOST_TRIALS:,} points. Use `method: random`.",
+        )
+        return [dict(zip(self.parameters, point, strict=True)) for point in itertools.product(*axes)]
+
+    def arguments(self, values: Mapping[str, Any]) -> list[str]:
+        """A trial's command line, with the macros filled in."""
+        texts = {
+            name: value if isinstance(value, str) else json.dumps(value, default=str)
+            for name, value in values.items()
+        }
+        macros = {
+            "${args}": [f"--{name}={text}" for name, text in texts.items()],
+            "${args_no_equals}": [word for name, text in texts.items() for word in (f"--{name}", text)],
+            "${args_json}": [json.dumps(values, default=str)],
+            "${args_json_file}": [json.dumps(values, default=str)],  # --config takes either
+        }
+        return [f"train-{self.task}", *(word for part in self.command for word in macros.get(part, [part]))]
+
+    def refuse_overrides(self, options: Sequence[str]) -> None:
+        for name in (option.removeprefix("--").partition("=")[0] for option in options):
+            require(name not in self.varied, f"The sweep varies {name}, so --{name} cannot also be given.")
+            require(name != "run_dir", "Each trial has a folder of its own under --out. Remove --run_dir.")
+
+
+def _command(words: Any) -> tuple[str, list[str]]:
+    """The task, and its options. Whatever program the file names, only a training command is ever run."""
+    example = "such as [dyadscope, train-tal, --config, '${args_json}']"
+    require(isinstance(words, list), f"give `command` as a list, {example}.")
+    words = [re.sub(r"\$\{envvar:(\w+)\}", _variable, str(word)) for word in words]
+    starts = [index for index, word in enumerate(words) if word in ("train-tal", "train-fxs")]
+    require(starts, f"`command` must call train-tal or train-fxs, {example}.")
+    options = words[starts[0] + 1 :]
+    require(
+        {"${args}", "${args_no_equals}", "${args_json}", "${args_json_file}"} & set(options),
+        f"`command` must hand the parameters on, {example}.",
+    )
+    return words[starts[0]].removeprefix("train-"), options
+
+
+def _variable(macro: re.Match[str]) -> str:
+    require(macro[1] in os.environ, f"`command` needs the environment variable {macro[1]}. Set it.")
+    return os.environ[macro[1]]
+
+
+def _flat(parameters: Any, prefix: str = "") -> dict[str, Any]:
+    require(isinstance(parameters, dict) and parameters, "give at least one option under `parameters`.")
+    flat: dict[str, Any] = {}
+    for name, spec in parameters.items():
+        nested = isinstance(spec, dict) and "parameters" in spec
+        flat |= _flat(spec["parameters"], f"{prefix}{name}.") if nested else {f"{prefix}{name}": spec}
+    return flat
+
+
+def _metric(metric: Any, task: str) -> str:
+    require(isinstance(metric, dict), "give `metric` a `name` and a `goal`.")
+    name = str(metric.get("name"))
+    require(
+        name in SCORES[task],
+        f"the metric {name!r} is not a validation score, and test people choose nothing. "
+        f"Choose from: {', '.join(SCORES[task])}.",
+    )
+    goal = "minimize" if name in LOWER_IS_BETTER else "maximize"
+    require(metric.get("goal", goal) == goal, f"the goal of {name} is to {goal} it. Write `goal: {goal}`.")
+    return name

@@ -1,0 +1,14 @@
+# Tunes the default localizer. Runs under `dyadscope sweep` and under `wandb sweep`.
+# W&B stores this file, so it holds no path: name the study with DYADSCOPE_STUDY.
+project: dyadscope
+program: dyadscope
+command: ["${env}", "${program}", train-tal, --config, "${args_json}"]
+method: bayes # with --protocol.folds, use random: see docs/sweeps.md
+run_cap: 12
+metric: { name: val/mAP, goal: maximize }
+parameters:
+  model.lr: { distribution: log_uniform_values, min: 0.001, max: 0.02 }
+  model.weight_decay: { distribution: log_uniform_values, min: 0.005, max: 0.3 }
+  model.width: { values: [32, 64, 96] }
+  model.jitter: { min: 0.0, max: 0.4 }
+  decode.nms_strength: { min: 0.1, max: 0.6 }

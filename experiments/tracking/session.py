@@ -1,0 +1,136 @@
+"""One W&B run for a whole training run, held by its first process.
+
+Curves are read from the run's own CSV logs, so fits in other processes need no connection of their own.
+"""
+
+import os
+import re
+import secrets
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from dyadscope.errors import InputError
+from dyadscope.runs import Run
+from dyadscope.storage import write_text
+from experiments import validation
+from experiments.config import Config
+from experiments.tracking import allowed
+from experiments.trial import in_sweep, under_agent
+
+_POLL_S = 5
+_PLOTTED = re.compile(r"/(m?AP(@.*)?|auc)$")
+
+# Turns off all that the client gathers by itself.
+_PRIVATE: dict[str, Any] = {
+    "program": "dyadscope",
+    "host": "",
+    "docker": "",
+    "console": "off",
+    "save_code": False,
+    "disable_code": True,
+    "disable_git": True,
+    "disable_job_creation": True,
+    "label_disable": True,
+    "sagemaker_disable": True,
+    "config_paths": [],
+    "x_disable_meta": True,
+    "x_disable_stats": True,
+    "x_disable_machine_info": True,
+    "x_save_requirements": False,
+}
+
+
+@contextmanager
+def tracked(config: Config, run: Run) -> Iterator[None]:
+    """Send curves while the block runs, and the finished run's figures after it."""
+    remote, curves, status = _start(config, run), Counter[str](), 1
+    stop = threading.Event()
+
+    def follow() -> None:
+        while not stop.wait(_POLL_S):
+            _send_curves(remote, run, curves)
+
+    follower = threading.Thread(target=follow, daemon=True)
+    follower.start()
+    try:
+        try:
+            yield
+        finally:
+            stop.set()
+            follower.join()
+            _send_curves(remote, run, curves)
+        _send_results(remote, run)
+        status = 0
+    finally:
+        remote.finish(exit_code=status)
+
+
+def _start(config: Config, run: Run) -> Any:
+    os.environ["WANDB_ERROR_REPORTING"] = "false"  # tracebacks hold paths and ids
+    import wandb
+
+    options: dict[str, Any] = {"mode": "offline"} if config.config.wandb == "offline" else {}
+    if not under_agent():  # which names the project and the run itself
+        record = run.folder / ".wandb" / "id"
+        if record.exists():
+            options["resume"] = "allow"
+        else:
+            write_text(record, secrets.token_hex(6))
+        options |= {"id": record.read_text(), "project": os.environ.get("WANDB_PROJECT", "dyadscope")}
+    try:
+        return wandb.init(
+            dir=run.folder,
+            config=allowed.settings(config),
+            settings=wandb.Settings(use_dot_wandb=True, quiet=True, **_PRIVATE),
+            **options,
+        )
+    except wandb.Error as error:
+        raise InputError(f"W&B: {error}\nRun `wandb login`, or train with --wandb=offline.") from None
+
+
+def _send_curves(remote: Any, run: Run, sent: Counter[str]) -> None:
+    for fit in run.fits_begun():
+        rows = run.history(fit)[sent[fit] :]
+        if rows and not sent[fit]:
+            remote.define_metric(f"{fit}/*", step_metric=f"{fit}/epoch", summary="none")
+        for row in rows:
+            remote.log({f"{fit}/{key}": value for key, value in allowed.curve_point(row).items()})
+        sent[fit] += len(rows)
+
+
+def _send_results(remote: Any, run: Run) -> None:
+    import wandb
+
+    results: dict[str, Any] = {"simulated": bool(run.metrics["simulated"])}
+    results |= validation.overall(validation.by_split(run))
+    if not in_sweep():  # where nobody should be able to rank trials by a test figure
+        figures = allowed.tested_figures(run)
+        for name, estimate in figures.items():
+            results |= {
+                name: estimate["value"],
+                f"{name}_low": estimate["low"],
+                f"{name}_high": estimate["high"],
+            }
+        results["test/plot"] = wandb.Image(_plot(figures, results["simulated"]))
+    remote.log(results)
+
+
+def _plot(figures: allowed.Figures, simulated: bool) -> Figure:
+    """Drawn from the allowed figures alone, so it can show nothing else."""
+    names = [name for name in figures if _PLOTTED.search(name)]
+    value, low, high = (
+        np.array([figures[name][key] for name in names], dtype=float) for key in ("value", "low", "high")
+    )
+    figure = Figure(figsize=(6, 1 + 0.3 * len(names)), layout="constrained")
+    axes = figure.subplots()
+    axes.hlines(names, low, high)
+    axes.plot(value, names, "o")
+    axes.set(xlim=(0, 1.02), title="95 % intervals over people" + " (simulated data)" * simulated)
+    axes.invert_yaxis()
+    return figure

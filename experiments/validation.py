@@ -1,0 +1,53 @@
+"""A finished run's validation scores, split by split: all that a search over settings may look at."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from dyadscope.metrics.ap import THRESHOLDS
+from dyadscope.metrics.participants import Verdicts
+from dyadscope.metrics.rates import defined_mean
+from dyadscope.runs import Run
+from dyadscope.text import read_json
+
+_BY_OVERLAP = {"val/mAP": "mean"} | {f"val/mAP@{tiou}": str(tiou) for tiou in THRESHOLDS}
+_BY_PERSON = ("auc", "accuracy", "sensitivity", "specificity", "precision", "f1", "brier")
+
+# Each task's scores, its usual one first.
+SCORES = {"tal": tuple(_BY_OVERLAP), "fxs": (*(f"val/{name}" for name in _BY_PERSON), "val/loss")}
+LOWER_IS_BETTER = {"val/brier", "val/loss"}
+
+Scores = dict[str, float]
+SplitKey = tuple[str, int]  # the case group (none in a behaviour run), and the number in splits.csv
+
+
+def by_split(run: Run) -> dict[SplitKey, Scores]:
+    if run.manifest["task"] == "fxs":
+        return {key: _gaze_scores(outcome) for key, outcome in gaze_outcomes(run)}
+    return {
+        ("", number): {
+            name: np.nan if split[key] is None else split[key] for name, key in _BY_OVERLAP.items()
+        }
+        for number, split in enumerate(run.metrics["val"]["splits"], 1)
+    }
+
+
+def overall(splits: dict[SplitKey, Scores]) -> Scores:
+    """Each score's mean over the splits in which it is defined."""
+    names = list(next(iter(splits.values())))
+    table = np.array([[scores[name] for name in names] for scores in splits.values()])
+    return dict(zip(names, defined_mean(table, axis=0).tolist(), strict=True))
+
+
+def gaze_outcomes(run: Run) -> Iterator[tuple[SplitKey, dict[str, Any]]]:
+    for case in run.manifest["predictor"]["cases"]:
+        for number, fit in enumerate(case["fits"]):
+            yield (case["case"]["name"], number), read_json(run.fit_folder(fit["name"]) / "outcome.json")
+
+
+def _gaze_scores(outcome: dict[str, Any]) -> Scores:
+    verdicts = Verdicts.of_splits([outcome["validation"]], outcome["labels"])
+    right = np.where(verdicts.is_case, verdicts.probability, 1 - verdicts.probability)
+    scores = {f"val/{name}": verdicts.scores[name].value for name in _BY_PERSON}
+    return scores | {"val/loss": float(-np.log(right.clip(1e-12)).mean())}
