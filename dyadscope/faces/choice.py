@@ -25,7 +25,7 @@ _RULES = {
 }
 CHOICES = f"{', '.join(_RULES)}, or a box as left,top,width,height in displayed pixels"
 
-# Company for less than both of these is a passer-by or a false detection, and no rule is applied to it.
+# A face seen for less than both of these is a passer-by or a false detection, whatever the rule.
 _PASSING_S, _PASSING_SHARE = 1.0, 0.1
 
 
@@ -57,28 +57,32 @@ class FaceChoice:
         frames, places = frames[rows], places[rows]
         tracks = np.unique(tracks[rows], return_inverse=True)[1]
         company = np.bincount(frames)[frames] > 1
-        shared, seen = len(np.unique(frames[company])), len(np.unique(frames))
-        if shared < _PASSING_S * fps and shared < _PASSING_SHARE * seen:
-            # The person is whoever is usually alone in view.
-            score = -_distance(places, np.median(places[~company], axis=0))
-        else:
-            require(
-                self.rule != "only",
-                f"more than one face is in view for {shared / fps:.1f} s. Say which to follow: "
-                f"{CHOICES.removeprefix('only, ')}.",
-            )
-            score = places @ _RULES[self.rule]
-        won = np.zeros(len(rows), bool)
-        won[_best_in_each(frames, score)] = True
+        passing = min(_PASSING_S * fps, _PASSING_SHARE * len(np.unique(frames)))
 
-        # A track is one person throughout, so it goes by most of its frames in company.
-        votes = np.bincount(tracks, np.where(won, 1, -1) * company)
-        if company.any():
-            ours, theirs = (np.median(places[company & side], axis=0) for side in (won, ~won))
-            nearer = np.bincount(tracks, np.sign(_distance(places, theirs) - _distance(places, ours)))
-            votes = np.where(votes == 0, nearer, votes)
-        kept = np.flatnonzero(votes[tracks] >= 0)
-        return rows[kept[_best_in_each(frames[kept], score[kept])]]
+        def elect(score: np.ndarray, by_place: bool) -> np.ndarray:
+            """A track is one person throughout, so it goes by most of its frames in company."""
+            won = np.zeros(len(rows), bool)
+            won[_best_in_each(frames, score)] = True
+            votes = np.bincount(tracks, np.where(won, 1, -1) * company)
+            if by_place:
+                ours, theirs = (np.median(places[company & side], axis=0) for side in (won, ~won))
+                nearer = np.bincount(tracks, np.sign(_distance(places, theirs) - _distance(places, ours)))
+                votes = np.where(votes == 0, nearer, votes)
+            kept = np.flatnonzero(votes[tracks] >= 0)
+            return kept[_best_in_each(frames[kept], score[kept])]
+
+        if self.rule != "only" and company.any():
+            chosen = elect(places @ _RULES[self.rule], by_place=True)
+            if min(len(chosen), len(rows) - len(chosen)) >= passing:
+                return rows[chosen]
+        chosen = elect(np.bincount(tracks)[tracks], by_place=False)  # whoever stays longest
+        others = len(rows) - len(chosen)
+        require(
+            self.rule != "only" or others < passing,
+            f"more than one face is in view, the others for {others / fps:.1f} s. Say which to follow: "
+            f"{CHOICES.removeprefix('only, ')}.",
+        )
+        return rows[chosen]
 
 
 def _best_in_each(frames: np.ndarray, score: np.ndarray) -> np.ndarray:

@@ -21,6 +21,18 @@ def test_the_adult_never_stands_in_for_a_hidden_child(rule):
     assert chosen(rule, *tracks) == dict.fromkeys(range(50), 0) | dict.fromkeys(range(160, 200), 3)
 
 
+def test_a_moment_together_is_enough_to_tell_two_people_apart():
+    tracks = [(CHILD, range(100)), (ADULT, range(97, 400))]
+    assert chosen("left", *tracks) == dict.fromkeys(range(100), 0)
+    with pytest.raises(InputError, match="more than one face"):
+        chosen("only", *tracks)
+
+
+@pytest.mark.parametrize("rule", ["left", "right", "only"])
+def test_a_false_detection_does_not_win_by_the_rule(rule):
+    assert chosen(rule, (CHILD, range(100)), (ADULT, range(50, 53))) == dict.fromkeys(range(100), 0)
+
+
 def test_two_people_need_a_choice():
     with pytest.raises(InputError, match=r"more than one face .* 2\.0 s"):
         chosen("only", (CHILD, range(100)), (ADULT, range(50)))

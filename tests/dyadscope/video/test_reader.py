@@ -253,6 +253,18 @@ def test_a_click_sounds_while_its_frame_shows(tmp_path, name, codec, sound_codec
     assert [number_in(frame) for frame in read_frames(video, [heard - 0.01, heard + 0.01])] == [40, 40]
 
 
+def test_a_gap_in_the_sound_does_not_move_what_follows(tmp_path):
+    whole = write_video(tmp_path / "whole.mkv", FRAMES, sound=click(4, 6))
+    with av.open(whole) as source, av.open(tmp_path / "gap.mkv", "w") as copy:
+        streams = [copy.add_stream_from_template(stream) for stream in source.streams]
+        for packet in source.demux():
+            if packet.size and not (packet.stream.type == "audio" and 1 < packet.pts * packet.time_base < 2):
+                packet.stream = streams[packet.stream_index]
+                copy.mux(packet)
+    (samples,) = read_sound(probe(tmp_path / "gap.mkv"), 16000, 6)
+    assert np.abs(samples).argmax() / 16000 == pytest.approx(4.01, abs=0.015)
+
+
 def test_a_video_without_sound_reads_as_silence(tmp_path):
     blocks = list(read_sound(probe(write_video(tmp_path / "v.mp4", FRAMES)), 16000, 2))
     np.testing.assert_array_equal(blocks, np.zeros((3, 32000)))
