@@ -27,7 +27,7 @@ COHORTS = {
     "FXS-M": {group: simulation.PAPER[group] for group in ("DD", "FXS-M")},
     "order only": simulation.ORDER_ONLY,
 }
-TESTED = 500  # of each group
+TESTED = 400  # of each group
 
 
 def run(study: Path, seed: int, options: list[str]) -> dict[str, Any]:
@@ -80,7 +80,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("studies", type=Path, nargs="*")
     parser.add_argument("--cohorts", nargs="+", choices=COHORTS, default=[])
-    parser.add_argument("--trained", type=int, default=150, help="a cohort's training side, for each group")
+    parser.add_argument("--trained", type=int, default=250, help="a cohort's training side, for each group")
     parser.add_argument("--seeds", type=int, default=3)
     known, options = parser.parse_known_args()
     seeds = range(known.seeds)

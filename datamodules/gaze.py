@@ -17,6 +17,8 @@ from dyadscope.gaze.sequence import RATE_HZ, GazeSequence
 from dyadscope.gaze.windows import Windows
 from dyadscope.splits import Split
 
+_Drawn = tuple[int, np.ndarray, np.ndarray]  # a window's number, and each measured channel's gain and offset
+
 _VALIDATION_OVERLAP = 5  # windows that cover each step of a validation recording
 
 
@@ -45,7 +47,9 @@ class GazeDataModule(LightningDataModule):
         inputs: list[Input] | None = None,
         lost_as: str | None = None,
         batch_size: int = 64,
-        epoch_windows: int = 3200,
+        epoch_windows: int = 6400,
+        jitter: float = 0.4,
+        dropout: float = 0.2,
         vote_stride: int = 1,
         vote_batch_size: int = 512,
     ) -> None:
@@ -57,6 +61,8 @@ class GazeDataModule(LightningDataModule):
             lost_as: A region to count lost gaze as. By default it is kept apart.
             batch_size: Windows in a training step, over all devices.
             epoch_windows: Windows in an epoch, drawn equally from each participant.
+            jitter: The spread of a random gain and offset on each measured channel of a training window.
+            dropout: The share of measured channels hidden from a training window. Regions never are.
             vote_stride: Steps between the windows that vote.
             vote_batch_size: Windows scored at once.
         """
@@ -65,6 +71,11 @@ class GazeDataModule(LightningDataModule):
         require(2 <= self.width <= 3600 * RATE_HZ, "Give --data.window_s from 0.4 to 3600 seconds.")
         sizes = batch_size, epoch_windows, vote_stride, vote_batch_size
         require(min(sizes) >= 1, "Sizes and strides under --data start from 1.")
+        require(
+            jitter >= 0 and 0 <= dropout < 1,
+            "Give --data.jitter from 0, and --data.dropout from 0 to under 1.",
+        )
+        self.jitter, self.dropout = jitter, dropout
         self.sequences, self.labels, self.split, self.seed = sequences, labels, split, seed
         self.batch_size, self.steps = batch_size, max(1, epoch_windows // batch_size)
         self.vote_stride, self.vote_batch_size = vote_stride, vote_batch_size
@@ -88,8 +99,19 @@ class GazeDataModule(LightningDataModule):
         return np.array([self.labels[person] for person in self.split.train])
 
     def train_dataloader(self) -> DataLoader[Labelled]:
-        def draw(rng: np.random.Generator, epoch: int) -> list[list[int]]:
-            return self.train.draw(rng, self.steps * self.batch_size).reshape(self.steps, -1).tolist()
+        def draw(rng: np.random.Generator, epoch: int) -> list[list[_Drawn]]:
+            # The noise is drawn with the windows, so that it does not depend on the number of devices.
+            count, size = self.steps * self.batch_size, self.batch_size
+            shape = count, self.encoding.channels - self.encoding.region_channels
+            gains = (
+                rng.lognormal(0, self.jitter, shape)
+                * (rng.random(shape) >= self.dropout)
+                / (1 - self.dropout)
+            )
+            drawn = list(
+                zip(self.train.draw(rng, count), gains, rng.normal(0, self.jitter, shape), strict=True)
+            )
+            return [drawn[start : start + size] for start in range(0, count, size)]
 
         return training_loader(draw, self._labelled, self.seed)
 
@@ -104,11 +126,15 @@ class GazeDataModule(LightningDataModule):
             {name: self.encoding.apply(self.sequences[name]) for name in people}, self.width, stride
         )
 
-    def _labelled(self, numbers: Sequence[int], counts: bool) -> Labelled:
-        chosen = np.array(numbers)
+    def _labelled(self, drawn: Sequence[_Drawn], counts: bool) -> Labelled:
+        chosen, gains, offsets = map(np.array, zip(*drawn, strict=True))
+        values, lengths = self.train.take(chosen)
+        measured = values[..., self.encoding.region_channels :]
+        measured *= gains[:, None]
+        measured += offsets[:, None]
         labels, cases = self.train_labels[self.train.owner[chosen]], self.train_labels.mean()
         weights = counts * 0.5 / np.where(labels, cases, 1 - cases)
-        arrays = *self.train.take(chosen), labels.astype(np.float32), weights.astype(np.float32)
+        arrays = values, lengths, labels.astype(np.float32), weights.astype(np.float32)
         return Labelled(*map(torch.from_numpy, arrays))
 
     def _scoring_loader(self, windows: Windows) -> DataLoader[Scored]:

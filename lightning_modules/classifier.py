@@ -26,7 +26,6 @@ class GazeClassifier(LightningModule):
         hidden: int = 32,
         layers: int = 1,
         transitions: bool = True,
-        dropout: float = 0.2,
         bfloat16: bool = True,
         optimizer: Literal["adamw", "sgd"] = "adamw",
         lr: float = 0.01,
@@ -40,7 +39,6 @@ class GazeClassifier(LightningModule):
             hidden: Units in each layer.
             layers: Layers in the encoder, and in the decoder.
             transitions: Give the GRU each move from one region to another as an input of its own.
-            dropout: The share of input channels hidden from each training window.
             bfloat16: Use it for layers of 128 units or more, on a CPU that has it in hardware.
             optimizer: The paper uses sgd.
             lr: The highest learning rate.
@@ -51,17 +49,14 @@ class GazeClassifier(LightningModule):
         super().__init__()
         require(min(hidden, layers) >= 1, "--model.hidden and --model.layers start from 1.")
         require(lr > 0 and weight_decay >= 0, "Give --model.lr above 0, and --model.weight_decay from 0.")
-        require(
-            0 <= momentum < 1 and 0 <= dropout < 1,
-            "--model.momentum and --model.dropout lie between 0 and 1.",
-        )
+        require(0 <= momentum < 1, "Give --model.momentum from 0 to under 1.")
         self.sizes: dict[str, Any] = {
             "hidden": hidden,
             "layers": layers,
             "transitions": transitions,
             "bfloat16": bfloat16,
         }
-        self.network = network or AttentionGRU(channels, regions, dropout=dropout, **self.sizes)
+        self.network = network or AttentionGRU(channels, regions, **self.sizes)
         self.optimizer, self.lr, self.momentum, self.weight_decay = optimizer, lr, momentum, weight_decay
         self.schedule = schedule
 

@@ -4,16 +4,17 @@ model:
   layers: 2 # the paper's
   transitions: false # the paper's GRU reads the regions alone
   optimizer: sgd # the paper's, with momentum
-  lr: 0.02 # ours, as are the next four
+  lr: 0.02 # ours, as are the next three
   momentum: 0.9
   weight_decay: 0
   schedule: constant
-  dropout: 0
 data:
   window_s: 50 # the paper's best
   lost_as: outside # the paper does not tell a lost sample from a look away
-  batch_size: 64 # ours, as is the next
+  batch_size: 64 # ours, as are the next three
   epoch_windows: 256
+  jitter: 0
+  dropout: 0
 evaluation:
   vote: majority # the paper's
   keep: val/loss # ours

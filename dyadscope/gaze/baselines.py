@@ -44,13 +44,15 @@ class Lesson:
 def logistic(lesson: Lesson) -> Scorer:
     """Logistic regression on each channel's mean and spread, and on the transitions between regions."""
     chosen, labels, weights = lesson.draw(6000)
-    summaries = _summaries(lesson.windows, lesson.region_channels)[chosen]
+    summaries = _summaries(lesson.windows, chosen, lesson.region_channels)
     scaler = StandardScaler().fit(summaries)
     # Windows of one person are far from independent, so the penalty goes by the number of people.
     model = LogisticRegression(C=5 * len(lesson.labels) / len(chosen), max_iter=500)
     model.fit(scaler.transform(summaries), labels, weights)
-    return lambda windows: model.decision_function(
-        scaler.transform(_summaries(windows, lesson.region_channels))
+    return _in_batches(
+        lambda windows, batch: model.decision_function(
+            scaler.transform(_summaries(windows, batch, lesson.region_channels))
+        )
     )
 
 
@@ -68,7 +70,7 @@ def svm(lesson: Lesson) -> Scorer:
     chosen, labels, weights = lesson.draw(1200)
     examples = _flat(lesson.windows, chosen)
     gamma = 1 / max(float(examples.shape[1] * examples.var()), 1e-6)
-    # Kernels as matrix products are some fifty times as fast as libsvm's own.
+    # The kernel as a matrix product, since libsvm would take the pairs of windows one at a time.
     model = SVC(kernel="precomputed").fit(rbf_kernel(examples, gamma=gamma), labels, weights)
     support, coefficients = examples[model.support_], model.dual_coef_[0].astype(np.float32)
     return _in_batches(
@@ -149,26 +151,24 @@ def forward_log_likelihood(
     return total
 
 
-def _summaries(windows: Windows, region_channels: int) -> np.ndarray:
-    def means(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        before = np.vstack([np.zeros(values.shape[1]), values.cumsum(0, dtype=float)])
-        sums = before[windows.positions + lengths] - before[windows.positions]
-        return sums / np.maximum(lengths, 1)[:, None]
-
-    mean = means(windows.values, windows.lengths)
-    squares = means(windows.values[:, region_channels:] ** 2, windows.lengths)
+def _summaries(windows: Windows, chosen: np.ndarray, region_channels: int) -> np.ndarray:
+    values, lengths = windows.take(chosen)  # padding is zero, so it adds to no sum
+    regions, measured = values[..., :region_channels], values[..., region_channels:]
+    mean = np.ones(windows.width, np.float32) @ values / lengths[:, None]
+    squares = np.einsum("wsc,wsc->wc", measured, measured) / lengths[:, None]
     parts = [mean, np.sqrt(np.maximum(squares - mean[:, region_channels:] ** 2, 0))]
     if 0 < region_channels <= MOST_PAIRED + 2:  # with the channels for lost gaze and no face
-        regions = windows.values[:, :region_channels]
-        pairs = (regions[:-1, :, None] * regions[1:, None, :]).reshape(len(regions) - 1, -1)
-        parts.append(means(pairs, windows.lengths - 1))
+        moves = regions[:, :-1].transpose(0, 2, 1) @ regions[:, 1:]
+        parts.append(moves.reshape(len(chosen), -1) / np.maximum(lengths - 1, 1)[:, None])
     return np.hstack(parts)
 
 
 def _flat(windows: Windows, chosen: np.ndarray) -> np.ndarray:
     """Whole windows as rows. A short recording is repeated to fill its row, since padding is no gaze."""
-    steps = np.arange(windows.width) % windows.lengths[chosen, None]
-    return windows.values.take(windows.positions[chosen, None] + steps, axis=0).reshape(len(chosen), -1)
+    values, lengths = windows.take(chosen)
+    for short in np.flatnonzero(lengths < windows.width):
+        values[short] = values[short, np.arange(windows.width) % lengths[short]]
+    return values.reshape(len(chosen), -1)
 
 
 def _in_batches(score: Callable[[Windows, np.ndarray], np.ndarray]) -> Scorer:

@@ -36,7 +36,7 @@ TASK = Task(
     "fxs",
     "Train, test and report the gaze classifier, for each case group against the controls.",
     {"model": GazeClassifier, "data": GazeDataModule, "evaluation": Evaluation},
-    {"max_epochs": 8, "gradient_clip_val": 1.0},
+    {"max_epochs": 4, "gradient_clip_val": 1.0},
     add_options=_add_options,
 )
 

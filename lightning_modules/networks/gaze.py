@@ -46,12 +46,10 @@ class AttentionGRU(nn.Module):
         layers: int,
         transitions: bool = False,
         bfloat16: bool = True,
-        dropout: float = 0.0,
     ) -> None:
         """The first `regions` of the `channels` are one-hot."""
         super().__init__()
         self.in_bfloat16 = bfloat16 and hidden >= _BFLOAT16_FROM and has_bf16(torch.device("cpu"))
-        self.dropout = dropout
         self.transitions = Transitions(regions) if transitions and 1 < regions <= MOST_PAIRED else None
         self.encoder = FastGRU(
             channels + (regions * (regions - 1) if self.transitions else 0), hidden, layers
@@ -67,8 +65,6 @@ class AttentionGRU(nn.Module):
         dtype = torch.bfloat16 if self.in_bfloat16 and windows.is_cpu else windows.dtype
         steps = windows.transpose(0, 1).contiguous()
         steps = self.transitions(steps) if self.transitions else steps
-        if self.training and self.dropout:  # a channel is hidden for a whole window
-            steps = steps * nn.functional.dropout(torch.ones_like(steps[0]), self.dropout)
         states, last = self.encoder.encode(steps.to(dtype), lengths)
         decoded = self.decoder(windows.new_ones(1, len(windows), 1), last.to(windows.dtype))[0][0]
 

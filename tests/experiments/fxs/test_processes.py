@@ -27,9 +27,8 @@ def test_two_processes_score_and_train_as_one_does(cli, tmp_path):
         for group, count in tested.items()
         for number in range(count + 3)
     ]
-    study = write_study(tmp_path / "study", people, "participant,group,split")
+    study = write_study(tmp_path / "study", people, "participant,group,split", points=True)
     options = ["--data.study", study, *QUICK, "--data.vote_batch_size=86", "--data.batch_size=24", "--jobs=1"]
-    options += ["--model.dropout=0"]  # each process draws its own
     one, two = tmp_path / "one", tmp_path / "two"
     cli("train-fxs", *options, "--run_dir", one)
 
