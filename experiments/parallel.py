@@ -87,7 +87,7 @@ def _start_worker(
 ) -> None:
     global _work
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=end_with_parent, daemon=True).start()
     torch.set_num_threads(threads)
     threadpool_limits(threads)
     if isinstance(config, tuple):
@@ -105,7 +105,7 @@ def _do(job: Any) -> None:
         _work(job)
 
 
-def _end_with_parent() -> None:
+def end_with_parent() -> None:
     """A killed run must not leave workers that go on writing to its folder."""
     parent = multiprocessing.parent_process()
     assert parent is not None

@@ -48,6 +48,8 @@ def read_study(root: Path, problems: Problems, cache: Path | None = None) -> Gaz
                 problems.notices.append(
                     f"{entry.name}: {len(recording.gaze)} recordings are joined end to end."
                 )
+    if not problems.errors and (unused := sources.unused()):
+        problems.notices.append(f"Nobody in {ROSTER} owns {', '.join(path.name for path in unused)}.")
     faceless = [name for name, person in participants.items() if person.sequence.regions is None]
     if faceless and (sources.videos or sources.landmarks):
         problems.errors.append(

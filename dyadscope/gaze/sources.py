@@ -34,6 +34,7 @@ class Sources:
     calibrations: list[Path] = field(default_factory=list)
     shared_calibration: Path | None = None
     expected: Collection[str] = ()  # the keys of the participants that a study lists
+    _used: set[Path] = field(default_factory=set)
 
     @classmethod
     def of_folder(cls, root: Path, setup: Setup, names: Iterable[str], cache: Path | None = None) -> Self:
@@ -78,6 +79,7 @@ class Sources:
     def recording(self, name: str, offset: float | None = None, pick: str = "") -> Recording:
         """`pick` names one of the participant's recordings, where the export holds several."""
         gaze, path = self._gaze_of(name)
+        self._used.add(path)
         if pick:
             held = [samples.recording for samples in gaze]
             gaze = [samples for samples in gaze if key(samples.recording) == key(pick)]
@@ -90,6 +92,10 @@ class Sources:
         return Recording(
             gaze, self.setup, self.cache, video, landmarks, calibration or self.shared_calibration, offset
         )
+
+    def unused(self) -> list[Path]:
+        """Gaze files that none of the recordings asked for so far came from."""
+        return [path for path in self.gaze if path not in self._used]
 
     def _gaze_of(self, name: str) -> tuple[list[GazeSamples], Path]:
         path = _named(self.gaze, name) if self.expected else None

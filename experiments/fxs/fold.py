@@ -47,7 +47,9 @@ def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
         metrics = ParticipantMetrics(data, evaluation.vote)
         monitor = None if evaluation.keep == "last" else evaluation.keep
         module = training.fit(name, build, data, [metrics], monitor, maximize=monitor != "val/loss")
-        trainer = training.trainer([metrics], limit_val_batches=None, limit_test_batches=None)
+        trainer = training.trainer(
+            [metrics], limit_val_batches=None, limit_test_batches=None, fast_dev_run=False
+        )
         trainer.validate(module, data, verbose=False)
         validation = metrics.outputs["log_odds"]
         trainer.test(module, data, verbose=False)
@@ -81,6 +83,7 @@ def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
         outcome |= {
             "encoding": asdict(data.encoding),
             "slope": slopes[NETWORK],
+            "labels": fold.labels,
             "validation": _calibrated(
                 scores(data.val, log_odds[NETWORK][0], evaluation.vote), slopes[NETWORK]
             ),
