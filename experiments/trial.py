@@ -35,7 +35,7 @@ def default_study(task: str) -> str | None:
     """A sweep file holds no path, so trials take the environment's study, or share a simulated one."""
     if os.environ.get(STUDY) or not in_sweep():
         return os.environ.get(STUDY)
-    log.warning(f"{STUDY} names no study, so this trial runs on simulated data.")
+    log.warning(f"No study is named, by an option or by {STUDY}, so trials run on simulated data.")
     sweep = agent_folder(None).parent if under_agent() else Path(os.environ[SWEEP])
     return str(simulated_study(task, sweep))
 

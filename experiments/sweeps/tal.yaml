@@ -7,8 +7,8 @@ method: bayes # with --protocol.folds, use random: see docs/sweeps.md
 run_cap: 12
 metric: { name: val/mAP, goal: maximize }
 parameters:
-  model.lr: { distribution: log_uniform_values, min: 0.001, max: 0.02 }
-  model.weight_decay: { distribution: log_uniform_values, min: 0.005, max: 0.3 }
+  model.lr: { distribution: log_uniform_values, min: 0.002, max: 0.02 }
+  model.weight_decay: { distribution: log_uniform_values, min: 0.03, max: 1.0 }
   model.width: { values: [32, 64, 96] }
   model.jitter: { min: 0.0, max: 0.4 }
   decode.nms_strength: { min: 0.1, max: 0.6 }

@@ -17,7 +17,6 @@ _BY_STEP = {
     "accuracy": "accuracy",
     "majority": "majority rule",
 }
-_SPREAD = "Mean ± SD over seeds, on the same test people."
 
 
 def options_for(trial: Trial) -> list[str]:
@@ -39,6 +38,7 @@ def tables(trials: Sequence[Trial]) -> tuple[list[PaperTable], list[str]]:
     tests: dict[str, list[dict[str, Any]]] = {}
     for trial in trials:
         tests.setdefault(trial.values["preset"], []).append(trial.run.metrics["test"])
+    spread = f"Mean ± SD over {len(tests['default'])} seeds, on the same test people."
     labels = list(tests["default"][0]["steps"])
 
     def by_step(name: str, caption: str, preset: str) -> PaperTable:
@@ -49,7 +49,7 @@ def tables(trials: Sequence[Trial]) -> tuple[list[PaperTable], list[str]]:
             for label in labels
             for model in (preset, "default")
         }
-        caption += f" Each model is judged on its own steps. {_SPREAD}"
+        caption += f" Each model is judged on its own steps. {spread}"
         return PaperTable(name, caption, list(_BY_STEP.values()), rows, "behaviour")
 
     overlaps = list(tests["default"][0]["mAP"])
@@ -69,5 +69,5 @@ def tables(trials: Sequence[Trial]) -> tuple[list[PaperTable], list[str]]:
     return [
         by_step("Table 2", "By step, with the classification loss alone.", "paper_classifier"),
         by_step("Table 3", "By step, with the combined loss.", "paper"),
-        PaperTable("Table 4", f"Average precision at each t-IoU. {_SPREAD}", overlaps, rows, "behaviour"),
+        PaperTable("Table 4", f"Average precision at each t-IoU. {spread}", overlaps, rows, "behaviour"),
     ], []

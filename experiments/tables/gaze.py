@@ -13,7 +13,7 @@ from experiments.tables.writing import PaperTable, Spread
 from experiments.validation import gaze_outcomes
 
 _WITH_BASELINES = "rnn_128"  # the three RNNs share their windows, splits and vote, so one fits the baselines
-_BASELINE_S = 0.6  # a rough allowance for each baseline on each split
+_BASELINE_S = 0.4  # a rough allowance for each baseline on each split
 
 
 def options_for(trial: Trial) -> list[str]:
@@ -54,13 +54,15 @@ def tables(trials: Sequence[Trial]) -> tuple[list[PaperTable], list[str]]:
             near |= set(cases[case]["confounds_near_the_model"])
 
     windows = sorted({trial.values["data.window_s"] for trial in trials})
+    splits = max(len(own) for by_window in scores.values() for own in by_window.values())
     presets = {trial.values["preset"] for trial in trials}
     keys = sorted(scores, key=lambda key: (key[0], key[1] not in presets))
 
     def table(name: str, figure: str, words: str) -> PaperTable:
         rows = {key: [Spread.of([one[figure] for one in scores[key][w]]) for w in windows] for key in keys}
         caption = (
-            f"{words} by participant, for each length of window. Mean ± SD over splits, which share people. "
+            f"{words} by participant, for each length of window. "
+            f"Mean ± SD over {splits} splits, which share people. "
             "A row that ends in 'alone' uses that one fact and no window."
         )
         return PaperTable(name, caption, [f"{window:g} s" for window in windows], rows, "comparison")

@@ -3,13 +3,16 @@
 Curves are read from the run's own CSV logs, so fits in other processes need no connection of their own.
 """
 
+import logging
 import os
 import re
 import secrets
+import shlex
 import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +25,8 @@ from experiments import validation
 from experiments.config import Config
 from experiments.tracking import allowed
 from experiments.trial import in_sweep, under_agent
+
+log = logging.getLogger("dyadscope")
 
 _POLL_S = 5
 _PLOTTED = re.compile(r"/(m?AP(@.*)?|auc)$")
@@ -68,7 +73,11 @@ def tracked(config: Config, run: Run) -> Iterator[None]:
         _send_results(remote, run)
         status = 0
     finally:
+        offline, folder = remote.offline, Path(remote.dir).parent
         remote.finish(exit_code=status)
+        if offline:  # a plain `wandb sync` would add the path of its own program
+            command = "WANDB_PROGRAM=dyadscope WANDB_ERROR_REPORTING=false wandb sync"
+            log.info(f"Nothing was sent. To send it: {command} {shlex.quote(str(folder))}")
 
 
 def _start(config: Config, run: Run) -> Any:
@@ -84,14 +93,17 @@ def _start(config: Config, run: Run) -> Any:
             write_text(record, secrets.token_hex(6))
         options |= {"id": record.read_text(), "project": os.environ.get("WANDB_PROJECT", "dyadscope")}
     try:
-        return wandb.init(
+        remote = wandb.init(
             dir=run.folder,
             config=allowed.settings(config),
-            settings=wandb.Settings(use_dot_wandb=True, quiet=True, **_PRIVATE),
+            settings=wandb.Settings(use_dot_wandb=True, silent=True, **_PRIVATE),
             **options,
         )
     except wandb.Error as error:
         raise InputError(f"W&B: {error}\nRun `wandb login`, or train with --wandb=offline.") from None
+    if not remote.offline:
+        log.info(f"Logging to {remote.url}")
+    return remote
 
 
 def _send_curves(remote: Any, run: Run, sent: Counter[str]) -> None:

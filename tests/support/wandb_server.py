@@ -54,6 +54,8 @@ class StandIn(ThreadingHTTPServer):
             }
         if operation == "SweepWithRuns":
             return {"project": {"sweep": {"name": "s1", "config": self.sweep, "runs": {"edges": []}}}}
+        if operation == "RunResumeStatus":
+            return {"model": PROJECT | {"bucket": None}}
         if operation == "CreateAgent":
             return {"createAgent": {"agent": {"id": "a"}}}
         if operation == "Heartbeat":

@@ -105,16 +105,19 @@ def test_an_agent_runs_the_shipped_sweep(cli, server, home, task, metric):
 def test_an_offline_run_sends_nothing_until_it_is_synced(server, home):
     study, run = planted_study("fxs", home / "study"), home / f"{PLANTED}-run"
     options = ["--data.study", study, "--run_dir", run, "--config", json.dumps(QUICK["fxs"])]
-    call(server, home, DYADSCOPE, "train-fxs", *options, "--wandb=offline")
+    told = call(server, home, DYADSCOPE, "train-fxs", *options, "--wandb=offline")
     assert server.traffic == []
     assert "wandb: null" in (run / "config.yaml").read_text()
 
-    call(server, home, "wandb", "sync", *run.glob(".wandb/offline-run-*"))
+    call(server, home, "sh", "-c", re.search("To send it: (.*)", told)[1])
     [name] = server.exit_codes
     auc = metrics(run)["cases"][f"{PLANTED}-case"]["models"]["rnn"]["auc"]["value"]
     assert server.logged(name)["test/case1/rnn/auc"] == auc
     assert server.configs[name]["data.window_s"] == {"value": 3}
     assert any(content.startswith(b"\x89PNG") for content in server.files.values())
+
+    call(server, home, DYADSCOPE, "train-fxs", *options, "--wandb")
+    assert server.configs.keys() == {name}, "one folder is one W&B run"
     assert_nothing_leaked(server, home)
 
 
