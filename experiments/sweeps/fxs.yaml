@@ -9,5 +9,5 @@ metric: { name: val/auc, goal: maximize }
 parameters:
   model.lr: { distribution: log_uniform_values, min: 0.002, max: 0.03 }
   model.hidden: { values: [16, 32, 64] }
-  model.weight_decay: { distribution: log_uniform_values, min: 0.001, max: 0.3 }
+  data.dropout: { min: 0.0, max: 0.4 }
   data.window_s: { values: [3, 10, 20] }

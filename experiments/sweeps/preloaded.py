@@ -19,7 +19,7 @@ from experiments import cli
 from experiments.commands import train_tal
 from experiments.config import Config
 from experiments.fxs import task as train_fxs
-from experiments.parallel import _end_with_parent as end_with_parent
+from experiments.parallel import end_with_parent
 from experiments.training import checked_trainer, quiet_lightning
 
 _TASKS = {"train-tal": train_tal.TASK, "train-fxs": train_fxs.TASK}
