@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from dyadscope.gaze.study import Participant
 from dyadscope.splits import Split
+from dyadscope.tables import numerals
 
 LENGTH, LOST_SHARE, NO_FACE_SHARE = "recording length", "share of lost samples", "share of time with no face"
 
@@ -17,7 +18,7 @@ _LEAST_AUC = 0.6
 
 
 def confounds_of(people: Sequence[Participant]) -> dict[str, dict[str, float | str]]:
-    """Each confound's value for each person. A covariate is a number if all of its values are."""
+    """Each confound's value for each person. Where most of a covariate is numbers, the rest is missing."""
     found: dict[str, dict[str, float | str]] = {
         LENGTH: {person.name: math.log(person.sequence.seconds) for person in people},
         LOST_SHARE: {person.name: person.sequence.lost_share for person in people},
@@ -27,10 +28,9 @@ def confounds_of(people: Sequence[Participant]) -> dict[str, dict[str, float | s
     for covariate in people[0].covariates:
         texts = {person.name: person.covariates[covariate].casefold() for person in people}
         name = f"{covariate} (covariate)" if covariate in found else covariate
-        try:
-            found[name] = {person: _number(text) for person, text in texts.items()}
-        except ValueError:
-            found[name] = dict(texts)
+        numbers = {person: _number(text) for person, text in texts.items()}
+        is_numeric = 2 * np.isfinite(list(numbers.values())).sum() > sum(map(bool, texts.values()))
+        found[name] = dict(numbers) if is_numeric else dict(texts)
     return found
 
 
@@ -58,5 +58,5 @@ def comes_near(confound_auc: float, model_auc: float) -> bool:
 
 
 def _number(text: str) -> float:
-    number = math.nan if text in ("", "na", "n/a", ".", "-", "?") else float(text.replace(",", "."))
-    return number if math.isfinite(number) else math.nan
+    number = numerals.parse(text, "," if "," in text else ".")
+    return math.nan if number is None else number

@@ -84,6 +84,9 @@ def read_openface(path: Path, fps: float | None = None) -> OpenFace:
     require(times.max() <= MAX_HOURS * 3600, f"{path} lasts over {MAX_HOURS} hours. Check its frame column.")
 
     points = np.stack([table.numbers(column).astype(np.float32) for column in _COLUMNS], 1).reshape(-1, 68, 2)
-    points[(table.numbers("success") != 1) | np.isnan(points).any((1, 2)) | ~(face_size(points) > 0)] = np.nan
+    found = table.numbers("success") == 1
+    if (holed := found & np.isnan(points).any((1, 2))).any():
+        raise InputError(f"{table.place(int(holed.argmax()))}: a landmark is empty. Run OpenFace again.")
+    points[~(found & (face_size(points) > 0))] = np.nan
     ids = table.categories("face_id")[1] if table.has("face_id") else np.zeros(len(frames), int)
     return OpenFace(frames, times, fps, ids, points)

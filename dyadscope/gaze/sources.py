@@ -19,7 +19,7 @@ from dyadscope.video.probe import SUFFIXES as VIDEO_SUFFIXES
 
 def key(name: str) -> str:
     """Names match whatever their case, and however a file system spells their accents."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 @dataclass

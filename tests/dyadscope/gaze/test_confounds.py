@@ -8,7 +8,7 @@ from dyadscope.splits import Split
 
 @pytest.mark.parametrize(
     "values",
-    [["9", "10,5", "", "30", "31", "NA", "12", "28"], ["a", "A", "b", "c", "c", "d", "a", "C"]],
+    [["9", "10,5", "", "30", "31", "#DIV/0!", "12", "28"], ["a", "A", "b", "c", "c", "d", "a", "C"]],
 )
 def test_a_number_or_a_category_predicts_people_it_has_not_seen(values):
     people = [Participant(str(index), "", looks([0]), {"x": value}) for index, value in enumerate(values)]
