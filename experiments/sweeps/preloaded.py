@@ -13,6 +13,7 @@ from pathlib import Path
 
 import torch
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
 from dyadscope.errors import InputError
 from experiments import cli
@@ -55,6 +56,7 @@ def train(arguments: Sequence[str], log: Path) -> None:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(file.fileno(), stream.fileno())
     threading.Thread(target=end_with_parent, daemon=True).start()
+    tqdm.set_lock(threading.RLock())  # its own lock is a named semaphore, which a killed trial would leak
     threads = int(os.environ["OMP_NUM_THREADS"])
     torch.set_num_threads(threads)
     threadpool_limits(threads)
