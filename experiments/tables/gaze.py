@@ -65,7 +65,7 @@ def tables(trials: Sequence[Trial]) -> tuple[list[PaperTable], list[str]]:
             f"Mean ± SD over {splits} splits, which share people. "
             "A row that ends in 'alone' uses that one fact and no window."
         )
-        return PaperTable(name, caption, [f"{window:g} s" for window in windows], rows, "comparison")
+        return PaperTable(name, caption, [f"{window:g} s" for window in windows], rows, "comparison", 2)
 
     notes = [f"Possible confounds, which alone do about as well as a network: {', '.join(sorted(near))}."]
     return [

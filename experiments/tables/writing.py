@@ -33,10 +33,10 @@ class Spread(NamedTuple):
         mean = float(np.mean(defined)) if defined else math.nan
         return cls(mean, float(np.std(defined, ddof=1)) if len(defined) > 1 else math.nan, len(defined))
 
-    def __str__(self) -> str:
+    def text(self, digits: int) -> str:
         if not self.n:
             return "undefined"
-        return f"{self.mean:.2f}" + (f" ± {self.sd:.2f}" if self.n > 1 else "")
+        return f"{self.mean:.{digits}f}" + (f" ± {self.sd:.{digits}f}" if self.n > 1 else "")
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class PaperTable:
     columns: Sequence[str]
     rows: Mapping[tuple[str, str], Sequence[Spread]]  # by subject and model
     subject: str  # what the first column holds
+    digits: int = 3
 
 
 def write_tables(folder: Path, tables: Sequence[PaperTable], notes: Sequence[str]) -> str:
@@ -76,7 +77,10 @@ def write_tables(folder: Path, tables: Sequence[PaperTable], notes: Sequence[str
 
 def _grid(table: PaperTable, style: str) -> str:
     escape = _markdown if style == "github" else _latex
-    rows = [[escape(str(cell)) for cell in (*row, *spreads)] for row, spreads in table.rows.items()]
+    rows = [
+        [*map(escape, row), *(escape(spread.text(table.digits)) for spread in spreads)]
+        for row, spreads in table.rows.items()
+    ]
     return tabulate(
         rows, [*map(escape, [table.subject, "model", *table.columns])], style, disable_numparse=True
     )

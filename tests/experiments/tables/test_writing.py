@@ -8,7 +8,7 @@ from experiments.tables.writing import PaperTable, Spread, write_tables
 def test_labels_stay_text_and_undefined_figures_stay_undefined(tmp_path):
     label = "=a|b <i>\\input{x} 5%"
     spreads = [Spread.of([0.2, None, 0.4]), Spread.of([math.nan]), Spread.of([0.5])]
-    table = PaperTable("Table 1", "Scores.", ["x", "y", "z"], {(label, "rnn_128"): spreads}, "behaviour")
+    table = PaperTable("Table 1", "Scores.", ["x", "y", "z"], {(label, "rnn_128"): spreads}, "behaviour", 2)
     markdown = write_tables(tmp_path, [table], ["Simulated."])
 
     row = markdown.splitlines()[-1]
