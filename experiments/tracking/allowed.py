@@ -16,9 +16,10 @@ from experiments.validation import SCORES
 # The parser holds each of these to a number, a switch or one of our own words.
 _SETTINGS = {
     "trainer": "max_epochs max_steps precision gradient_clip_val accumulate_grad_batches num_nodes",
-    "model": "kind loss optimizer lr weight_decay width levels jitter refine regression "
+    "model": "kind optimizer lr weight_decay width levels jitter refine regression "
     "hidden layers transitions momentum schedule",
-    "data": "batch_size crop crop_steps epoch_batches window_s inputs epoch_windows vote_stride jitter dropout",
+    "data": "batch_size crop crop_steps epoch_batches window_s inputs epoch_windows vote_stride "
+    "jitter dropout reverse",
     "protocol": "refit val_share test_share folds split_seed per_behaviour members step_frames",
     "decode": "nms nms_strength vote floor threshold bouts_from infer_exclusive",
     "evaluation": "splits test_share val_share vote keep baselines permutations",

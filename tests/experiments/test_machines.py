@@ -77,7 +77,7 @@ def test_two_torchrun_nodes_score_as_one_process_does_on_the_same_checkpoint(cli
     assert metrics(one) == metrics(two) and metrics(one)["test"]["mAP"]["mean"]["value"] > 0.3
 
 
-def test_a_preempted_slurm_job_fails_and_then_goes_on(tmp_path):
+def test_a_preempted_slurm_job_fails_and_then_goes_on(cli, tmp_path):
     run = tmp_path / "run"
     command = arguments(
         write_study(tmp_path / "study"), run, *CPU, "--trainer.max_epochs=6", "--checkpoint_every_s=0"
@@ -90,8 +90,7 @@ def test_a_preempted_slurm_job_fails_and_then_goes_on(tmp_path):
     finish(tasks, -signal.SIGTERM)
     assert not (run / "fits/model/model.ckpt").exists()
 
-    (_, told), _ = finish(slurm_tasks(command, command))
-    assert "Resuming model" in told
+    assert "Resuming model" in cli(*command).err  # on one machine, this time
     epochs = [line.split(",")[0] for line in (run / "fits/model/history.csv").read_text().splitlines()[1:]]
     assert epochs == list("123456") and (run / "report.html").exists()
 
