@@ -62,7 +62,10 @@ class Training:
 
     def trainer(self, callbacks: Sequence[Callback] = (), **overrides: Any) -> Trainer:
         options = self.config.trainer_options() | overrides
-        options["callbacks"] = [PlainSignals(), *callbacks, *_as_list(options["callbacks"])]
+        users = _as_list(options["callbacks"])
+        if options["limit_val_batches"] == 0:  # as in a refit, where early stopping has nothing to watch
+            users = [one for one in users if not str(getattr(one, "monitor", "")).startswith("val/")]
+        options["callbacks"] = [PlainSignals(), *callbacks, *users]
         options["plugins"] = [WholeCheckpoints(), *_as_list(options["plugins"])]
         options["default_root_dir"] = self.run.folder
         options["enable_progress_bar"] = False
@@ -162,6 +165,10 @@ def checked_trainer(config: Config) -> Trainer:
     require(
         not any(word in str(strategy) for word in ("spawn", "fork", "notebook")),
         f"--trainer.strategy={strategy} cannot run several fits in turn. Use ddp, the default.",
+    )
+    require(
+        not config.config.trainer.overfit_batches,
+        "--trainer.overfit_batches would replace the way batches are drawn. Use --trainer.limit_train_batches.",
     )
     try:
         trainer = Trainer(**config.trainer_options())

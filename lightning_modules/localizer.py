@@ -70,6 +70,8 @@ class Localizer(LightningModule):
         self.network = build_network(**self.architecture)
 
     def on_fit_start(self) -> None:
+        usable = ("32-true", "bf16-mixed", "16-mixed")
+        require(self.trainer.precision in usable, f"--trainer.precision must be one of {', '.join(usable)}.")
         # The pyramid's operations are too small to share out: more threads double the CPU time for little
         # gain, and stall one another on a busy machine.
         self._threads = torch.get_num_threads()

@@ -1,6 +1,7 @@
 """ActivityNet's JSON layouts: `database` for coded recordings, and `results` for ranked detections."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from dyadscope import __version__
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.fields import GRID_KEYS, parse_crop, parse_grid, parse_subset, require_plain_name
 from dyadscope.behaviour.study import BehaviourStudy, Recording
@@ -18,6 +20,13 @@ from dyadscope.settings import Settings, parse_number
 from dyadscope.spans import as_spans
 from dyadscope.storage import write_text
 from dyadscope.text import read_json
+
+# Our results list every recording that was searched, even those in which nothing was found.
+_OURS = "dyadscope "
+_NEAR_MISSES = {
+    "subject": r"(subj(ect)?|participant|child|infant|person)[ _-]?(id|name)?",
+    "subset": "split|set",
+}
 
 
 def read_codings(path: Path) -> dict[str, Coding]:
@@ -53,14 +62,28 @@ def read_entries(path: Path) -> dict[str, Any]:
     """Each recording's entry in the `database` layout, with the file's own time grid filled in."""
     document = read_json(path)
     if isinstance(document, dict) and isinstance(results := document.get("results"), dict):
-        return {name: {"annotations": detections} for name, detections in results.items()}
+        ours = str(document.get("version")).startswith(_OURS)
+        return {
+            name: {"annotations": detections, "ranked_here": ours} for name, detections in results.items()
+        }
     if not isinstance(document, dict) or not isinstance(document.get("database"), dict):
         raise InputError(f'{path}: expected {{"database": {{name: ...}}}} or {{"results": {{name: ...}}}}.')
     shared = {key: document[key] for key in GRID_KEYS if key in document}
     return {
-        name: shared | entry if isinstance(entry, dict) else entry
+        name: shared | _with_known_keys(entry, f"{path}, recording {name}")
+        if isinstance(entry, dict)
+        else entry
         for name, entry in document["database"].items()
     }
+
+
+def _with_known_keys(entry: dict[str, Any], place: str) -> dict[str, Any]:
+    """Unknown keys are passed over, so a misnamed subject or subset would split a child silently."""
+    entry = {key.strip().lower(): value for key, value in entry.items()}
+    for meant, pattern in _NEAR_MISSES.items():
+        if meant not in entry and (key := next((key for key in entry if re.fullmatch(pattern, key)), None)):
+            raise InputError(f'{place} has "{key}" and no "{meant}". Rename it, or add "{meant}" too.')
+    return entry
 
 
 def write_results(path: Path, detections: Mapping[str, Events]) -> None:
@@ -75,7 +98,7 @@ def results_text(detections: Mapping[str, Events]) -> str:
         ]
         for name, found in detections.items()
     }
-    return json.dumps({"results": results}, ensure_ascii=False) + "\n"
+    return json.dumps({"version": _OURS + __version__, "results": results}, ensure_ascii=False) + "\n"
 
 
 def read_study(root: Path, settings: Settings, problems: Problems) -> BehaviourStudy:
@@ -84,7 +107,7 @@ def read_study(root: Path, settings: Settings, problems: Problems) -> BehaviourS
     second: dict[str, Coding] = {}
     if second_path.exists():
         with problems.collect():
-            second = read_codings(second_path)
+            second = read_second_coder(second_path)
     grid = {key: value for key in GRID_KEYS if (value := settings.number(key)) is not None}
     videos = {video.stem: video for video in sorted(root.glob("videos/[!.]*"))}
 
@@ -100,7 +123,20 @@ def read_study(root: Path, settings: Settings, problems: Problems) -> BehaviourS
                 )
             recording = _recording(root, name, grid | entry, coding, videos.get(name))
             recordings.append(replace(recording, second_coding=second.get(name)))
+    if len(recordings) > 1 and all(item.subject == item.name and not item.family for item in recordings):
+        problems.notices.append(
+            'Each recording counts as a different person. If a child has several, give them one "subject".'
+        )
     return BehaviourStudy(root, tuple(recordings))
+
+
+def read_second_coder(path: Path) -> dict[str, Coding]:
+    """A recording that is listed without `annotations` was not coded twice."""
+    return {
+        name: coding
+        for name, (entry, coding) in read_entries_and_codings(path).items()
+        if "annotations" in entry
+    }
 
 
 def _recording(root: Path, name: str, entry: dict[str, Any], coding: Coding, video: Path | None) -> Recording:

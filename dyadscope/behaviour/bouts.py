@@ -44,23 +44,26 @@ class Coder:
 
     @staticmethod
     def mean(coders: Sequence["Coder"]) -> "Coder":
-        """The coder for several folds' models together: mean thresholds, and the rules that all share."""
+        """The coder for several folds' models together: mean thresholds, and the rules that none disputes."""
         labels = sorted({label for coder in coders for label in coder.thresholds})
         knowing = {label: [coder for coder in coders if label in coder.thresholds] for label in labels}
         points = frozenset(
             label for label in labels if all(label in coder.points for coder in knowing[label])
         )
-        return Coder(
-            coders[0].decoding,
-            {label: fmean(coder.thresholds[label] for coder in knowing[label]) for label in labels},
-            points,
-            {
-                label: [
-                    rival for rival in rivals if all(rival in coder.rivals.get(label, ()) for coder in coders)
-                ]
-                for label, rivals in coders[0].rivals.items()
-            },
-        )
+        thresholds = {label: fmean(coder.thresholds[label] for coder in knowing[label]) for label in labels}
+        rivals = {}
+        for label in labels:
+            named = sorted({rival for coder in coders for rival in coder.rivals.get(label, ())})
+            rivals[label] = [
+                rival
+                for rival in named
+                if all(
+                    rival in coder.rivals.get(label, ())
+                    for coder in knowing[label]
+                    if rival in coder.thresholds
+                )
+            ]
+        return Coder(coders[0].decoding, thresholds, points, rivals)
 
     def predict(self, outputs: StepOutputs) -> Prediction:
         detections = detect(outputs, self.decoding, self.points)

@@ -12,13 +12,13 @@ from dyadscope.behaviour.lab.codemap import CodeMap
 from dyadscope.behaviour.lab.proposal import stated_or_proposed
 from dyadscope.behaviour.lab.reading import LabStudy
 from dyadscope.behaviour.lab.translation import Placement, Translator, coded_block
-from dyadscope.behaviour.loading import checked, study_settings
+from dyadscope.behaviour.loading import checked, study_settings, with_sound_events
 from dyadscope.behaviour.study import Recording
 from dyadscope.codes.observations import Observation
 from dyadscope.codes.reading import read_codes
 from dyadscope.errors import Problems, require
 from dyadscope.settings import Settings
-from dyadscope.tables import ColumnMap
+from dyadscope.tables import ColumnMap, read_table
 from dyadscope.text import read_yaml
 from dyadscope.video.probe import probe
 
@@ -29,6 +29,7 @@ class Codings:
 
     recordings: dict[str, Recording]
     complete: bool = False  # a recording that is absent was searched, and nothing was found in it
+    ranked: bool = False  # known to be ranked detections
     simulated: bool = False
     mapped: tuple[str, ...] = ()  # the code map's behaviours, which need not all occur
 
@@ -80,7 +81,13 @@ class CodingReader:
         settings = study_settings(root, self.problems)
         if not (root / sheet.NAME).exists():
             codings = _json(root / "annotations.json", root / "annotations_coder2.json")
-            return replace(codings, simulated=settings.flag("simulated"))
+            recordings = dict(codings.recordings)
+            for name, item in codings.recordings.items():
+                with self.problems.collect(f"{root}, recording {name}"):
+                    recordings[name] = (
+                        with_sound_events(item, self.problems) if item.coding.duration else item
+                    )
+            return replace(codings, recordings=recordings, simulated=settings.flag("simulated"))
         lab = LabStudy(root, settings, self.problems, codes_only=True)
         self.code_map = self.code_map or lab.code_map
         study = lab.read()
@@ -113,6 +120,10 @@ class CodingReader:
         is_table = (
             all(one.by_model and not one.media for one in observations) and path.suffix.lower() == ".csv"
         )
+        if is_table and (searched := _searched(path)):
+            empty = Coding(Events.of())
+            recordings = {name: Recording(name, name, 0.0, empty) for name in searched} | recordings
+            is_table = False
         return Codings(recordings, complete=is_table, mapped=tuple(translator.code_map.behaviours))
 
     def _placement(self, path: Path, observation: Observation, known: Recording | None) -> Placement:
@@ -145,9 +156,10 @@ class CodingReader:
 
 
 def _json(path: Path, second_path: Path | None = None) -> Codings:
-    second = activitynet.read_codings(second_path) if second_path and second_path.exists() else {}
+    second = activitynet.read_second_coder(second_path) if second_path and second_path.exists() else {}
     recordings = {}
-    for name, (entry, coding) in activitynet.read_entries_and_codings(path).items():
+    entries = activitynet.read_entries_and_codings(path)
+    for name, (entry, coding) in entries.items():
         subset = str(entry.get("subset") or "") or None
         recordings[name] = Recording(
             name,
@@ -158,10 +170,21 @@ def _json(path: Path, second_path: Path | None = None) -> Codings:
             subset,
             str(entry.get("family") or "") or None,
         )
+    if any(entry.get("ranked_here") for entry, _ in entries.values()):
+        return Codings(recordings, ranked=True)
     scored = any((item.coding.events.scores != 1).any() for item in recordings.values())
     return Codings(
         recordings, complete=scored or not any(item.coding.duration for item in recordings.values())
     )
+
+
+def _searched(path: Path) -> list[str]:
+    """A table of bouts has no row for an empty recording, but the file that we wrote beside it does."""
+    summary, ranking = path.with_suffix(".summary.csv"), path.with_suffix(".json")
+    if summary.is_file():
+        return read_table(summary, ["recording"]).texts("recording")
+    entries = activitynet.read_entries(ranking) if ranking.is_file() and path.stem == "predictions" else {}
+    return [name for name, entry in entries.items() if entry.get("ranked_here")]
 
 
 def _length(coding: Coding) -> float:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from dyadscope.behaviour import activitynet
-from dyadscope.behaviour.events import OVERRUN_S, Events
+from dyadscope.behaviour.events import OVERRUN_S, Coding, Events
 from dyadscope.behaviour.fields import GRID_KEYS
 from dyadscope.behaviour.lab import reading as lab
 from dyadscope.behaviour.lab import sheet
@@ -54,7 +54,7 @@ def checked(study: BehaviourStudy, settings: Settings, problems: Problems) -> Be
     recordings = []
     for recording in study.recordings:
         with problems.collect(f"{root}, recording {recording.name}"):
-            recordings.append(_with_sound_events(_with_sound_features(recording), problems))
+            recordings.append(with_sound_events(_with_sound_features(recording), problems))
     require(recordings or problems.errors, f"{root} lists no recordings. Add some.")
     study = replace(study, recordings=tuple(recordings), simulated=settings.flag("simulated"))
     with problems.collect():
@@ -93,22 +93,34 @@ def _with_sound_features(recording: Recording) -> Recording:
     return recording
 
 
-def _with_sound_events(recording: Recording, problems: Problems) -> Recording:
-    events, duration = recording.coding.events, recording.duration
+def with_sound_events(recording: Recording, problems: Problems) -> Recording:
+    """Both coders' events, with small overruns clipped and repeats dropped."""
+    second = recording.second_coding and _sound(
+        recording.second_coding, recording, problems, "second coder's "
+    )
+    return replace(recording, coding=_sound(recording.coding, recording, problems, ""), second_coding=second)
+
+
+def _sound(coding: Coding, recording: Recording, problems: Problems, whose: str) -> Coding:
+    events, duration = coding.events, recording.duration
     outside = (events.spans[:, 0] < -OVERRUN_S) | (events.spans[:, 1] > duration + OVERRUN_S)
     for label, start, end, _ in events[outside].rows():
         raise InputError(
-            f"{label} at {start:g}–{end:g} s lies outside the recording's {duration:g} s "
+            f"{whose}{label} at {start:g}–{end:g} s lies outside the recording's {duration:g} s "
             f"(events that do: {outside.sum()}). Check the duration, and that times are in seconds."
         )
     clipped = replace(events, spans=events.spans.clip(0, duration))
     if count := (clipped.spans != events.spans).any(axis=1).sum():
-        problems.notices.append(f"Recording {recording.name}: events clipped to its {duration:g} s: {count}.")
+        problems.notices.append(
+            f"Recording {recording.name}: {whose}events clipped to its {duration:g} s: {count}."
+        )
     clipped = clipped[events.is_point | ~clipped.is_point].in_time_order()
     unique = clipped[~_repeats(clipped)]
     if count := len(clipped) - len(unique):
-        problems.notices.append(f"Recording {recording.name}: events given twice and counted once: {count}.")
-    return replace(recording, coding=replace(recording.coding, events=unique, duration=duration))
+        problems.notices.append(
+            f"Recording {recording.name}: {whose}events given twice and counted once: {count}."
+        )
+    return replace(coding, events=unique, duration=duration)
 
 
 def _repeats(ordered: Events) -> np.ndarray:
@@ -162,7 +174,7 @@ def _check_channels(study: BehaviourStudy, problems: Problems) -> None:
 def _check_spellings(study: BehaviourStudy, problems: Problems) -> None:
     """Names that differ only in spelling would split one behaviour, or put one child on both sides."""
     for kind, names in (
-        ("label", lambda item: np.unique(item.coding.events.labels).tolist()),
+        ("label", _labels),
         ("subject", lambda item: [item.subject]),
         ("family", lambda item: [item.family or ""]),
     ):
@@ -173,6 +185,11 @@ def _check_spellings(study: BehaviourStudy, problems: Problems) -> None:
         for variants in (variants for variants in spellings.values() if len(variants) > 1):
             places = " and ".join(f"{name!r} in recording {where}" for name, where in variants.items())
             problems.errors.append(f"{study.root}: a {kind} is spelt {places}. Use one spelling.")
+
+
+def _labels(recording: Recording) -> list[str]:
+    codings = filter(None, (recording.coding, recording.second_coding))
+    return np.unique(Events.join(coding.events for coding in codings).labels).tolist()
 
 
 def _likeness(kind: str, name: str) -> str:

@@ -20,6 +20,7 @@ from dyadscope.metrics.ap import match
 class Scoring:
     recordings: list[Recording]  # in name order, with the reference coding
     others: dict[str, Coding]
+    ranked: bool = False
 
     @classmethod
     def of(cls, truth: Codings, other: Codings, subset: str | None, problems: Problems) -> "Scoring":
@@ -55,7 +56,13 @@ class Scoring:
             problems.notices.append(
                 f"Recordings of unknown length are taken to end at their last event: {len(unknown)}."
             )
-        return cls(recordings, others)
+        sides = sorted({item.subset or "" for item in chosen})
+        if len(sides) > 1 and any((coding.events.scores != 1).any() for coding in others.values()):
+            problems.notices.append(
+                f"This pools the subsets {', '.join(sides)}. A model does better where it was trained: "
+                "choose one with --subset."
+            )
+        return cls(recordings, others, other.ranked)
 
     def on_all_time(self) -> "Scoring":
         def whole(coding: Coding) -> Coding:
@@ -71,6 +78,7 @@ class Scoring:
                 for item in self.recordings
             ],
             {name: whole(coding) for name, coding in self.others.items()},
+            self.ranked,
         )
 
     @property
@@ -96,7 +104,7 @@ class Scoring:
             )
             if (overlaps & (events.scores[1:] != events.scores[:-1])).any():
                 return True
-        return False
+        return self.ranked
 
     def ap(self, thresholds: Sequence[float]) -> dict[str, Any]:
         """Time that either coder left uncoded is left out."""

@@ -5,7 +5,7 @@ t-IoU reaches the threshold. An unmatched detection that lies mostly in uncoded 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,10 +36,9 @@ def match(
     """
     names = sorted(truth)
     real, real_in = _pooled([truth[name].coded_events() for name in names])
-    per_recording = [found.get(name, Events.of()) for name in names]
-    guesses, guess_in = _pooled(per_recording)
-    uncoded = [_uncoded(truth[name], events) for name, events in zip(names, per_recording, strict=True)]
-    excused = np.concatenate([np.zeros(0, bool), *uncoded])
+    parts = [_in_coded_time(found.get(name, Events.of()), truth[name].ignore) for name in names]
+    guesses, guess_in = _pooled([events for events, _ in parts])
+    excused = np.concatenate([np.zeros(0, bool), *(uncoded for _, uncoded in parts)])
 
     matches = {}
     for label in np.union1d(real.labels, guesses.labels).tolist():
@@ -92,11 +91,15 @@ def _pooled(parts: list[Events]) -> tuple[Events, np.ndarray]:
     return Events.join(parts), np.repeat(np.arange(len(parts)), [len(part) for part in parts]).astype(int)
 
 
-def _uncoded(coding: Coding, found: Events) -> np.ndarray:
-    if not len(coding.ignore):
-        return np.zeros(len(found), bool)
-    spans = found.spans + np.outer(found.is_point, [0, 1e-6])
-    return seconds_within(spans, coding.ignore) > lengths(spans) / 2
+def _in_coded_time(found: Events, ignore: np.ndarray) -> tuple[Events, np.ndarray]:
+    """The detections trimmed as the truth is, and whether each lay mostly in uncoded time."""
+    if not len(ignore):
+        return found, np.zeros(len(found), bool)
+    numbered = Coding(replace(found, scores=np.arange(len(found))), ignore).coded_events()
+    whole = found[numbered.scores]
+    return replace(whole, spans=numbered.spans), seconds_within(whole.spans, ignore) > lengths(
+        whole.spans
+    ) / 2
 
 
 def _claim(

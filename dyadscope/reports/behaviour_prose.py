@@ -30,9 +30,10 @@ def judge(agreement: Mapping[str, Any], label: str) -> str:
         return "not shown to beat chance"
     if pair and pair["human"][label]["people"] >= MIN_PEOPLE and pair["other"][label]["time_kappa"].low > 0:
         gap: Estimate = pair["time_kappa_gap"][label]
-        if gap.low > -MARGIN:
+        if not gap.low > -MARGIN:
+            return "below the second coder" if gap.high < 0 else "may be below the second coder"
+        if pair["human"][label]["time_kappa"].value >= FAIR_KAPPA:  # matching a poor coder is no merit
             return "level with the second coder"
-        return "below the second coder" if gap.high < 0 else "may be below the second coder"
     if kappa.low >= HIGH_KAPPA:
         return "high agreement"
     return "fair agreement" if kappa.low >= FAIR_KAPPA else "needs a coder's correction"

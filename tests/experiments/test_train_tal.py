@@ -133,6 +133,34 @@ def test_cross_validation_tests_everyone_and_predicts_with_all_folds(cli, study,
     assert json.loads((tmp_path / "out.json").read_text())["results"]["r0"]
 
 
+def test_score_repeats_the_figures_of_a_run_that_drew_its_own_split(cli, tmp_path):
+    study = write_study(tmp_path / "study", [(None, 8)], points=True)
+    edit(
+        study,
+        lambda database: [
+            entry["annotations"].append(entry["annotations"][0]) for entry in database.values()
+        ],
+    )
+    run = train(study, tmp_path / "run", "--data.epoch_batches=15")
+    ranked, bouts = (
+        json.loads(cli("score", study, run / f"predictions.{kind}", "--json").out) for kind in ("json", "csv")
+    )
+    test = metrics(run)["test"]
+    assert ranked["recordings"] == bouts["recordings"] == 2 and ranked["agreement"] is None
+    assert ranked["mean_mAP"] == pytest.approx(test["mAP"]["mean"]["value"])
+    assert bouts["kappa"]["look"] == pytest.approx(
+        test["agreement"]["behaviours"]["look"]["time_kappa"]["value"]
+    )
+
+
+STOP_EARLY = '--trainer.callbacks={"class_path": "EarlyStopping", "init_args": {"monitor": "val/mAP"}}'
+
+
+@pytest.mark.parametrize("option", ["--trainer.fast_dev_run=true", STOP_EARLY])
+def test_lightnings_own_options_still_test_everyone(study, tmp_path, option):
+    assert metrics(train(study, tmp_path, option))["test"]["recordings"] == 3
+
+
 def test_a_finished_run_is_shown_again_and_not_touched(cli, study, quick):
     before = {path: path.stat().st_mtime_ns for path in quick.rglob("[!.]*") if path.is_file()}
     assert "Average precision" in cli(*arguments(study, quick)).out
@@ -169,6 +197,7 @@ def test_options_override_a_preset_and_interpolations_follow(cli, tmp_path):
         ("--preset=papr", "Did you mean 'paper'"),
         ("--model.wid=8", "--model.wid"),
         ("--decode.nms=soft", "gaussian"),
+        ("--trainer.overfit_batches=1", "overfit_batches"),
         ("--data.batch_size=0", "above 0"),
         ("--trainer.accelerator=abacus", "--trainer options"),
     ],

@@ -1,5 +1,7 @@
 """A study is checked on load, and every fault names its recording before any training."""
 
+import json
+
 import numpy as np
 import pytest
 from behaviour_studies import arguments, edit, write_study
@@ -29,6 +31,11 @@ def with_event(label, segment):
     return with_entry(annotations=[{"label": label, "segment": segment}])
 
 
+def second_coder(label, segment):
+    document = {"database": {"r2": {"annotations": [{"label": label, "segment": segment}]}}}
+    return lambda root: (root / "annotations_coder2.json").write_text(json.dumps(document))
+
+
 def cut_short(root):
     path = root / "features/r2.npy"
     path.write_bytes(path.read_bytes()[:-100])
@@ -49,6 +56,13 @@ FAULTS = {
     "no number": (with_event("look", [1, None]), "number"),
     "other case": (with_event("Look", [1, 2]), "spelling"),
     "unknown subset": (with_entry(subset="tset"), "Did you mean 'test'"),
+    "Both Sides": (with_entry(Subject="child-r7"), "both sides"),
+    "subject misnamed": (
+        lambda root: edit(root, lambda all: all["r2"].update(child_id=all["r2"].pop("subject"))),
+        "child_id",
+    ),
+    "second coder's spelling": (second_coder("Look", [1, 2]), "spelling"),
+    "second coder's unit": (second_coder("look", [1000, 2000]), "second coder's look"),
     "both sides": (with_entry(subject="child-r7"), "both sides"),
 }
 

@@ -98,6 +98,12 @@ def test_a_behaviour_absent_from_validation_keeps_its_threshold():
     assert tuned.thresholds == {"a": 0.5}
 
 
+def test_a_fold_that_never_saw_a_behaviour_does_not_undo_its_exclusion():
+    knows = Coder(Decoding(), {"a": 0.4, "rare": 0.5}, rivals={"a": ["rare"], "rare": ["a"]})
+    together = Coder.mean([Coder(Decoding(), {"a": 0.6}), knows])
+    assert (together.rivals, together.thresholds) == (knows.rivals, {"a": 0.5, "rare": 0.5})
+
+
 def test_models_of_one_behaviour_are_averaged_and_others_set_beside():
     both = combine([outputs(a=[0.2]), outputs(b=[0.9]), outputs(a=[0.4])])
     assert both.behaviours == ("a", "b")

@@ -70,6 +70,11 @@ def test_an_unmatched_detection_is_dropped_only_if_mostly_uncoded(stray, expecte
     assert ap(truth, {"x": Events.of("a", [stray, [0, 2]], [0.9, 0.5])})[0] == expected
 
 
+def test_a_bout_that_runs_on_into_uncoded_time_matches_itself():
+    truth = {"x": Coding(Events.of("a", [8, 20]), ignore=as_spans([10, 30]))}
+    assert (ap(truth, {"x": Events.of("a", [8, 20])}) == 1).all()
+
+
 def test_points_match_by_nearness():
     truth = {"x": Coding(Events.of("a", [5, 5]))}
     assert ap(truth, {"x": Events.of("a", [5.4, 5.4])}).tolist() == [1, 1, 0, 0]
