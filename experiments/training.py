@@ -168,7 +168,7 @@ def checked_trainer(config: Config) -> Trainer:
     )
     require(
         not config.config.trainer.overfit_batches,
-        "--trainer.overfit_batches would replace the way batches are drawn. Use --trainer.limit_train_batches.",
+        "--trainer.overfit_batches cannot work with our batches. Use --trainer.limit_train_batches.",
     )
     try:
         trainer = Trainer(**config.trainer_options())
