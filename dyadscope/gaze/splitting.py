@@ -80,12 +80,19 @@ def given_split(
     return Split(*(tuple(sorted(side)) for side in (train, val, test)))
 
 
-def permuted(labels: Labels, strata: Mapping[str, object], rng: np.random.Generator) -> dict[str, bool]:
-    """The labels shuffled among the people of each stratum."""
+def permuted(
+    labels: Labels, strata: Mapping[str, object], families: Mapping[str, str], rng: np.random.Generator
+) -> dict[str, bool]:
+    """The labels shuffled within each stratum. Families of one size swap theirs whole."""
+    blocks: dict[tuple[object, int], list[list[str]]] = {}
+    for family in _by_family(labels, families):
+        blocks.setdefault((strata[family[0]], len(family)), []).append(family)
     shuffled: dict[str, bool] = {}
-    for stratum in dict.fromkeys(strata[person] for person in sorted(labels)):
-        people = [person for person in sorted(labels) if strata[person] == stratum]
-        shuffled.update(zip(people, rng.permutation([labels[p] for p in people]).tolist(), strict=True))
+    for alike in blocks.values():
+        for family, donor in zip(alike, rng.permutation(len(alike)), strict=True):
+            shuffled.update(
+                zip(family, rng.permutation([labels[p] for p in alike[donor]]).tolist(), strict=True)
+            )
     return shuffled
 
 

@@ -67,7 +67,9 @@ def plan(study: GazeStudy, evaluation: Evaluation, seed: int) -> list[Fold]:
         for index, case in enumerate(study.cases):
             labels, prefix = study.labels(case), f"case-{index}"
             if permutation:
-                labels = permuted(labels, roles, np.random.default_rng([seed, index, permutation]))
+                labels = permuted(
+                    labels, roles, study.families(), np.random.default_rng([seed, index, permutation])
+                )
                 prefix += f"-shuffle-{permutation}"
             for number in range(1 if study.has_split else evaluation.splits):
                 rng = np.random.default_rng([seed, index, permutation, number + 1])

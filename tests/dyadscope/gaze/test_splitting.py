@@ -47,6 +47,14 @@ def test_a_studys_own_split_stands_and_validation_comes_from_its_training_side()
 
 def test_labels_are_shuffled_within_strata():
     strata = {name: name < "p25" for name in LABELS}
-    shuffled = permuted(LABELS, strata, np.random.default_rng(0))
+    shuffled = permuted(LABELS, strata, ALONE, np.random.default_rng(0))
     assert shuffled != LABELS
     assert [sum(shuffled[name] for name in LABELS if strata[name] == one) for one in (True, False)] == [6, 26]
+
+
+def test_siblings_who_share_a_group_still_share_one_after_a_shuffle():
+    families = {f"p{number:02d}": f"f{number // 2}" for number in range(20)}
+    labels = {name: name >= "p10" for name in families}
+    shuffled = permuted(labels, dict.fromkeys(labels), families, np.random.default_rng(0))
+    assert shuffled != labels and sum(shuffled.values()) == 10
+    assert len({(families[name], label) for name, label in shuffled.items()}) == 10
