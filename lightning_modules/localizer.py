@@ -27,6 +27,7 @@ class Localizer(LightningModule):
         width: The pyramid's channels.
         levels: How often the pyramid halves the steps. Null follows from the study's bout lengths.
         jitter: Random gain, shift and noise on the pyramid's training inputs, in standard deviations.
+            Null follows from the number of channels for each training event.
         refine: Whether the pyramid takes a second look at each proposal.
         regression: Whether the paper's network has its regression head.
     """
@@ -37,6 +38,7 @@ class Localizer(LightningModule):
         behaviours: int,
         typical_steps: float,
         longest_steps: float,
+        events: int,
         *,
         kind: Literal["pyramid", "paper"] = "pyramid",
         optimizer: Literal["muon", "adamw", "sgd"] = "muon",
@@ -44,7 +46,7 @@ class Localizer(LightningModule):
         weight_decay: float = 0.3,
         width: int = 64,
         levels: int | None = None,
-        jitter: float = 0.15,
+        jitter: float | None = None,
         refine: bool = True,
         regression: bool = True,
     ) -> None:
@@ -59,6 +61,8 @@ class Localizer(LightningModule):
         require(kind == "paper" or regression, "--model.regression=false needs --model.kind=paper.")
         self.save_hyperparameters(logger=False)
         levels = levels or int(np.clip(np.ceil(np.log2(max(longest_steps, 1))) - 2, 3, 9))
+        if jitter is None:  # it guards against too few events, and only blurs where there are plenty
+            jitter = min(0.15, 0.3 * (channels / events) ** 0.5)
         pyramid = {"width": width, "levels": levels, "jitter": jitter, "refine": refine}
         sizes = {"regression": regression} if kind == "paper" else pyramid
         self.architecture: dict[str, Any] = {

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -174,7 +175,7 @@ def _recording(root: Path, name: str, entry: dict[str, Any], coding: Coding, vid
 def _name(entry: dict[str, Any], key: str) -> str | None:
     value = entry.get(key)
     require(not isinstance(value, list | dict), f"give {key} a single value.")
-    return None if value is None else str(value).strip() or None
+    return None if value is None else unicodedata.normalize("NFC", str(value).strip()) or None
 
 
 def _coding(entry: Any, problems: Problems, place: str) -> Coding:

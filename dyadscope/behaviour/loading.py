@@ -1,6 +1,7 @@
 """Loading a behaviour study of any kind, with the checks that hold for all of them."""
 
 import hashlib
+import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -194,4 +195,5 @@ def _labels(recording: Recording) -> list[str]:
 
 def _likeness(kind: str, name: str) -> str:
     """Spreadsheets drop the zeros of 007 in some cells and not in others."""
-    return name.casefold() if kind == "label" else name.casefold().lstrip("0")
+    folded = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+    return folded if kind == "label" else folded.lstrip("0")

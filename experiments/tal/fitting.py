@@ -80,7 +80,12 @@ def _data(
 def _untrained(training: Training, data: BehaviourData) -> Localizer:
     typical, longest = np.percentile(data.bout_steps, [50, 95]).tolist()
     module = Localizer(
-        data.channels, len(data.behaviours), typical, longest, **training.config.options("model")
+        data.channels,
+        len(data.behaviours),
+        typical,
+        longest,
+        len(data.bout_steps),
+        **training.config.options("model"),
     )
     if isinstance(module.network, PyramidTransformer):
         module.network.standardize(*data.statistics())

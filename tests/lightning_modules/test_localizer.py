@@ -19,7 +19,7 @@ PRESETS = ["default", "paper", "paper_classifier"]
 
 def preset(name, channels=6, behaviours=1):
     config = Config(TASK, ["--preset", name, "--data.study", "."])
-    return config, Localizer(channels, behaviours, 8.0, 30.0, **config.options("model"))
+    return config, Localizer(channels, behaviours, 8.0, 30.0, 100, **config.options("model"))
 
 
 @pytest.mark.parametrize("name", ["paper", "paper_classifier"])

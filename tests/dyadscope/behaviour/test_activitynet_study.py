@@ -55,6 +55,7 @@ FAULTS = {
     "milliseconds": (with_event("look", [3000, 4000]), "seconds"),
     "no number": (with_event("look", [1, None]), "number"),
     "other case": (with_event("Look", [1, 2]), "spelling"),
+    "other width of letter": (with_event("ｌｏｏｋ.", [1, 2]), "spelling"),
     "unknown subset": (with_entry(subset="tset"), "Did you mean 'test'"),
     "Both Sides": (with_entry(Subject="child-r7"), "both sides"),
     "subject misnamed": (
@@ -83,6 +84,13 @@ def test_check_tells_every_problem_at_once(cli, root):
     told = cli("check", root, status=2)
     assert all(place in told.err for place in ("r0.npy", "r1, event 3", "r2.npy"))
     assert "smile" in told.out
+
+
+def test_an_accent_typed_in_two_ways_is_one_label(root):
+    with_entry(annotations=[{"label": label, "segment": [1, 2]} for label in ("gaz\u00e9", "gaze\u0301")])(
+        root
+    )
+    assert load_study(root).behaviours == ["gaz\u00e9", "look", "smile"]
 
 
 def test_a_name_cannot_lead_out_of_the_study(cli, root):
