@@ -77,11 +77,10 @@ class BehaviourData(LightningDataModule):
 
     def statistics(self) -> tuple[torch.Tensor, torch.Tensor]:
         """Each channel's mean and standard deviation over a sample of coded training steps."""
-        tracks = self.tracks["train"]
-        share = min(1, _STATISTICS_STEPS / sum(track.coded.sum() for track in tracks))
+        share = min(1, _STATISTICS_STEPS / sum(map(len, self.coded_steps)))
         count, total, squares = 0, torch.zeros(self.channels).double(), torch.zeros(self.channels).double()
-        for track in tracks:
-            steps = np.flatnonzero(track.coded)[:: round(1 / share)]
+        for track, coded in zip(self.tracks["train"], self.coded_steps, strict=True):
+            steps = coded[:: round(1 / share)]
             values = torch.from_numpy(track.features.read()[steps]).double()
             count, total, squares = (
                 count + len(values),

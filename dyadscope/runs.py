@@ -20,6 +20,20 @@ _LOCK = ".lock"
 _HISTORY = "history.csv"
 
 
+@contextmanager
+def holding(folder: Path, record: str, kind: str, option: str) -> Iterator[None]:
+    """Lock a folder that is empty or already has its `record`. `option` is the one that names another."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / record).is_file() and any(not path.name.startswith(".") for path in folder.iterdir()):
+        raise InputError(f"{folder} holds files that are not a {kind}. Choose another {option}.")
+    try:
+        held = FileLock(folder / _LOCK).acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{folder} is in use by another {kind}. Choose another {option}.") from None
+    with held:
+        yield
+
+
 @dataclass(frozen=True)
 class Run:
     """`run.json` holds the format, the task and what the run was started with.
@@ -91,15 +105,7 @@ class Run:
     @contextmanager
     def claim(self, task: str, identity: dict[str, Any]) -> Iterator[None]:
         """Hold the folder for a new run, or for the same run going on. Refuse it to any other."""
-        ours = self.begun
-        self.folder.mkdir(parents=True, exist_ok=True)
-        if not ours and any(not path.name.startswith(".") for path in self.folder.iterdir()):
-            raise InputError(f"{self.folder} holds files that are not a run. Choose another --run_dir.")
-        try:
-            held = FileLock(self.folder / _LOCK).acquire(blocking=False)
-        except Timeout:
-            raise InputError(f"{self.folder} is in use by another run. Choose another --run_dir.") from None
-        with held:
+        with holding(self.folder, _MANIFEST, "run", "--run_dir"):
             if self.begun:
                 self._require_same(task, identity)
             else:

@@ -70,6 +70,11 @@ def runs(active: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.diff(active, prepend=False, append=False)).reshape(-1, 2)
 
 
+def means_within(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """The mean of values[first:stop] for each row of `bounds`, or 0 where that is empty."""
+    return lengths(np.r_[0, np.cumsum(values, dtype=float)][bounds]) / lengths(bounds).clip(min=1)
+
+
 def _starting_within(outer: np.ndarray, inner: np.ndarray, side: str) -> tuple[np.ndarray, np.ndarray]:
     order = np.argsort(inner[:, 0], kind="stable")
     starts = inner[order, 0]

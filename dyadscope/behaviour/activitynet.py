@@ -12,7 +12,14 @@ import numpy as np
 
 from dyadscope import __version__
 from dyadscope.behaviour.events import Coding, Events
-from dyadscope.behaviour.fields import GRID_KEYS, parse_crop, parse_grid, parse_subset, require_plain_name
+from dyadscope.behaviour.fields import (
+    GRID_KEYS,
+    parse_crop,
+    parse_grid,
+    parse_subset,
+    require_plain_name,
+    stated_grid,
+)
 from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.codes.observations import Code, Observation
 from dyadscope.errors import InputError, Problems, require
@@ -109,7 +116,7 @@ def read_study(root: Path, settings: Settings, problems: Problems) -> BehaviourS
     if second_path.exists():
         with problems.collect():
             second = read_second_coder(second_path)
-    grid = {key: value for key in GRID_KEYS if (value := settings.number(key)) is not None}
+    grid = stated_grid(settings)
     videos = {video.stem: video for video in sorted(root.glob("videos/[!.]*"))}
 
     recordings = []

@@ -10,7 +10,7 @@ import numpy as np
 from dyadscope.behaviour.detection import Decoding, detect
 from dyadscope.behaviour.events import Events
 from dyadscope.behaviour.outputs import StepOutputs
-from dyadscope.spans import covers, index_ranges, lengths, runs
+from dyadscope.spans import covers, index_ranges, lengths, means_within, runs
 
 # Bouts are drawn on a grid this many times finer than the steps.
 TICKS_PER_STEP = 8
@@ -78,8 +78,7 @@ class Coder:
             ticks = runs((curve >= self.thresholds[label]) & self.beats_rivals(label, curves))
             if self.decoding.bouts_from == "presence":  # the features cannot vouch for anything shorter
                 ticks = ticks[lengths(ticks) >= TICKS_PER_STEP / 2]
-            total = np.r_[0, np.cumsum(curve, dtype=float)]
-            parts.append(Events.of(label, edges[ticks], (lengths(total[ticks]) / lengths(ticks)).round(6)))
+            parts.append(Events.of(label, edges[ticks], means_within(curve, ticks).round(6)))
         for label in self.points:
             found = detections.labelled(label)
             found = found[np.unique(found.spans[:, 0], return_index=True)[1]]
@@ -134,5 +133,4 @@ def _steadied(presence: np.ndarray, bounds: np.ndarray, weights: np.ndarray) -> 
         starts, ends = (np.bincount(side, values, len(presence) + 1) for side in bounds.T)
         return np.cumsum(starts - ends)[:-1]
 
-    means = lengths(np.r_[0, np.cumsum(presence)][bounds]) / lengths(bounds).clip(min=1)
-    return (presence + over_ticks(weights * means)) / (1 + over_ticks(weights))
+    return (presence + over_ticks(weights * means_within(presence, bounds))) / (1 + over_ticks(weights))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from dyadscope.errors import InputError, require, suggest
-from dyadscope.settings import parse_number
+from dyadscope.settings import Settings, parse_number
 from dyadscope.timegrid import TimeGrid
 
 GRID_KEYS = ("fps", "feat_stride", "num_frames")
@@ -26,6 +26,11 @@ def parse_subset(subset: str | None) -> str | None:
     if subset and subset.lower() not in _SUBSETS:
         raise InputError(f"unknown subset {subset!r}. {suggest(subset, set(_SUBSETS.values()))}")
     return _SUBSETS[subset.lower()] if subset else None
+
+
+def stated_grid(settings: Settings) -> dict[str, float]:
+    """What study.yaml says of the time grid."""
+    return {key: value for key in GRID_KEYS if (value := settings.number(key)) is not None}
 
 
 def parse_grid(entry: dict[str, Any], where: str) -> TimeGrid:

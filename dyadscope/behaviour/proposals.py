@@ -3,7 +3,7 @@
 import numpy as np
 
 from dyadscope.behaviour.nms import neighbours
-from dyadscope.spans import iou, lengths, runs
+from dyadscope.spans import iou, lengths, means_within, runs
 
 # Proposals are twins when both ends agree to within this share of their length.
 _TWIN_SHARE = 0.2
@@ -23,8 +23,7 @@ def proposed(values: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
 def positive_runs(presence: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray]:
     """Each run of positive steps, scored by its mean probability."""
     bounds = runs(presence >= threshold)
-    total = np.r_[0, np.cumsum(presence, dtype=float)]
-    return bounds - 0.5, lengths(total[bounds]) / lengths(bounds)
+    return bounds - 0.5, means_within(presence, bounds)
 
 
 def vote(spans: np.ndarray, scores: np.ndarray, agreement: float) -> tuple[np.ndarray, np.ndarray]:

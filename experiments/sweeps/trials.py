@@ -8,10 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from dyadscope.errors import InputError, require
-from dyadscope.runs import Run
+from dyadscope.errors import require
+from dyadscope.runs import Run, holding
 from dyadscope.storage import write_json
 from dyadscope.text import read_json
 from experiments import validation
@@ -61,16 +59,7 @@ class Ledger:
     @contextmanager
     def claim(self, sweep: Sweep, options: Sequence[str]) -> Iterator[None]:
         """Hold the folder for a new sweep, or for the same one going on."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        require(
-            self.exists or all(path.name.startswith(".") for path in self.folder.iterdir()),
-            f"{self.folder} holds files that are not a sweep. Choose another --out.",
-        )
-        try:
-            held = FileLock(self.folder / ".lock").acquire(blocking=False)
-        except Timeout:
-            raise InputError(f"{self.folder} is in use by another sweep. Choose another --out.") from None
-        with held:
+        with holding(self.folder, _RECORD, "sweep", "--out"):
             identity = digest(sweep, options)
             # With nothing begun there is nothing to keep, and a corrected sweep may use the folder.
             if not self.exists or not any(Run(trial.folder).begun for trial in self.trials()):

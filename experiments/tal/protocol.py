@@ -64,7 +64,8 @@ class Protocol:
 
     def regrid(self, study: BehaviourStudy) -> BehaviourStudy:
         """The study on the model's steps."""
-        finest, *_, coarsest = sorted(study.recordings * 2, key=lambda item: item.stored.grid.step_s)
+        by_step = sorted(study.recordings, key=lambda item: item.stored.grid.step_s)
+        finest, coarsest = by_step[0], by_step[-1]
         require(
             coarsest.stored.grid.step_s <= STEP_RATIO * finest.stored.grid.step_s,
             f"A step lasts {finest.stored.grid.step_s:.3f} s in recording {finest.name} but "

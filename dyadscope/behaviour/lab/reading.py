@@ -8,7 +8,13 @@ from itertools import islice
 from pathlib import Path
 
 from dyadscope.behaviour.events import Coding, Events
-from dyadscope.behaviour.fields import GRID_KEYS, parse_crop, parse_grid, parse_subset, require_plain_name
+from dyadscope.behaviour.fields import (
+    parse_crop,
+    parse_grid,
+    parse_subset,
+    require_plain_name,
+    stated_grid,
+)
 from dyadscope.behaviour.lab import codemap
 from dyadscope.behaviour.lab.codemap import CodeMap
 from dyadscope.behaviour.lab.proposal import stated_or_proposed
@@ -131,8 +137,7 @@ class LabStudy:
     def _inputs(self, name: str, row: Row) -> tuple[Path | None, Features | None, float]:
         stored, features = self.root / "features" / f"{name}.npy", None
         if stored.exists():
-            grid = {key: value for key in GRID_KEYS if (value := self.settings.number(key)) is not None}
-            features = Features.open([stored], parse_grid(grid, "in study.yaml"))
+            features = Features.open([stored], parse_grid(stated_grid(self.settings), "in study.yaml"))
         video = self.videos.get(name)
         try:
             video = _existing(self.root, row.texts["video"]) if row.texts["video"] else video
