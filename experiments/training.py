@@ -1,5 +1,7 @@
 """A training run on one process or many: its folder, its fits and its results."""
 
+import atexit
+import gc
 import hashlib
 import json
 import logging
@@ -189,9 +191,18 @@ def _launch(config: Config) -> Fabric:
     options = config.config.trainer
     fabric = Fabric(accelerator=options.accelerator, devices=options.devices, num_nodes=options.num_nodes)
     fabric.launch()
+    if fabric.world_size > 1:
+        atexit.register(_leave_group)
     if not fabric.is_global_zero:
         log.setLevel(logging.ERROR)
     return fabric
+
+
+def _leave_group() -> None:
+    """Join the group's threads. One that frees a tensor while Python shuts down aborts the process."""
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
+        gc.collect()  # the threads end with the last reference, and finished Trainers hold some
 
 
 def _folder(config: Config, identity: dict[str, Any]) -> Path:

@@ -3,16 +3,17 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from experiments.cli import main
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
-os.environ.setdefault(
-    "DYADSCOPE_MODELS", str(Path(__file__).parents[1] / ".models")
-)  # so nothing is downloaded
+# So that nothing is downloaded.
+os.environ.setdefault("DYADSCOPE_MODELS", str(Path(__file__).parents[1] / ".models"))
 os.environ["WANDB_ERROR_REPORTING"] = "false"
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
 settings.load_profile("seeded")
 
 
