@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from dyadscope import numerals
 from dyadscope.errors import InputError, require, suggest
 from dyadscope.text import read_yaml
 
@@ -62,11 +63,10 @@ class Settings:
 
 
 def parse_number(value: Any, what: str) -> float:
-    """A finite number from a JSON or YAML value."""
-    try:
-        number = math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError, OverflowError):
-        number = math.nan
-    if not math.isfinite(number):
-        raise InputError(f"{what} is {value!r}. Write a number, such as 12.5.")
+    """A finite number from a JSON, YAML or XML value."""
+    if type(value) in (float, int) and abs(value) < 1e300:
+        return float(value)
+    number = numerals.parse_alone(value) if isinstance(value, str) else None
+    if number is None or math.isnan(number):
+        raise InputError(f"{what} is {value!r:.80}. Write a number, such as 12.5.")
     return number

@@ -1,19 +1,25 @@
-"""Reading users' text files: plain, JSON and YAML."""
+"""Reading users' text files: plain, JSON and YAML. Whatever is wrong with one is an InputError."""
 
 import json
 import math
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import charset_normalizer
+import numpy as np
 import yaml
 
-from dyadscope.errors import InputError
+from dyadscope import limits
+from dyadscope.errors import InputError, require
 
 # What labs' tools and spreadsheets write, in order of preference. Codes and numbers are not prose,
-# so how plausible the text looks says nothing.
+# so how plausible the text looks says nothing: the library's own ranking garbles some UTF-8.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NO_MARKS = bytes(set(range(256)) - set(b'"[]{}'))
+_HALF_CHARACTER = "half of a character, such as \\ud83d, stands alone"
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def recognise(data: bytes, source: object) -> charset_normalizer.CharsetMatch:
@@ -28,11 +34,16 @@ def decode(data: bytes, source: object) -> str:
     return str(recognise(data, source))
 
 
-def read_text(path: Path) -> str:
+def read_bytes(path: Path, max_bytes: int) -> bytes:
+    limits.require_file(path, max_bytes)
     try:
-        return decode(path.read_bytes(), path)
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+
+
+def read_text(path: Path, max_bytes: int = limits.YAML_BYTES) -> str:
+    return decode(read_bytes(path, max_bytes), path)
 
 
 def read_json(path: Path) -> Any:
@@ -42,35 +53,83 @@ def read_json(path: Path) -> Any:
             raise InputError(f"{path}: {_repeated([key for key, _ in pairs])}")
         return mapping
 
+    text = read_text(path, limits.JSON_BYTES)
+    if _json_depth(text) > limits.DEPTH:
+        raise limits.too_deep(path)
     try:
-        return json.loads(read_text(path), object_pairs_hook=unique)
+        document = json.loads(text, object_pairs_hook=unique)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise InputError(f"{path}, {place}: not valid JSON ({error.msg}). Correct it there.") from None
-    except RecursionError:
-        raise InputError(f"{path}: nested too deeply to be a dyadscope file.") from None
+    except ValueError:
+        raise InputError(f"{path}: a number has thousands of digits. Correct it.") from None
+    if "\\ud" in text or "\\uD" in text:
+        whole = not _SURROGATE.search(json.dumps(document, ensure_ascii=False))
+        require(whole, f"{path}: {_HALF_CHARACTER}. Remove it.")
+    return document
 
 
-def read_yaml(path: Path) -> Any:
-    return parse_yaml(read_text(path), path)
+def _json_depth(text: str) -> int:
+    """From the brackets outside strings, which takes a fraction of the time that parsing does."""
+    marks = text.encode().replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NO_MARKS)
+    brackets = np.frombuffer(b"".join(marks.replace(b'""', b"").split(b'"')[::2]), np.int8)
+    return int(np.cumsum((brackets & 2) - 1, dtype=np.int32).max(initial=0))  # only [ and { have that bit
 
 
-def parse_yaml(text: str, path: Path) -> Any:
-    """Every scalar comes back as text, so `007` and `no` stay as typed and no tag can run code."""
+def read_yaml(path: Path, typed: bool = False) -> Any:
+    return parse_yaml(read_text(path), path, typed)
+
+
+def parse_yaml(text: str, source: object, typed: bool = False) -> Any:
+    """Every scalar comes back as text, so `007` and `no` stay as typed, and tags are passed over.
+
+    With `typed`, scalars are numbers, flags and None where YAML says so, and unknown tags are refused.
+    """
+    limits.require_size(len(text), limits.YAML_BYTES, source)
     try:
-        return yaml.load(text, _TextLoader)
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: not valid YAML. Correct it here:\n{error}") from None
+        loader = (yaml.SafeLoader if typed else _TextLoader)(text)
+        root = loader.get_single_node()
+        if root is None:
+            return None
+        _check_nodes(root, source)
+        return loader.construct_document(root)
+    except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+        detail = str(error).replace('in "<unicode string>", ', "at ")  # a bad `!!int x` is no YAMLError
+        raise InputError(f"{source}: not valid YAML. Correct it here:\n{detail}") from None
     except RecursionError:
-        raise InputError(f"{path}: nested too deeply to be a dyadscope file.") from None
+        raise limits.too_deep(source) from None
+
+
+def _check_nodes(root: yaml.Node, source: object) -> None:
+    """Walks the document as it would be with every alias written out."""
+    size = 0
+
+    def children(node: yaml.Node) -> list[yaml.Node]:
+        nonlocal size
+        size += 1 + len(node.value)
+        if size > limits.YAML_BYTES:
+            limits.require_size(size, limits.YAML_BYTES, f"{source}, with its aliases written out,")
+        if isinstance(node, yaml.SequenceNode):
+            return node.value
+        if isinstance(node, yaml.ScalarNode):
+            if _SURROGATE.search(node.value):
+                raise yaml.MarkedYAMLError(problem=_HALF_CHARACTER, problem_mark=node.start_mark)
+            return []
+        keys = [key.value.strip() for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
+        if len(set(keys)) < len(keys):
+            raise yaml.MarkedYAMLError(problem=_repeated(keys), problem_mark=node.start_mark)
+        return [part for pair in node.value for part in pair]
+
+    limits.require_shallow(root, children, source)
 
 
 class _TextLoader(yaml.BaseLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """With the keys that `<<: *name` merges in."""
         mapping = super().construct_mapping(node, deep)
-        if len(mapping) < len(node.value):
-            problem = _repeated([key.value for key, _ in node.value])
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+        merged = mapping.pop("<<", [])
+        for base in merged if isinstance(merged, list) else [merged]:
+            mapping = dict(base) | mapping
         return mapping
 
 

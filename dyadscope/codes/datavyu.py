@@ -11,15 +11,14 @@ from pathlib import Path
 
 import yaml
 
-from dyadscope.archives import open_archive
+from dyadscope import limits, numerals
+from dyadscope.archives import open_archive, read_entry
 from dyadscope.codes.observations import Code, Fault, Kind, Media, Observation
 from dyadscope.codes.precodes import CODER, PreCodes, Scheme
 from dyadscope.errors import require
 from dyadscope.settings import Settings
-from dyadscope.tables import numerals
 from dyadscope.text import decode, parse_yaml
 
-MAX_BYTES = 100 << 20
 _CONFIDENCE = "model_confidence"
 _LINE = re.compile(r"((?:[^\\\n]|\\.|\\\Z)*+)\n?", re.DOTALL)  # a backslash also escapes a line's end
 _COLUMN = re.compile(r"(.*?) \(([A-Z_]+)(?:,.*?)?\)(?:-(.*))?", re.DOTALL)
@@ -28,9 +27,9 @@ _VALUE = re.compile(r"((?:[^\\,]|\\.)*+),", re.DOTALL)
 
 
 def read(path: Path) -> list[Observation]:
-    with open_archive(path, MAX_BYTES) as archive:
+    with open_archive(path, limits.DATAVYU_BYTES) as archive:
         require("db" in archive.namelist(), f"{path} has no spreadsheet in it. Save it again in Datavyu.")
-        text = decode(archive.read("db"), path).replace("\r\n", "\n")
+        text = decode(read_entry(archive, "db"), path).replace("\r\n", "\n")
         observation = _project(archive, path)
     track, is_matrix, is_ours = None, False, False
     for number, line in enumerate(_LINE.findall(text), 1):
@@ -75,12 +74,12 @@ def _unescaped(text: str) -> str:
 def _project(archive: zipfile.ZipFile, path: Path) -> Observation:
     """Each viewer names its video in `project`, and keeps its offset there or in an entry of its own."""
     names = archive.namelist()
-    project = parse_yaml(decode(archive.read("project"), path), path) if "project" in names else None
+    project = parse_yaml(decode(read_entry(archive, "project"), path), path) if "project" in names else None
     settings = Settings.parse(f"{path}, project", project)
     viewers, media = settings.values.get("viewerSettings"), []
     for entry in viewers if isinstance(viewers, list) else []:
         viewer = Settings.parse(f"{path}, project", entry)
-        own = archive.read(name) if (name := viewer.text("settingsId")) in names and name else b""
+        own = read_entry(archive, name) if (name := viewer.text("settingsId")) in names and name else b""
         stored = re.search(rb"(?m)^offset=(-?\d{1,12})", own)
         offset = int(stored[1]) if stored else viewer.number("offset") or 0
         media.append(Media(viewer.text("feed") or "", offset / 1000))

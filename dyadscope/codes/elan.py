@@ -10,11 +10,12 @@ from xml.etree.ElementTree import Element, ElementTree, ParseError, SubElement, 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
+from dyadscope import limits, numerals
 from dyadscope.codes.observations import Code, Media, Observation
 from dyadscope.codes.precodes import CODER, NOTE, PreCodes, Scheme
 from dyadscope.errors import InputError, require
 from dyadscope.settings import parse_number
-from dyadscope.tables import numerals
+from dyadscope.text import read_bytes
 
 # The types of the tiers that we write. ELAN has no points, so a point is an annotation of 1 ms.
 _STATE, _POINT, _CONFIDENCE = (f"{CODER}-{kind}" for kind in ("state", "point", "confidence"))
@@ -23,11 +24,12 @@ _SCHEMA = "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation"
 
 def read(path: Path) -> list[Observation]:
     try:
-        root = fromstring(path.read_bytes(), forbid_dtd=True)
+        root = fromstring(read_bytes(path, limits.XML_BYTES), forbid_dtd=True)
     except (ParseError, DefusedXmlException, LookupError, ValueError) as error:
         raise InputError(
             f"{path} is not an ELAN file that can be read ({error}). Save it again in ELAN."
         ) from None
+    limits.require_shallow(root, iter, path)
     require(root.tag == "ANNOTATION_DOCUMENT", f"{path} is XML, but not ELAN's. Name an .eaf file.")
     unit = next((header.get("TIME_UNITS") for header in root.iterfind("HEADER")), None) or "milliseconds"
     require(unit.lower() == "milliseconds", f"{path}: its times are in {unit}. Save it in milliseconds.")

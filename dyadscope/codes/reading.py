@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from dyadscope import limits
 from dyadscope.codes import boris, datavyu, elan, intervals, logs
 from dyadscope.codes.observations import Observation
-from dyadscope.errors import InputError, require
+from dyadscope.errors import InputError
 from dyadscope.tables import ColumnMap, NoHeaderError, Table, read_tables, workbooks
 
-MAX_BYTES = 500 << 20
 _PROJECTS = {".boris": boris.read, ".eaf": elan.read, ".opf": datavyu.read}
 SUFFIXES = (*_PROJECTS, ".csv", ".tsv", ".txt", *workbooks.SUFFIXES)
 
@@ -16,8 +16,7 @@ def read_codes(path: Path, mapping: ColumnMap | None = None) -> list[Observation
     """Each observation in the file, with its sound events in time order and its faults beside them."""
     mapping = mapping or ColumnMap()
     mapping.allow(intervals.ROLES)
-    require(path.is_file(), f"{path} is missing, or is not a file. Check the path.")
-    require(path.stat().st_size <= MAX_BYTES, f"{path} is over the limit of {MAX_BYTES >> 20} MB. Split it.")
+    limits.require_file(path, limits.CODES_BYTES)
     if read := _PROJECTS.get(path.suffix.lower()):
         observations = read(path)
     elif mapping.columns:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from dyadscope import numerals
 from dyadscope.codes.boris import NO_SUBJECT, played_in_turn, split_modifiers
 from dyadscope.codes.observations import Code, Fault, Media, Observation
-from dyadscope.tables import Column, Table, column_key, numerals
+from dyadscope.tables import Column, Table, column_key
 
 BEHAVIOUR = re.compile("behaviou?r")
 BORIS_KIND = re.compile("behaviou?rtype")
@@ -79,7 +80,7 @@ class Rows:
             return table.cell(name, row) if name else ""
 
         def number(text: str) -> float | None:
-            value = numerals.parse(text, "," if "," in text else ".")
+            value = numerals.parse_alone(text)
             return value if value == value else None
 
         listed = (

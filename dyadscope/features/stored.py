@@ -1,6 +1,7 @@
 """A recording's features on disk, read a piece at a time."""
 
 import mmap
+import warnings
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +11,8 @@ from typing import Self
 
 import numpy as np
 
-from dyadscope.errors import InputError
+from dyadscope import limits
+from dyadscope.errors import InputError, require
 from dyadscope.timegrid import TimeGrid
 
 _SCAN_STEPS = 2048
@@ -91,16 +93,25 @@ def _remap(
 
 
 def _map(path: Path) -> np.memmap:
+    """Mapping never unpickles."""
+    limits.require_file(path, limits.FEATURE_BYTES)
     try:
-        array = np.lib.format.open_memmap(path, mode="r")
-    except FileNotFoundError:
-        raise InputError(f"{path} is missing. Add the file, or remove the recording.") from None
-    except (ValueError, EOFError) as error:
+        with warnings.catch_warnings(action="ignore"):
+            array = np.lib.format.open_memmap(path, mode="r")
+    except OSError:
+        raise
+    except Exception as error:  # NumPy parses the header as Python, which fails in many ways
         raise InputError(
-            f"{path} is cut short or is not a .npy array of numbers ({error}). Copy or extract it again."
+            f"{path} is cut short or is not a .npy array of numbers ({str(error)[:200]}). "
+            "Copy or extract it again."
         ) from None
-    if array.ndim != 2 or not array.size or array.dtype.kind not in "fiub":
-        raise InputError(
-            f"{path} holds {array.dtype} values of shape {array.shape}. Save numbers as steps × channels."
-        )
+    require(
+        array.ndim == 2 and array.size and array.dtype.kind in "fiub",
+        f"{path} holds {array.dtype} values of shape {array.shape}. Save numbers as steps × channels.",
+    )
+    require(
+        array.shape[1] <= limits.CHANNELS,
+        f"{path} has {array.shape[1]:,} channels, over the limit of {limits.CHANNELS:,}. "
+        "Save it as steps × channels.",
+    )
     return array

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from dyadscope import limits
 from dyadscope.errors import InputError, require, suggest
 from dyadscope.tables import workbooks
 from dyadscope.tables.arrays import is_filled
@@ -47,11 +48,12 @@ def read_table(path: Path, *headers: Sequence[Column], keep: Sequence[Column] | 
 
 def read_tables(path: Path, *headers: Sequence[Column], keep: Sequence[Column] | None = None) -> list[Table]:
     """As `read_table`, with a table for each sheet of a workbook that has the header."""
+    limits.require_file(path, limits.TABLE_BYTES)
     try:
         with path.open("rb") as file:
             head = file.read(HEAD_BYTES + 1)
         require(head.strip(), f"{path} is empty. Save or copy it again.")
-        if path.suffix.lower() in workbooks.SUFFIXES:
+        if head.startswith(workbooks.SIGNATURES):
             return _read_workbook(path, headers, keep)
         return [_read_text(path, head, headers, keep)]
     except OSError as error:

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dyadscope import numerals
 from dyadscope.errors import InputError, suggest
-from dyadscope.tables import numerals
 from dyadscope.tables.arrays import is_filled, to_arrow, to_mask, to_numpy
 from dyadscope.tables.writing import unguarded
 

@@ -8,8 +8,8 @@ from coding_files import boris_marks, printed_events, printed_rows, write_boris,
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dyadscope import limits
 from dyadscope.behaviour.events import Events
-from dyadscope.codes import datavyu
 from dyadscope.codes.observations import Code, Observation
 from dyadscope.codes.pairing import Edge, pair
 from dyadscope.codes.precodes import PreCodes, Scheme
@@ -193,7 +193,7 @@ def test_xml_and_zip_bombs_are_refused(cli, tmp_path, monkeypatch):
         tmp_path, "a.eaf", '<!DOCTYPE a [<!ENTITY b "bb">]><ANNOTATION_DOCUMENT>&b;</ANNOTATION_DOCUMENT>'
     )
     assert "DTDForbidden" in cli("events", path, status=2).err
-    monkeypatch.setattr(datavyu, "MAX_BYTES", 1 << 20)
+    monkeypatch.setattr(limits, "DATAVYU_BYTES", 1 << 20)
     assert "limit of 1 MB" in cli("events", write_opf(tmp_path / "a.opf", " " * (2 << 20)), status=2).err
 
 

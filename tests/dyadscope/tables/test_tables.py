@@ -8,8 +8,9 @@ from coding_files import write_workbook
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dyadscope import limits
 from dyadscope.errors import InputError
-from dyadscope.tables import read_table, reading, workbooks, write_csv
+from dyadscope.tables import read_table, reading, write_csv
 
 CLEAN = "id,time_s,note\n007,1.5,José\nNA,,\n12,1200.25,b\n"
 SAVED = {
@@ -144,7 +145,7 @@ def test_a_workbook_that_would_fill_memory_is_refused(tmp_path, monkeypatch):
         sheet.write("XFD1048576", 1)
     with pytest.raises(InputError, match="spans over"):
         read_table(tmp_path / "far.xlsx", ["a"])
-    monkeypatch.setattr(workbooks, "MAX_BYTES", 1 << 20)
+    monkeypatch.setattr(limits, "WORKBOOK_BYTES", 1 << 20)
     with zipfile.ZipFile(tmp_path / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", bytes(2 << 20))
     with pytest.raises(InputError, match="limit of 1 MB"):

@@ -26,6 +26,14 @@ def parse(text: str, mark: str) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def parse_alone(text: str) -> float | None:
+    """As `parse`, where no other number shows the mark. 0,5 and 1.250 are read; 1,250 is None."""
+    if text.isdecimal() and len(text) < 20:
+        return float(text)
+    mark = proven_mark([text]) if "," in text else "."
+    return parse(text, mark) if mark else None
+
+
 def parse_clock(text: str) -> float | None:
     """Seconds from h:mm:ss.fff, Datavyu's hh:mm:ss:fff, or m:ss.f. None for 1:30, which could be hours."""
     match = _CLOCK.fullmatch(text.strip())
