@@ -5,9 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dyadscope.errors import InputError
+from dyadscope.errors import InputError, require, suggest
 
 ROLES = ("train", "val", "test")
+_SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
+
+
+def parse_role(text: str | None) -> str | None:
+    """The side that a study names, or None where it names none."""
+    if not text:
+        return None
+    role = _SPELLINGS.get(text.lower(), text.lower())
+    require(role in ROLES, f"unknown split {text!r}. {suggest(text, ROLES)}")
+    return role
 
 
 @dataclass(frozen=True)
