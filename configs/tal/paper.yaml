@@ -8,7 +8,6 @@ protocol:
 data:
   batch_size: 10
   crop: false
-  reverse: 0
 model:
   kind: paper
   optimizer: sgd

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from datamodules.behaviour import BehaviourData
 from dyadscope.behaviour.bouts import Coder, Prediction
 from dyadscope.behaviour.calibration import tune_thresholds, untuned_coder
@@ -20,7 +18,7 @@ from experiments.tal.protocol import Protocol
 from experiments.training import Training
 from lightning_modules.callbacks.localization import CollectOutputs, LocalizationMetrics
 from lightning_modules.localizer import Localizer
-from lightning_modules.networks.pyramid import PyramidTransformer
+from lightning_modules.networks.localizers import network_class
 
 
 @dataclass(frozen=True)
@@ -45,19 +43,14 @@ def fit_split(
     for name, group in protocol.models(behaviours, prefix):
         data = _data(training, name, sides, group)
         metrics = LocalizationMetrics(sides["val"], group, coder)
-        module = training.fit(name, partial(_untrained, training, data), data, [metrics], monitor="val/mAP")
+        untrained = partial(Localizer.for_data, data, **training.config.options("model"))
+        module = training.fit(name, untrained, data, [metrics], monitor="val/mAP")
         on_val.append(_outputs(training, module, data, "val"))
         fits.append(name)
         if protocol.refit and not training.config.config.trainer.fast_dev_run:
             epochs, name = math.ceil(protocol.refit * len(training.history(name))), f"{name}-refit"
             everyone = _data(training, name, {"train": sides["train"] + sides["val"]}, group)
-            module = training.fit(
-                name,
-                partial(_copy, module),
-                everyone,
-                max_epochs=epochs,
-                limit_val_batches=0,
-            )
+            module = training.fit(name, partial(_copy, module), everyone, max_epochs=epochs, limit_val_batches=0)
             fits.append(name)
         on_test.append(_outputs(training, module, data, "test"))
         models.append({"name": name, "behaviours": group, "architecture": module.architecture})
@@ -74,22 +67,10 @@ def fit_split(
 def _data(
     training: Training, name: str, sides: dict[str, list[Recording]], group: list[str]
 ) -> BehaviourData:
-    return BehaviourData(sides, group, training.seed_of(name), **training.config.options("data"))
-
-
-def _untrained(training: Training, data: BehaviourData) -> Localizer:
-    typical, longest = np.percentile(data.bout_steps, [50, 95]).tolist()
-    module = Localizer(
-        data.channels,
-        len(data.behaviours),
-        typical,
-        longest,
-        len(data.bout_steps),
-        **training.config.options("model"),
-    )
-    if isinstance(module.network, PyramidTransformer):
-        module.network.standardize(*data.statistics())
-    return module
+    options = training.config.options("data")
+    if not network_class(training.config.config.model.kind).learns_backwards:
+        options["reverse"] = 0
+    return BehaviourData(sides, group, training.seed_of(name), **options)
 
 
 def _copy(chosen: Localizer) -> Localizer:

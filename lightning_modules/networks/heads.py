@@ -1,8 +1,9 @@
-"""What every localizer network returns."""
+"""What every localizer network takes and returns."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
 
-from torch import Tensor
+from torch import Tensor, nn
 
 
 class Heads(NamedTuple):
@@ -11,3 +12,17 @@ class Heads(NamedTuple):
     # Each (batch, steps, behaviours, 3): the score logit of the step's proposal, and the steps to its start
     # and its end. The last stage is the answer. A network without a regression head has none.
     stages: list[Tensor]
+
+
+class Network(nn.Module):
+    """`forward(features, mask, backwards=None)` gives `Heads`, and what they hold decides the loss.
+
+    features: (batch, steps, channels). mask: (batch, steps), false for padding. backwards: (batch,), true
+    for a clip that runs back in time. The constructor gets those of `Localizer`'s sizes that it names.
+    """
+
+    learns_backwards: ClassVar[bool] = False  # otherwise no clip is reversed
+    cpu_threads: ClassVar[int | None] = None  # in training, unless the user sets OMP_NUM_THREADS
+
+    def standardize(self, statistics: Callable[[], tuple[Tensor, Tensor]]) -> None:
+        """Before training. `statistics` reads each channel's mean and deviation on the training people."""

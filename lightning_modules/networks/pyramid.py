@@ -1,19 +1,25 @@
 """The default localizer: a pyramid of convolutions and windowed self-attention, linear in length."""
 
+from collections.abc import Callable
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from lightning_modules.networks.heads import Heads
+from lightning_modules.networks.heads import Heads, Network
 from lightning_modules.networks.refinement import Refinement
 
 ATTENTION_HEADS = 4
 WINDOW = 32
 
 
-class PyramidTransformer(nn.Module):
+class PyramidTransformer(Network):
     """Each level halves the steps. The way back up adds what coarse levels saw to each single step."""
 
+    learns_backwards = True
+    # Its operations are too small to share out: more threads double the CPU time for little gain, and
+    # stall one another on a busy machine.
+    cpu_threads = 1
     mean: Tensor
     scale: Tensor
 
@@ -37,13 +43,13 @@ class PyramidTransformer(nn.Module):
             self.score.bias.fill_(-2.5)
             self.reach.bias.fill_(1.5)
 
-    def standardize(self, mean: Tensor, deviation: Tensor) -> None:
+    def standardize(self, statistics: Callable[[], tuple[Tensor, Tensor]]) -> None:
         """A channel that never varies in training is switched off."""
+        mean, deviation = statistics()
         self.mean.copy_(mean)
         self.scale.copy_(torch.where(deviation > 1e-6 * mean.abs(), 1 / deviation, 0))
 
     def forward(self, features: Tensor, mask: Tensor, backwards: Tensor | None = None) -> Heads:
-        """features: (batch, steps, channels). mask: (batch, steps), true if real. backwards: (batch,)."""
         x = self.project(self._inputs(features, mask))
         if backwards is not None:
             x = x + (backwards[:, None, None] * self.backwards).to(x.dtype)

@@ -4,14 +4,14 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
-from lightning_modules.networks.heads import Heads
+from lightning_modules.networks.heads import Heads, Network
 
 HEADS = 16
 FEED_FORWARD = 168
 TRUNK = (1024, 512)
 
 
-class PaperTransformer(nn.Module):
+class PaperTransformer(Network):
     def __init__(self, channels: int, behaviours: int, regression: bool = True) -> None:
         super().__init__()
         width = -(-channels // HEADS) * HEADS
@@ -27,8 +27,7 @@ class PaperTransformer(nn.Module):
         self.classify = nn.Linear(TRUNK[-1], 2 * behaviours)
         self.regress = nn.Linear(TRUNK[-1], 2 * behaviours) if regression else None
 
-    def forward(self, features: Tensor, mask: Tensor) -> Heads:
-        """features: (batch, steps, channels). mask: (batch, steps), false for padding."""
+    def forward(self, features: Tensor, mask: Tensor, backwards: Tensor | None = None) -> Heads:
         x = self.project(features)
         x = x + sinusoids(x.shape[1], x.shape[2]).to(x)
         padding = ~mask & mask.any(dim=1, keepdim=True)  # attention needs something to look at

@@ -1,7 +1,9 @@
+import json
+
 import numpy as np
 import pytest
 import torch
-from behaviour_studies import edit, write_study
+from behaviour_studies import arguments, edit, metrics, train, write_study
 from torch import nn
 
 from datamodules.behaviour_batches import Clip, Track, build_batch
@@ -10,8 +12,8 @@ from experiments.commands.train_tal import TASK
 from experiments.config import Config
 from lightning_modules.localization_losses import focal_and_squared_error, overlap_and_quality
 from lightning_modules.localizer import Localizer
-from lightning_modules.networks.heads import Heads
-from lightning_modules.networks.localizers import step_values
+from lightning_modules.networks.heads import Heads, Network
+from lightning_modules.networks.localizers import NETWORKS, step_values
 from lightning_modules.networks.transformer import GlobalBatchNorm, PaperTransformer, sinusoids
 
 PRESETS = ["default", "paper", "paper_classifier"]
@@ -107,3 +109,23 @@ def test_uncoded_time_changes_no_loss(tmp_path, name):
     assert loss(out, plain) == loss(out, busy) != loss(out, all_coded)
     [gradient] = torch.autograd.grad(loss(out, busy), out.stages[-1] if out.stages else out.marks)
     assert gradient[0, :40].any() and not gradient[0, 40:80].any()
+
+
+def test_a_new_network_needs_only_its_entry(cli, tmp_path, monkeypatch):
+    class OneLayer(Network):
+        def __init__(self, channels, behaviours):
+            super().__init__()
+            self.layer = nn.Linear(channels, behaviours)
+
+        def forward(self, features, mask, backwards=None):
+            assert backwards is None or not backwards.any()
+            return Heads(self.layer(features)[..., None], [])
+
+    monkeypatch.setitem(NETWORKS, "one_layer", OneLayer)
+    study, run = write_study(tmp_path / "study"), tmp_path / "run"
+    assert "Did you mean 'one_layer'" in cli(*arguments(study, run, "--model.kind=onelayer"), status=2).err
+    train(study, run, "--model.kind=one_layer", "--model.lr=0.2", "--data.epoch_batches=25")
+    cli("predict", run, study / "features/r5.npy", "--out", tmp_path / "new.json")
+    new, tested = (json.loads(path.read_text()) for path in (tmp_path / "new.json", run / "predictions.json"))
+    assert new["results"]["r5"] == tested["results"]["r5"]
+    assert metrics(run)["test"]["mAP"]["mean"]["value"] > 0.8
