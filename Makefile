@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 
 .DEFAULT_GOAL := help
-.PHONY: help install train-tal train-fxs sweep-tal sweep-fxs tables-tal tables-fxs test-models test lint format
+.PHONY: help install train-tal train-fxs sweep-tal sweep-fxs tables-tal tables-fxs test-models test bench lint format
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 14
@@ -56,6 +56,9 @@ test-models: install ## Fetch the pretrained weights that the tests run, into .m
 
 test: test-models ## Run the tests; DYADSCOPE_REFERENCE=folder adds those on real data
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+bench: test-models ## Time every command, up to ten times the papers' sizes; ARGS="--help" to choose
+	$(BIN)/python benchmarks/commands.py $(ARGS)
 
 lint: install ## Run the linter, the type checker and the import rule
 	$(BIN)/ruff check .

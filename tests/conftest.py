@@ -1,3 +1,4 @@
+import logging
 import os
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,6 +12,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
 # So that nothing is downloaded.
 os.environ.setdefault("DYADSCOPE_MODELS", str(Path(__file__).parents[1] / ".models"))
 os.environ["WANDB_ERROR_REPORTING"] = "false"
+logging.raiseExceptions = False  # Lightning's handler keeps the closed stderr of the test that imported it
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
