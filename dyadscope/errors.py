@@ -37,7 +37,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     if nearest := difflib.get_close_matches(word.casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[nearest[0]]!r}?"
-    return f"Choose from: {', '.join(sorted(by_folded.values()))}."
+    listed = sorted(by_folded.values())
+    return f"Choose from: {', '.join(listed[:40])}{', ...' if listed[40:] else '.'}" if listed else ""
 
 
 def require(condition: object, message: str) -> None:

@@ -5,20 +5,20 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-"}
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-"}
 _OTHER = {".": ",", ",": "."}
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{other} '’]\d{{3}})+([{mark}]\d*)?")
     for mark, other in _OTHER.items()
 }
 _PLAIN = {mark: re.compile(rf"[-+]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?") for mark in _OTHER}
-_CLOCK = re.compile(r"(-?)(?:(\d+):)?(\d+):([0-5]\d)(?:[.,](\d+)|:(\d{3}))?")
+_CLOCK = re.compile(r"(-?)(?:(\d{1,9}):)?(\d{1,9}):([0-5]\d)(?:[.,](\d+)|:(\d{3}))?")
 
 
 def parse(text: str, mark: str) -> float | None:
     """The number in `text`, given the decimal mark. NaN if it is left out, and None if it is no number."""
     text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").strip()
-    if text.lower() in _MISSING:
+    if text.lower() in MISSING:
         return math.nan
     if not (_PLAIN[mark].fullmatch(text) or _GROUPED[mark].fullmatch(text)):
         return None

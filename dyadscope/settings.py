@@ -1,16 +1,21 @@
 """A study's optional `study.yaml`, which holds what its files cannot say."""
 
 import math
+import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from dyadscope import numerals
 from dyadscope.errors import InputError, require, suggest
+from dyadscope.folders import Finder
+from dyadscope.spelling import composed
 from dyadscope.text import read_yaml
 
-_FLAGS = {"true": True, "yes": True, "false": False, "no": False}
+NAME = "study.yaml"
+_NAMES = (NAME, "study.yml", "study.yaml.txt", "study.yml.txt")  # Notepad adds .txt, and Windows hides it
+_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 @dataclass(frozen=True)
@@ -22,13 +27,21 @@ class Settings:
 
     @classmethod
     def of_study(cls, root: Path) -> Self:
-        path = root / "study.yaml"
-        return cls.parse(str(path), read_yaml(path) if path.exists() else None)
+        path = settings_file(root)
+        return cls.read(path) if path else cls(str(root / NAME), {})
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.parse(str(path), read_yaml(path)).folded()
 
     @classmethod
     def parse(cls, place: str, values: Any) -> Self:
         require(not values or isinstance(values, dict), f"{place}: write this as `key: value` lines.")
         return cls(place, values or {})
+
+    def folded(self) -> Self:
+        """For a mapping whose keys are dyadscope's own words, and not the lab's names."""
+        return replace(self, values=with_folded_keys(self.values, self.place))
 
     def allow(self, keys: Collection[str]) -> None:
         """Refuse other keys: a misspelt one would silently do nothing."""
@@ -42,7 +55,7 @@ class Settings:
     def text(self, key: str) -> str | None:
         value = self.values.get(key, "")
         require(isinstance(value, str), f"{self.place}: give {key} a single value.")
-        return None if value.strip() in ("", "null", "~") else value.strip()
+        return composed(value.strip()) or None
 
     def texts(self, key: str) -> list[str]:
         """A list of values; a single value is a list of one."""
@@ -50,7 +63,7 @@ class Settings:
         values = [values] if isinstance(values, str) else values
         flat = isinstance(values, list) and all(isinstance(value, str) for value in values)
         require(flat, f"{self.place}: write {key} as a list, such as [a, b].")
-        return [value.strip() for value in values]
+        return [composed(value.strip()) for value in values]
 
     def number(self, key: str) -> float | None:
         text = self.text(key)
@@ -60,6 +73,22 @@ class Settings:
         text = (self.text(key) or "false").lower()
         require(text in _FLAGS, f"{self.place}: {key} is {text!r}. Write true or false.")
         return _FLAGS[text]
+
+
+def settings_file(root: Path) -> Path | None:
+    paths = [path for path in map(Finder(root).find, _NAMES) if path.exists() or path.is_symlink()]
+    require(len(paths) < 2, f"{root} has both {' and '.join(path.name for path in paths)}. Keep one.")
+    return paths[0] if paths else None
+
+
+def with_folded_keys(values: dict[str, Any], place: str) -> dict[str, Any]:
+    """`Can't tell` becomes `cant_tell`, and `behaviors` becomes `behaviours`."""
+    folded = {}
+    for typed, value in values.items():
+        key = re.sub(r"[\s-]+", "_", re.sub("['’]", "", typed.strip().lower())).replace("vior", "viour")
+        require(key not in folded, f"{place}: {key!r} is given twice. Keep one of them.")
+        folded[key] = value
+    return folded
 
 
 def parse_number(value: Any, what: str) -> float:

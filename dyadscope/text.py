@@ -54,13 +54,17 @@ def read_json(path: Path) -> Any:
         return mapping
 
     text = read_text(path, limits.JSON_BYTES)
+    require(text and not text.isspace(), f"{path} is empty. Save or copy it again.")
     if _json_depth(text) > limits.DEPTH:
         raise limits.too_deep(path)
     try:
         document = json.loads(text, object_pairs_hook=unique)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        raise InputError(f"{path}, {place}: not valid JSON ({error.msg}). Correct it there.") from None
+        near = text[max(error.pos - 30, 0) : error.pos + 30]
+        raise InputError(
+            f"{path}, {place}: not valid JSON ({error.msg}). Correct it near {near!r}."
+        ) from None
     except ValueError:
         raise InputError(f"{path}: a number has thousands of digits. Correct it.") from None
     if "\\ud" in text or "\\uD" in text:
@@ -124,13 +128,25 @@ def _check_nodes(root: yaml.Node, source: object) -> None:
 
 
 class _TextLoader(yaml.BaseLoader):
+    def __init__(self, text: str) -> None:
+        super().__init__(text.replace("\xa0", " "))  # as in an example copied from a web page
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """With the keys that `<<: *name` merges in."""
+        """A null value is empty, and `<<: *name` merges keys in."""
         mapping = super().construct_mapping(node, deep)
-        merged = mapping.pop("<<", [])
+        mapping |= {
+            key.value: "" for key, value in node.value if _is_bare(value, "null", "Null", "NULL", "~")
+        }
+        merged = mapping.pop("<<") if any(_is_bare(key, "<<") for key, _ in node.value) else []
         for base in merged if isinstance(merged, list) else [merged]:
-            mapping = dict(base) | mapping
+            if not isinstance(base, dict):
+                raise yaml.MarkedYAMLError(problem="<< takes a mapping", problem_mark=node.start_mark)
+            mapping = base | mapping
         return mapping
+
+
+def _is_bare(node: yaml.Node, *words: str) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style and node.value in words
 
 
 def _repeated(keys: list[str]) -> str:

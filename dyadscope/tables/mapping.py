@@ -32,8 +32,11 @@ class ColumnMap:
     @classmethod
     def of_settings(cls, settings: Settings) -> Self:
         """From the keys `columns` and `unit`."""
-        section = settings.section("columns")
-        return cls({role: section.text(role) or "" for role in section.values}, settings.text("unit"))
+        section = settings.section("columns").folded()
+        return cls(
+            {role: section.text(role) or "" for role in section.values},
+            (settings.text("unit") or "").lower() or None,
+        )
 
     @classmethod
     def of_options(cls, columns: str | None, unit: str | None) -> Self:
@@ -42,7 +45,7 @@ class ColumnMap:
         require(
             all(name for _, _, name in pairs), f"--columns is {columns!r}. Write role=column,role=column."
         )
-        return cls({role.strip(): name.strip() for role, _, name in pairs}, unit)
+        return cls({role.strip().lower(): name.strip() for role, _, name in pairs}, unit)
 
     def allow(self, roles: Collection[str]) -> None:
         for role in self.columns:

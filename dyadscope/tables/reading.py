@@ -7,11 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from dyadscope import limits
@@ -20,9 +19,12 @@ from dyadscope.tables import workbooks
 from dyadscope.tables.arrays import is_filled
 from dyadscope.tables.table import Column, Table, matching
 from dyadscope.tables.writing import unguarded
-from dyadscope.text import recognise
+from dyadscope.text import read_text, recognise
 
-HEAD_BYTES = 1 << 18  # the header, and what tells the encoding, must come this early
+if TYPE_CHECKING:
+    from _csv import Reader
+
+HEAD_BYTES = 1 << 18  # the header must come this early
 HEAD_ROWS = 500
 _BLANKS = ["\t", "\xa0", *(" " * count for count in range(17))]
 _SEPARATORS = ",\t;"
@@ -103,13 +105,55 @@ def _read_text(path: Path, head: bytes, headers: Headers, keep: Sequence[Column]
             path, [row for mark in _SEPARATORS for row in islice(rows(mark), HEAD_ROWS)], headers
         )
     encoding = match.encoding.replace("utf_8", "utf_8_sig")
-    # Arrow is many times faster, but takes only rows of one length and no spaces before a quote.
-    if ' "' not in text and not any("\n" in cell for row in [*layout.preamble, layout.names] for cell in row):
-        with suppress(pa.ArrowInvalid), path.open(encoding=encoding, newline="") as lines:
+    if not any("\n" in cell for row in [*layout.preamble, layout.names] for cell in row):
+        with suppress(pa.ArrowInvalid, UnicodeError), path.open(encoding=encoding, newline="") as lines:
             file = pa.OSFile(str(path)) if match.encoding == "utf_8" else _in_memory(lines)
-            return _load(layout, file, quoted='"' in text)
-    with path.open(encoding=encoding, newline="") as lines:
-        return _from_rows(layout, _split(lines, layout.separator))
+            if (table := _load_regular(layout, file)) is not None:
+                return table
+    whole = io.StringIO(read_text(path, limits.TABLE_BYTES), newline="")
+    return _from_rows(layout, _with_closed_quotes(whole, layout))
+
+
+def _load_regular(layout: _Layout, file: pa.NativeFile) -> Table | None:
+    """Many times faster, but only for rows of one length and one line, with no space before a quote."""
+    quoted, ends, last = False, 0, b""
+    while block := file.read(1 << 20):
+        if b'"' in block:
+            quoted = True
+            if b' "' in last + block:
+                return None
+        last = block[-1:]
+    file.seek(0)
+    while quoted and (block := file.read(1 << 20)):
+        ends += block.count(b"\n")
+    file.seek(0)
+    table = _load(layout, file)
+    if quoted and layout.skip + len(table) != ends + (last != b"\n"):
+        return None
+    return _without_empty_rows(table)
+
+
+def _with_closed_quotes(lines: Iterable[str], layout: _Layout) -> Iterator[list[str]]:
+    """A quote that is never closed would swallow the rows after it."""
+    reader, read = _split(lines, layout.separator), 0
+    in_a_row = max(sum(map(bool, layout.names)) - 1, 1)  # separators
+    number = 0
+    try:
+        for number, row in enumerate(reader, 1):
+            if reader.line_num > read + 1 and number > layout.skip:
+                for name, cell in zip(layout.names, row, strict=False):
+                    require(
+                        all(line.count(layout.separator) < in_a_row for line in cell.splitlines()[1:]),
+                        f"{layout.source}, row {number}: a quote in {name} is not closed. "
+                        "Close it, or remove it.",
+                    )
+            read = reader.line_num
+            yield row
+    except csv.Error:
+        raise InputError(
+            f"{layout.source}, row {number + 1}: a cell has over {csv.field_size_limit():,} characters. "
+            "Look for a quote that is not closed."
+        ) from None
 
 
 def _in_memory(text: TextIO) -> pa.NativeFile:
@@ -120,7 +164,7 @@ def _in_memory(text: TextIO) -> pa.NativeFile:
     return pa.BufferReader(copy.getvalue())
 
 
-def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def _split(lines: Iterable[str], separator: str) -> "Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
@@ -185,11 +229,11 @@ def _from_rows(layout: _Layout, rows: Iterable[list[str]]) -> Table:
     even.seek(0)
     names = [layout.names[index] for index in layout.kept]
     narrow = replace(layout, names=names, kept=list(range(len(names))), skip=0)
-    table = _load(narrow, _in_memory(even), quoted=True)
+    table = _without_empty_rows(_load(narrow, _in_memory(even), multiline=True))
     return replace(table, lines=table.lines + layout.skip)
 
 
-def _load(layout: _Layout, file: pa.NativeFile, quoted: bool) -> Table:
+def _load(layout: _Layout, file: pa.NativeFile, multiline: bool = False) -> Table:
     numbers = [str(index) for index in range(len(layout.names))]
     separator = layout.separator or ","
     cells = pyarrow.csv.read_csv(
@@ -197,7 +241,7 @@ def _load(layout: _Layout, file: pa.NativeFile, quoted: bool) -> Table:
         pyarrow.csv.ReadOptions(
             skip_rows=layout.skip, column_names=numbers, use_threads=file.size() > HEAD_BYTES
         ),
-        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False),
+        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=multiline, ignore_empty_lines=False),
         pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(numbers, pa.string()),
             include_columns=[numbers[index] for index in layout.kept],
@@ -207,19 +251,10 @@ def _load(layout: _Layout, file: pa.NativeFile, quoted: bool) -> Table:
     ).columns
     lines = np.arange(len(cells[0])) + layout.skip + 1
     names = [layout.names[index] for index in layout.kept]
-    table = Table(layout.source, names, cells, lines, layout.preamble, layout.separator)
-    if quoted and layout.separator:
-        _refuse_open_quotes(table)
-    if not all(column.null_count for column in cells):
+    return Table(layout.source, names, cells, lines, layout.preamble, layout.separator)
+
+
+def _without_empty_rows(table: Table) -> Table:
+    if not all(column.null_count for column in table.cells):
         return table
-    return table.where(np.logical_or.reduce([is_filled(column) for column in cells]))
-
-
-def _refuse_open_quotes(table: Table) -> None:
-    """A quote that is never closed swallows the rows after it."""
-    whole_row = rf"\n([^\n{table.separator}]*{table.separator}){{{min(max(len(table.columns) - 1, 1), 999)}}}"
-    for name, cells in zip(table.columns, table.cells, strict=True):
-        swallowed = pc.match_substring_regex(cells, whole_row)
-        if pc.any(swallowed).as_py():
-            row = swallowed.to_pylist().index(True)
-            raise InputError(f"{table.place(row)}: a quote in {name} is not closed. Close it, or remove it.")
+    return table.where(np.logical_or.reduce([is_filled(column) for column in table.cells]))

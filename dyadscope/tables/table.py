@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from dyadscope import numerals
 from dyadscope.errors import InputError, suggest
+from dyadscope.spelling import composed
 from dyadscope.tables.arrays import is_filled, to_arrow, to_mask, to_numpy
 from dyadscope.tables.writing import unguarded
 
@@ -140,7 +141,7 @@ class Table:
         """
         if mark := numerals.proven_mark(_first_cells(cells)):
             return mark
-        for sign in ",." if self.separator == ";" else ",":
+        for sign in ",." if self.separator == ";" or (self.separator == "\t" and whole) else ",":
             marked = to_mask(pc.match_substring(cells, sign))
             examples = cells.filter(to_arrow(marked)).unique().to_pylist()
             if all(numerals.parse(example, sign) is None for example in examples):
@@ -168,7 +169,7 @@ class Table:
 
 
 def _as_typed(cell: str | None) -> str:
-    return unguarded((cell or "").strip())
+    return unguarded(composed((cell or "").strip()))
 
 
 def _first_cells(cells: pa.ChunkedArray) -> list[str]:

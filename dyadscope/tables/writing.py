@@ -18,7 +18,7 @@ from dyadscope.storage import write_text
 from dyadscope.tables.arrays import to_arrow
 
 # What a spreadsheet would run as a formula. A plain number such as -1 is not one.
-_FORMULA = re.compile(r"'*(?![-+]\d*\.?\d*\Z)[-+=@\t\r]")
+_FORMULA = re.compile(r"'*(?![-+]\d*\.?\d*\Z)[-+=@\t\n]")
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -54,6 +54,7 @@ def print_numbers(columns: Sequence[str], blocks: Iterable[tuple[str, Sequence[n
 
 @lru_cache(4096)
 def guarded(text: str) -> str:
+    text = re.sub(r"\r\n?", "\n", text)  # the csv module leaves a lone \r unquoted, which would start a row
     return f"'{text}" if _FORMULA.match(text) else text
 
 
