@@ -10,40 +10,15 @@ import argparse
 import resource
 import tempfile
 import time
-from itertools import count, product
+from itertools import product
 from pathlib import Path
 
-import av
 import torch
+from inputs import looped
 
 from dyadscope.features.extraction import Source, extract
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.video.probe import probe
-
-
-def looped(source: Path, target: Path, seconds: float) -> Path:
-    length = probe(source).duration
-    with av.open(source) as clip, av.open(target, "w") as copy:
-        copy.metadata["title"] = target.name  # so that no two copies share a cache entry
-        originals = [clip.streams.video[0], *clip.streams.audio[:1]]
-        streams = {stream.index: copy.add_stream_from_template(stream) for stream in originals}
-        for turn in count():
-            clip.seek(0)
-            for packet in clip.demux(originals):
-                if (
-                    packet.dts is None
-                    or packet.pts is None
-                    or not 0 <= packet.pts * packet.time_base < length
-                ):
-                    continue
-                shift = round(turn * length / packet.time_base)
-                packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
-                if packet.pts * packet.time_base < seconds - 1e-6:
-                    packet.stream = streams[packet.stream.index]
-                    copy.mux(packet)
-            if (turn + 1) * length >= seconds - 1e-6:
-                break
-    return target
 
 
 def measure(videos: list[Path], settings: ExtractSettings) -> str:

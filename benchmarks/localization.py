@@ -9,37 +9,22 @@ import argparse
 import json
 import os
 import shlex
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
+from processes import DYADSCOPE, measure
 from tabulate import tabulate
-
-DYADSCOPE = Path(sys.executable).with_name("dyadscope")
-
-
-def measured(*args: object) -> tuple[str, float, float]:
-    """What a dyadscope command prints, its CPU seconds, and its peak memory in GB."""
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        environment = os.environ | {"OMP_NUM_THREADS": "1"}
-        process = subprocess.Popen([DYADSCOPE, *map(str, args)], stdout=out, stderr=err, env=environment)
-        _, status, usage = os.wait4(process.pid, 0)
-        out.seek(0)
-        err.seek(0)
-        if status:
-            sys.exit(err.read())
-        kilobytes = usage.ru_maxrss / (1000 if sys.platform == "darwin" else 1)
-        return out.read(), usage.ru_utime + usage.ru_stime, kilobytes / 1e6
 
 
 def trial(study: Path, variant: str, seed: int, run: Path) -> dict[str, float]:
     options = ["--data.study", study, "--run_dir", run, "--seed_everything", seed, *shlex.split(variant)]
-    _, seconds, memory = measured("train-tal", *options)
+    usage = measure([DYADSCOPE, "train-tal", *options])
     metrics = json.loads((run / "metrics.json").read_text())
     # Other tools take no account of uncoded time, so neither does the mAP that is set beside theirs.
-    scored = json.loads(measured("score", study, run / "predictions.json", "--all-time", "--json")[0])
+    measure([DYADSCOPE, "score", study, run / "predictions.json", "--all-time", "--json"], run / "score.json")
+    scored = json.loads((run / "score.json").read_text())
     kappas = [row["time_kappa"]["value"] for row in metrics["test"]["agreement"]["behaviours"].values()]
     amounts = metrics["test"]["bouts"].values()
     return {
@@ -54,8 +39,8 @@ def trial(study: Path, variant: str, seed: int, run: Path) -> dict[str, float]:
             )
             for kind in ("count", "duration")
         },
-        "CPU s": seconds,
-        "peak GB": memory,
+        "CPU s": usage.cpu_s,
+        "peak GB": usage.peak_mb / 1000,
     }
 
 
@@ -67,6 +52,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--variant", action="append", help="options of train-tal, as one quoted text")
     options = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = "1"
     rows = []
     for study in options.studies:
         for variant in options.variant or [""]:

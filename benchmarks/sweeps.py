@@ -5,13 +5,12 @@ python benchmarks/sweeps.py tal|fxs [--ways ...] [--trials N] [--study DIR]
 
 import argparse
 import json
-import subprocess
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-DYADSCOPE = Path(sys.executable).with_name("dyadscope")
+from processes import DYADSCOPE, measure
+
 WAYS = ("separate", "sweep", "sweep-serial")
 ONE_EPOCH = {
     "tal": ["--trainer.max_epochs=1", "--data.epoch_batches=10"],
@@ -20,7 +19,7 @@ ONE_EPOCH = {
 
 
 def run(*arguments: object) -> None:
-    subprocess.run([DYADSCOPE, *map(str, arguments)], check=True, capture_output=True)
+    measure([DYADSCOPE, *arguments])
 
 
 def trials(way: str, task: str, count: int, study: Path, folder: Path) -> None:

@@ -32,7 +32,7 @@ class BehaviourData(LightningDataModule):
         crop: Train on random crops. Otherwise an epoch is one pass over the whole recordings.
         crop_steps: The length of a crop. Null follows from the study's bout lengths.
         epoch_batches: Batches of crops in an epoch. Null follows from the study's size.
-        reverse: The share of crops that run back in time. The default network is told which.
+        reverse: The share of crops that run back in time, for a network that can be told so.
         workers: Loader processes beside each training process.
     """
 

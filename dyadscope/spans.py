@@ -1,5 +1,7 @@
 """Arithmetic on stretches of time. Spans are (n, 2) arrays of start and end, closed at the start only."""
 
+from typing import Literal
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -29,6 +31,13 @@ def complement(spans: np.ndarray, start: float, end: float) -> np.ndarray:
     return gaps[lengths(gaps) > 0]
 
 
+def intersection(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The time that both cover, as sorted spans that do not overlap."""
+    a, b = merge(a), merge(b)
+    i, j = index_ranges(np.searchsorted(b[:, 1], a[:, 0], side="right"), np.searchsorted(b[:, 0], a[:, 1]))
+    return np.column_stack([np.maximum(a[i, 0], b[j, 0]), np.minimum(a[i, 1], b[j, 1])])
+
+
 def covers(spans: np.ndarray, times: np.ndarray) -> np.ndarray:
     """Whether each time lies in a span."""
     return np.searchsorted(merge(spans).ravel(), times, side="right") % 2 == 1
@@ -39,8 +48,7 @@ def seconds_within(spans: np.ndarray, cover: np.ndarray) -> np.ndarray:
     cover = merge(cover)
     if not len(cover):
         return np.zeros(len(spans))
-    total = np.cumsum(lengths(cover))
-    so_far = np.column_stack([total - lengths(cover), total]).ravel()
+    so_far = np.r_[0, np.cumsum(lengths(cover))].repeat(2)[1:-1]
     return lengths(np.interp(spans, cover.ravel(), so_far))
 
 
@@ -75,9 +83,11 @@ def means_within(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     return lengths(np.r_[0, np.cumsum(values, dtype=float)][bounds]) / lengths(bounds).clip(min=1)
 
 
-def _starting_within(outer: np.ndarray, inner: np.ndarray, side: str) -> tuple[np.ndarray, np.ndarray]:
+def _starting_within(
+    outer: np.ndarray, inner: np.ndarray, side: Literal["left", "right"]
+) -> tuple[np.ndarray, np.ndarray]:
     order = np.argsort(inner[:, 0], kind="stable")
     starts = inner[order, 0]
-    first = np.searchsorted(starts, outer[:, 0], side="left" if side == "left" else "right")
+    first = np.searchsorted(starts, outer[:, 0], side=side)
     rows, indices = index_ranges(first, np.searchsorted(starts, outer[:, 1]))
     return rows, order[indices]

@@ -1,163 +1,97 @@
 """How well two coders, human or model, agree on each behaviour, in the time that both could code."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from dyadscope.behaviour.events import Coding, Events
-from dyadscope.behaviour.measures import codable_bouts
+from dyadscope import numerals
+from dyadscope.behaviour.events import Coding
 from dyadscope.behaviour.study import Recording
-from dyadscope.errors import require
-from dyadscope.metrics.agreement import bland_altman, icc, onset_outcomes
-from dyadscope.metrics.intervals import estimate, person_weights
-from dyadscope.metrics.rates import count_outcomes, rates
-from dyadscope.spans import complement, covers, lengths
-from dyadscope.tables import numerals
+from dyadscope.behaviour.tallies import Tally, tally
+from dyadscope.behaviour.uncoded import double_coded, limited_to
+from dyadscope.metrics.agreement import bland_altman, icc
+from dyadscope.metrics.intervals import Estimate, Resamples
+from dyadscope.metrics.rates import defined_mean, rates, ratio
 
 BIN_S = 0.1
 TOLERANCE_S = 0.5
-MAX_BINS = 100_000_000  # in one recording
 MAX_LEVELS = 8  # of a covariate. One with more is cut at its median if numeric, and otherwise left out
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """Two codings of one recording. Time that a `witness` left uncoded is left out too."""
+class Agreement:
+    """`others` against each recording's own coding."""
 
-    person: str
-    duration: float
-    reference: Coding
-    other: Coding
-    witness: Coding | None = None
-    covariates: Mapping[str, str] = field(default_factory=dict)
+    def __init__(
+        self,
+        recordings: Sequence[Recording],
+        others: Mapping[str, Coding],
+        behaviours: Sequence[str],
+        bin_s: float = BIN_S,
+        tolerance_s: float = TOLERANCE_S,
+    ) -> None:
+        self.recordings, self.others, self.behaviours = recordings, others, behaviours
+        self.bin_s, self.tolerance_s = bin_s, tolerance_s
+        self.tallies = self._tally(recordings, others)
 
-
-@dataclass(frozen=True)
-class Tally:
-    """One behaviour, with a row for each recording in which it could be coded."""
-
-    comparisons: np.ndarray  # (n,) index of each row's comparison
-    people: np.ndarray  # (n,)
-    seconds: np.ndarray  # (n,) codable by all
-    bins: np.ndarray  # (n, 4) as `count_outcomes` orders them
-    onsets: np.ndarray  # (n, 4)
-    counts: np.ndarray  # (n, 2) the reference's and the other's
-    durations: np.ndarray  # (n, 2)
-
-    def __getitem__(self, rows: np.ndarray) -> "Tally":
-        return Tally(*(values[rows] for values in vars(self).values()))
-
-
-def agreement_figures(
-    recordings: Sequence[Recording],
-    others: Mapping[str, Coding],
-    behaviours: Sequence[str],
-    bin_s: float = BIN_S,
-    tolerance_s: float = TOLERANCE_S,
-) -> dict[str, Any]:
-    """`others` against each recording's own coding, overall and by covariate.
-
-    Under `second_coder`, both `others` and the second coder stand against the first, on the same spans.
-    """
-    require(0 < bin_s < np.inf and 0 < tolerance_s < np.inf, "The bin and the tolerance must be above 0.")
-    comparisons = [
-        Comparison(item.person, item.duration, item.coding, others[item.name], covariates=item.covariates)
-        for item in recordings
-    ]
-
-    def tallies(chosen: Sequence[Comparison]) -> dict[str, Tally]:
-        return {label: tally(chosen, label, bin_s, tolerance_s) for label in behaviours}
-
-    def described(tallied: dict[str, Tally]) -> dict[str, Any]:
-        return {label: figures(one) for label, one in tallied.items()}
-
-    overall = tallies(comparisons)
-    result = {
-        "bin_s": bin_s,
-        "tolerance_s": tolerance_s,
-        "behaviours": described(overall),
-        "by_covariate": {
-            name: {
-                level: {
-                    label: kappas(one[levels[one.comparisons] == level]) for label, one in overall.items()
+    def figures(self) -> dict[str, Any]:
+        """Overall, by covariate, and beside the second coder if there is one."""
+        return {
+            "bin_s": self.bin_s,
+            "tolerance_s": self.tolerance_s,
+            "behaviours": _figures(self.tallies),
+            "by_covariate": {
+                name: {
+                    level: {
+                        label: _kappas(one[levels[one.recordings] == level])
+                        for label, one in self.tallies.items()
+                    }
+                    for level in np.unique(levels).tolist()
                 }
-                for level in np.unique(levels).tolist()
-            }
-            for name, levels in covariate_levels([one.covariates for one in comparisons]).items()
-        },
-    }
-    doubled = [
-        (one, item.second_coding)
-        for one, item in zip(comparisons, recordings, strict=True)
-        if item.second_coding
-    ]
-    if doubled:
-        ours = tallies([replace(one, witness=second) for one, second in doubled])
-        humans = tallies([replace(one, other=second, witness=one.other) for one, second in doubled])
-        result["second_coder"] = {
-            "other": described(ours),
-            "human": described(humans),
-            "time_kappa_gap": {
-                label: estimate(_time_kappa(ours[label]) - _time_kappa(humans[label])) for label in behaviours
+                for name, levels in covariate_levels([item.covariates for item in self.recordings]).items()
             },
-        }
-    return result
+        } | self._beside_second_coder()
 
+    def amounts(self) -> dict[str, dict[str, Any]]:
+        """All bouts and their seconds, and the other's bias in each as a share of the coder's figure."""
+        result = {}
+        for label, one in self.tallies.items():
+            resamples = Resamples(one.people)
+            counts, seconds = resamples.total(one.counts), resamples.total(one.durations)
+            result[label] = {
+                "coded_count": int(counts[0, 0]),
+                "model_count": int(counts[0, 1]),
+                "count_bias": resamples.estimate(ratio(counts[:, 1], counts[:, 0]) - 1),
+                "coded_s": seconds[0, 0],
+                "model_s": seconds[0, 1],
+                "duration_bias": resamples.estimate(ratio(seconds[:, 1], seconds[:, 0]) - 1),
+            }
+        return result
 
-def tally(comparisons: Sequence[Comparison], label: str, bin_s: float, tolerance_s: float) -> Tally:
-    """A bin is judged at its centre. There, a point counts as a bout of POINT_S."""
-    rows, used = [], []
-    for index, one in enumerate(comparisons):
-        codings = filter(None, (one.reference, one.other, one.witness))
-        codable = complement(np.vstack([coding.ignored(label) for coding in codings]), 0, one.duration)
-        if not len(codable):
-            continue
-        require(
-            one.duration / bin_s <= MAX_BINS,
-            f"{one.duration:g} s is too long for bins of {bin_s:g} s. Check the unit.",
-        )
-        centres = (np.arange(np.ceil(one.duration / bin_s)) + 0.5) * bin_s
-        centres = centres[covers(codable, centres)]
-        events = [coding.events.labelled(label) for coding in (one.reference, one.other)]
-        first, second = (codable_bouts(side, codable) for side in events)
-        seconds = lengths(codable).sum()
-        bins = count_outcomes(*(_active(side, codable, centres) for side in events))
-        onsets = onset_outcomes(first[:, 0], second[:, 0], seconds, tolerance_s)
-        rows.append(
-            [seconds, *bins, *onsets, len(first), len(second), lengths(first).sum(), lengths(second).sum()]
-        )
-        used.append(index)
-    table = np.array(rows, dtype=float).reshape(-1, 13)
-    people = np.array([comparisons[index].person for index in used], dtype=str)
-    return Tally(np.array(used, dtype=int), people, table[:, 0], *np.split(table[:, 1:], [4, 8, 10], axis=1))
+    def by_recording(self) -> np.ndarray:
+        """Each recording's time-based kappa, as a mean over behaviours."""
+        kappas = np.full((len(self.tallies), len(self.recordings)), np.nan)
+        for row, one in zip(kappas, self.tallies.values(), strict=True):
+            row[one.recordings] = rates(one.bins)["kappa"]
+        return defined_mean(kappas, axis=0)
 
+    def _tally(self, recordings: Sequence[Recording], others: Mapping[str, Coding]) -> dict[str, Tally]:
+        codings = [others[item.name] for item in recordings]
+        return tally(recordings, codings, self.behaviours, self.bin_s, self.tolerance_s)
 
-def kappas(tallied: Tally) -> dict[str, Any]:
-    """Pooled over recordings. Prevalence and the majority baseline are the reference's."""
-    weights = person_weights(tallied.people.tolist())
-    by_time = rates(weights @ tallied.bins)
-    return {
-        "recordings": len(tallied.people),
-        "people": len(set(tallied.people)),
-        "minutes": tallied.seconds.sum() / 60,
-        "time_kappa": estimate(by_time["kappa"]),
-        "event_kappa": estimate(rates(weights @ tallied.onsets)["kappa"]),
-        **{name: estimate(by_time[name]) for name in ("prevalence", "accuracy", "majority")},
-    }
-
-
-def figures(tallied: Tally) -> dict[str, Any]:
-    """The kappas, and the agreement on each recording's count and total duration."""
-    weights, result = person_weights(tallied.people.tolist()), kappas(tallied)
-    for name, pairs in (("count", tallied.counts), ("duration", tallied.durations)):
-        first, second = pairs.T
-        resampled = {"icc": icc(first, second, weights), **bland_altman(first, second, weights)}
-        result[name] = {key: estimate(values) for key, values in resampled.items()} | {
-            "pairs": pairs.round(3)
-        }
-    return result
+    def _beside_second_coder(self) -> dict[str, Any]:
+        """Both `others` and the second coder against the first, in the time that all three coded."""
+        shared = [
+            replace(item, coding=limited_to(item.coding, self.others[item.name]))
+            for item in double_coded(self.recordings)
+        ]
+        if not shared:
+            return {}
+        ours = self._tally(shared, self.others)
+        humans = self._tally(shared, {item.name: item.second_coding for item in shared if item.second_coding})
+        gaps = {label: _gap(ours[label], humans[label]) for label in self.behaviours}
+        return {"second_coder": {"other": _figures(ours), "human": _figures(humans), "time_kappa_gap": gaps}}
 
 
 def covariate_levels(covariates: Sequence[Mapping[str, str]]) -> dict[str, np.ndarray]:
@@ -180,11 +114,36 @@ def covariate_levels(covariates: Sequence[Mapping[str, str]]) -> dict[str, np.nd
     return result
 
 
-def _active(events: Events, codable: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    if events.is_point.any():
-        events = events[~events.is_point | covers(codable, events.spans[:, 0])].widened()
-    return covers(events.spans, centres)
+def _kappas(tallied: Tally) -> dict[str, Any]:
+    """Pooled over recordings. Prevalence and the majority baseline are the reference's."""
+    resamples = Resamples(tallied.people)
+    by_time = rates(resamples.total(tallied.bins))
+    return {
+        "recordings": len(tallied.people),
+        "people": resamples.people,
+        "minutes": tallied.seconds.sum() / 60,
+        "time_kappa": resamples.estimate(by_time["kappa"]),
+        "event_kappa": resamples.estimate(rates(resamples.total(tallied.onsets))["kappa"]),
+        **{name: resamples.estimate(by_time[name]) for name in ("prevalence", "accuracy", "majority")},
+    }
 
 
-def _time_kappa(tallied: Tally) -> np.ndarray:
-    return rates(person_weights(tallied.people.tolist()) @ tallied.bins)["kappa"]
+def _figures(tallies: Mapping[str, Tally]) -> dict[str, dict[str, Any]]:
+    """The kappas, and the agreement on each recording's count and total duration."""
+    return {
+        label: _kappas(one)
+        | {"count": _pairs(one.counts, one.people), "duration": _pairs(one.durations, one.people)}
+        for label, one in tallies.items()
+    }
+
+
+def _pairs(pairs: np.ndarray, people: np.ndarray) -> dict[str, Any]:
+    resamples, (first, second) = Resamples(people), pairs.T
+    resampled = {"icc": icc(first, second, resamples), **bland_altman(first, second, resamples)}
+    return {key: resamples.estimate(values) for key, values in resampled.items()} | {"pairs": pairs.round(3)}
+
+
+def _gap(ours: Tally, theirs: Tally) -> Estimate:
+    resamples = Resamples(ours.people)
+    one, other = (rates(resamples.total(side.bins))["kappa"] for side in (ours, theirs))
+    return resamples.estimate(one - other)

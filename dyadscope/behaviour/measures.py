@@ -25,14 +25,18 @@ class Measures(NamedTuple):
 SUMMARY_COLUMNS = ["behaviour", "codable_s", "count", *Measures._fields[2:]]
 
 
+def codable_clock(times: np.ndarray, codable: np.ndarray) -> np.ndarray:
+    """The times on a clock that stands still outside the `codable` spans."""
+    return seconds_within(np.column_stack([np.zeros_like(times), times]), codable).round(6)
+
+
 def codable_bouts(events: Events, codable: np.ndarray) -> np.ndarray:
-    """One behaviour's sorted spans, on a clock that stands still outside the `codable` spans.
+    """One behaviour's sorted spans, on the codable clock.
 
     A bout that runs up to uncoded time and one that runs on from it are one bout, as are bouts that overlap.
     So nothing that was entered in uncoded time can change the result.
     """
-    times = np.r_[events.spans.ravel(), codable[:, 1]]
-    clock = seconds_within(np.column_stack([np.zeros_like(times), times]), codable).round(6)
+    clock = codable_clock(np.r_[events.spans.ravel(), codable[:, 1]], codable)
     spans, seams = clock[: events.spans.size].reshape(-1, 2), clock[events.spans.size :]
     kept = lengths(spans) > 0
     if (points := events.is_point).any():
@@ -40,9 +44,10 @@ def codable_bouts(events: Events, codable: np.ndarray) -> np.ndarray:
     spans = spans[kept]
     if len(spans) < 2:
         return spans
-    spans = spans[np.argsort(spans[:, 0], kind="stable")]
-    starts, reach = spans[1:, 0], np.maximum.accumulate(spans[:, 1])
-    new = (starts > reach[:-1]) | (starts == reach[:-1]) & (starts[:, None] != seams).all(axis=1)
+    spans = spans[np.lexsort((spans[:, 1], spans[:, 0]))]
+    starts, reach, lasts = spans[1:, 0], np.maximum.accumulate(spans[:, 1]), lengths(spans) > 0
+    at_seam = seams[seams.searchsorted(starts).clip(max=len(seams) - 1)] == starts
+    new = (starts > reach[:-1]) | (starts == reach[:-1]) & ~(at_seam & lasts[1:] & lasts[:-1])
     return np.column_stack([spans[np.r_[True, new], 0], reach[np.r_[new, True]]])
 
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from dyadscope.behaviour.agreement import agreement_figures
+from dyadscope.behaviour.agreement import Agreement
 from dyadscope.behaviour.codings import Codings
 from dyadscope.behaviour.evaluation import ap_figures
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.study import Recording
+from dyadscope.behaviour.uncoded import judged_events, limited_to
 from dyadscope.errors import Problems, require, suggest
 from dyadscope.metrics.ap import match
 
@@ -108,16 +109,11 @@ class Scoring:
 
     def ap(self, thresholds: Sequence[float]) -> dict[str, Any]:
         """Time that either coder left uncoded is left out."""
-        truth = {
-            item.name: Coding(
-                item.coding.events, np.vstack([item.coding.ignore, self.others[item.name].ignore])
-            )
-            for item in self.recordings
-        }
-        found = {name: coding.coded_events() for name, coding in self.others.items()}
+        truth = {item.name: limited_to(item.coding, self.others[item.name]) for item in self.recordings}
+        found = {name: judged_events(coding) for name, coding in self.others.items()}
         return ap_figures(
             match(truth, found, thresholds), [item.person for item in self.recordings], thresholds
         )
 
     def agreement(self, bin_s: float, tolerance_s: float) -> dict[str, Any]:
-        return agreement_figures(self.recordings, self.others, self.behaviours, bin_s, tolerance_s)
+        return Agreement(self.recordings, self.others, self.behaviours, bin_s, tolerance_s).figures()

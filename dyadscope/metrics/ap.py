@@ -10,10 +10,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dyadscope.behaviour.events import Coding, Events
+from dyadscope.behaviour.uncoded import by_uncoded_time
+from dyadscope.metrics.intervals import Resamples
+from dyadscope.metrics.rates import ratio
 from dyadscope.spans import iou, lengths, overlapping_pairs, seconds_within
 
 THRESHOLDS = (0.1, 0.3, 0.5, 0.7)
 HIT, MISS, DROPPED = 1, 0, -1
+_RESAMPLED_POINTS = 200
 
 
 @dataclass(frozen=True)
@@ -35,10 +39,10 @@ def match(
     Where a behaviour's truth holds points, points on both sides count as bouts of POINT_S.
     """
     names = sorted(truth)
-    real, real_in = _pooled([truth[name].coded_events() for name in names])
-    parts = [_in_coded_time(found.get(name, Events.of()), truth[name].ignore) for name in names]
-    guesses, guess_in = _pooled([events for events, _ in parts])
-    excused = np.concatenate([np.zeros(0, bool), *(uncoded for _, uncoded in parts)])
+    real, real_in, _ = _in_coded_time([(truth[name].events, truth[name]) for name in names])
+    guesses, guess_in, excused = _in_coded_time(
+        [(found.get(name, Events.of()), truth[name]) for name in names]
+    )
 
     matches = {}
     for label in np.union1d(real.labels, guesses.labels).tolist():
@@ -56,23 +60,15 @@ def match(
     return matches
 
 
-def average_precision(matches: Matches, weights: np.ndarray | None = None) -> np.ndarray:
-    """(resamples, thresholds), for `weights` of shape (resamples, recordings). Undefined without truth."""
-    weights = np.ones((1, len(matches.truths))) if weights is None else weights
-    truths = weights @ matches.truths
-    areas = np.zeros((len(weights), len(matches.outcomes)))
-    for column, outcomes in enumerate(matches.outcomes):
-        counted = outcomes != DROPPED
-        recordings, hits = matches.recordings[counted], outcomes[counted] == HIT
-        last = hits.nonzero()[0][-1] + 1 if hits.any() else 0
-        recordings, hits = recordings[:last], hits[:last]
-        # Precision peaks at hits, so misses matter only for how many come before each.
-        hit_in, missed_in, misses_before = recordings[hits], recordings[~hits], np.cumsum(~hits)[hits]
-        for row, weight in enumerate(weights):
-            gains = weight[hit_in]
-            found, missed = np.cumsum(gains), np.r_[0, np.cumsum(weight[missed_in])][misses_before]
-            areas[row, column] = _envelope(found / (found + missed).clip(min=1e-12)) @ gains
-    return areas / np.where(truths > 0, truths, np.nan)[:, None]
+def average_precision(matches: Matches, resamples: Resamples | None = None) -> np.ndarray:
+    """(resamples, thresholds). Undefined without truth."""
+    areas = np.array([precision_recall(matches, column)[0].sum() for column in range(len(matches.outcomes))])
+    exact = ratio(areas, matches.truths.sum())[None]
+    if resamples is None:
+        return exact
+    areas = np.column_stack([_resampled_area(matches, outcomes, resamples) for outcomes in matches.outcomes])
+    coarse = ratio(areas, resamples.total(matches.truths)[:, None])
+    return (exact + (coarse - coarse[0])).clip(0, 1)
 
 
 def precision_recall(matches: Matches, column: int) -> tuple[np.ndarray, np.ndarray]:
@@ -83,23 +79,48 @@ def precision_recall(matches: Matches, column: int) -> tuple[np.ndarray, np.ndar
     return _envelope(found / ranks), found / max(matches.truths.sum(), 1)
 
 
+def _resampled_area(matches: Matches, outcomes: np.ndarray, resamples: Resamples) -> np.ndarray:
+    """The area under each resample's curve, in hits. A long curve is read at _RESAMPLED_POINTS of its hits.
+
+    So a resample costs the same however many detections there are, and only its change from the data is used.
+    """
+    hits, count = np.flatnonzero(outcomes == HIT), len(matches.truths)
+    points = min(len(hits), _RESAMPLED_POINTS)
+    ends = hits[np.arange(1, points + 1) * len(hits) // max(points, 1) - 1]
+
+    def up_to_each_point(outcome: int) -> np.ndarray:
+        ranks = np.flatnonzero(outcomes == outcome)
+        cells = matches.recordings[ranks] * (points + 1) + ends.searchsorted(ranks)
+        table = np.bincount(cells, minlength=count * (points + 1)).reshape(count, points + 1)
+        return resamples.total(table[:, :points].cumsum(axis=1))
+
+    found, missed = up_to_each_point(HIT), up_to_each_point(MISS)
+    return (_envelope(found / (found + missed).clip(min=1)) * np.diff(found, prepend=0)).sum(axis=1)
+
+
 def _envelope(precision: np.ndarray) -> np.ndarray:
-    return np.maximum.accumulate(precision[::-1])[::-1]
+    return np.maximum.accumulate(precision[..., ::-1], axis=-1)[..., ::-1]
 
 
-def _pooled(parts: list[Events]) -> tuple[Events, np.ndarray]:
-    return Events.join(parts), np.repeat(np.arange(len(parts)), [len(part) for part in parts]).astype(int)
-
-
-def _in_coded_time(found: Events, ignore: np.ndarray) -> tuple[Events, np.ndarray]:
-    """The detections trimmed as the truth is, and whether each lay mostly in uncoded time."""
-    if not len(ignore):
-        return found, np.zeros(len(found), bool)
-    numbered = Coding(replace(found, scores=np.arange(len(found))), ignore).coded_events()
-    whole = found[numbered.scores]
-    return replace(whole, spans=numbered.spans), seconds_within(whole.spans, ignore) > lengths(
-        whole.spans
-    ) / 2
+def _in_coded_time(recordings: Sequence[tuple[Events, Coding]]) -> tuple[Events, np.ndarray, np.ndarray]:
+    """All events trimmed to coded time, with each one's recording and whether it lay mostly outside."""
+    parts, owners, outside = [], [], [np.zeros(0, bool)]
+    for owner, (events, coding) in enumerate(recordings):
+        for group in by_uncoded_time(events, coding):
+            kept, uncoded = group.events, np.zeros(len(group.events), bool)
+            if len(group.ignore):
+                numbered = Coding(replace(kept, scores=np.arange(len(kept))), group.ignore).coded_events()
+                kept = kept[numbered.scores]
+                uncoded = seconds_within(kept.spans, group.ignore) > lengths(kept.spans) / 2
+                kept = replace(kept, spans=numbered.spans)
+            parts.append(kept)
+            owners.append(owner)
+            outside.append(uncoded)
+    return (
+        Events.join(parts),
+        np.repeat(np.array(owners, int), list(map(len, parts))),
+        np.concatenate(outside),
+    )
 
 
 def _claim(

@@ -1,11 +1,16 @@
 """95 % intervals from resampling people, since one person's recordings and tests are not independent."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 DRAWS = 1000
+# No resample reaches beyond the data, and even the range of five misses the true median 6 times in 100.
+MIN_PEOPLE = 6
+_TAIL = 0.025
 
 
 class Estimate(NamedTuple):
@@ -14,21 +19,66 @@ class Estimate(NamedTuple):
     high: float
 
 
-def person_weights(people: Sequence[str], draws: int = DRAWS) -> np.ndarray:
-    """(1 + draws, rows): how often each row counts in each resample, given the person behind each row.
+class Resamples:
+    """Rows of data, drawn again by the person behind each. The first resample is the data as it is."""
 
-    The first resample is the data as it is. With one person there is no other.
-    """
-    names, person = np.unique(np.asarray(people, dtype=str), return_inverse=True)
-    count = len(names)
-    if count < 2:
-        return np.ones((1, len(people)))
-    drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), draws)
-    return np.vstack([np.ones(count), drawn])[:, person]
+    def __init__(self, people: Sequence[str] | np.ndarray) -> None:
+        names, self._person = np.unique(np.asarray(people, dtype=str), return_inverse=True)
+        self.people = len(names)
+        self._drawn = _drawn(self.people)
+
+    def __len__(self) -> int:
+        return len(self._drawn)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """(resamples, rows): how often each row counts."""
+        return self._drawn[:, self._person]
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """(resamples, ...): the sum of `values`, which is (rows, ...), in each resample."""
+        by_person = np.zeros((self.people, *values.shape[1:]))
+        np.add.at(by_person, self._person, values.astype(float))
+        return np.tensordot(self._drawn, by_person, 1)
+
+    def estimate(self, values: np.ndarray) -> Estimate:
+        """A figure and its expanded percentile interval (Hesterberg 2015), from its value in each resample.
+
+        A figure that many resamples leave undefined rests on a few of the people, and gets no interval.
+        """
+        defined = values[1:][~np.isnan(values[1:])]
+        if self.people < MIN_PEOPLE or len(defined) < (1 - _TAIL) * DRAWS:
+            return Estimate(float(values[0]), np.nan, np.nan)
+        tail = NormalDist().cdf(-_student(self.people - 1) * (self.people / (self.people - 1)) ** 0.5)
+        return Estimate(float(values[0]), *np.quantile(defined, [tail, 1 - tail]).tolist())
+
+
+@lru_cache(maxsize=4)
+def _drawn(people: int) -> np.ndarray:
+    """(resamples, people): how often each is drawn. With one person there is no other resample."""
+    if people < 2:
+        return np.ones((1, people))
+    drawn = np.random.default_rng(0).multinomial(people, np.full(people, 1 / people), DRAWS)
+    return np.vstack([np.ones(people), drawn])
+
+
+def _student(freedom: int) -> float:
+    """The upper quantile of Student's t, by Fisher's series: SciPy takes too long to import."""
+    z = NormalDist().inv_cdf(1 - _TAIL)
+    terms = (
+        z,
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+    )
+    return sum(term / freedom**power for power, term in enumerate(terms))
+
+
+def person_weights(people: Sequence[str]) -> np.ndarray:
+    return Resamples(people).weights
 
 
 def estimate(values: np.ndarray) -> Estimate:
-    """A figure and its percentile interval, from its value under each row of `person_weights`."""
     defined = values[1:][~np.isnan(values[1:])]
     low, high = np.percentile(defined, [2.5, 97.5]) if len(defined) else (np.nan, np.nan)
     return Estimate(float(values[0]), float(low), float(high))

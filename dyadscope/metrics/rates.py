@@ -15,6 +15,11 @@ def count_outcomes(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     return np.stack([outcome.sum(axis=-1) for outcome in outcomes], axis=-1)
 
 
+def outcomes_of(both: np.ndarray, true: np.ndarray, said: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """The same table, from how many of `total` cases were true, said to be, and both."""
+    return np.stack([both, said - both, (total - true - said + both).clip(0), true - both], axis=-1)
+
+
 def rates(counts: np.ndarray) -> dict[str, np.ndarray]:
     """Each figure, for counts of shape (..., 4) as `count_outcomes` orders them.
 

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from dyadscope.reports.blocks import Picture
-from dyadscope.reports.plotting import COLOURS, picture
+from dyadscope.reports.plotting import COLOURS, MAX_MARKS, picture, short
 
 _ACROSS = 4
 
@@ -30,7 +30,7 @@ def kappa_plot(agreement: Mapping[str, Any], other: str) -> Picture:
                 axes.plot(value, rows, "o", color=colour, label=name if key == "time" else None)
             axes.axvline(0, color="0.6", linewidth=0.8)
             axes.set(xlabel=f"{key}-based kappa with the coder", xlim=(min(axes.get_xlim()[0], -0.02), 1.02))
-        axes.set_yticks(range(len(labels)), labels)
+        axes.set_yticks(range(len(labels)), list(map(short, labels)))
         axes.set_ylim(len(labels) - 0.5, -0.5)
         figure.legend(loc="outside right upper")
 
@@ -62,10 +62,19 @@ def _draw_bland_altman(shown: Mapping[str, Any], other: str, name: str, figure: 
     for index, (label, figures) in enumerate(shown.items()):
         axes = figure.add_subplot(-(-len(shown) // across), across, index + 1)
         first, second = figures["pairs"].T
-        axes.plot((first + second) / 2, second - first, "o", markersize=3.5, alpha=0.8)
+        axes.plot(
+            (first + second) / 2,
+            second - first,
+            "o",
+            markersize=3.5,
+            alpha=0.8,
+            rasterized=len(first) * len(shown) > MAX_MARKS,
+        )
         if not np.isnan(figures["bias"].low):
             axes.axhspan(figures["bias"].low, figures["bias"].high, color="0.9", linewidth=0)
         for key, style in (("bias", "-"), ("lower_limit", "--"), ("upper_limit", "--")):
             axes.axhline(figures[key].value, color="0.3", linestyle=style, linewidth=0.8)
         axes.locator_params(nbins=4)
-        axes.set(title=label, xlabel=f"mean {name}", ylabel="" if index % across else f"{other} − coder")
+        axes.set(
+            title=short(label), xlabel=f"mean {name}", ylabel="" if index % across else f"{other} − coder"
+        )

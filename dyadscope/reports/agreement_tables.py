@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from dyadscope.reports.behaviour_tables import behaviour_table
-from dyadscope.reports.blocks import Cell, Table
+from dyadscope.reports.blocks import INTERVALS, Cell, Table
 
 _KAPPAS = {"time_kappa": "time kappa", "event_kappa": "event kappa"}
 _BASELINES = {"accuracy": "bins agreed", "majority": "majority rule", "prevalence": "prevalence"}
@@ -15,7 +15,7 @@ def agreement_tables(agreement: Mapping[str, Any], other: str) -> list[Table]:
     by_label = agreement["behaviours"]
     caption = (
         f"Kappa, by time in bins of {agreement['bin_s']:g} s and by event with onsets within "
-        f"{agreement['tolerance_s']:g} s. Brackets hold 95 % intervals over people."
+        f"{agreement['tolerance_s']:g} s. {INTERVALS}"
     )
     rows: list[list[Cell]] = [
         [label, row["people"], *(row[key] for key in _KAPPAS), *(row[key].value for key in _BASELINES)]

@@ -6,23 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dyadscope.behaviour import evaluation
-from dyadscope.behaviour.agreement import BIN_S, TOLERANCE_S, Comparison, agreement_figures, tally
+from dyadscope.behaviour.agreement import Agreement
 from dyadscope.behaviour.bouts import Coder, Prediction
 from dyadscope.behaviour.checking import behaviours_table, sides_table
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.study import BehaviourStudy, Recording
+from dyadscope.behaviour.uncoded import double_coded, judged_events
 from dyadscope.metrics.ap import match
-from dyadscope.metrics.rates import defined_mean, rates
 from dyadscope.reports.agreement_pictures import bland_altman_plots, kappa_plot
 from dyadscope.reports.agreement_tables import agreement_tables
 from dyadscope.reports.behaviour_pictures import precision_recall_curves, timeline
 from dyadscope.reports.behaviour_prose import methods, verdict
 from dyadscope.reports.behaviour_tables import ap_table, behaviour_table
-from dyadscope.reports.blocks import Picture, Section, Table, show
+from dyadscope.reports.blocks import INTERVALS, Picture, Section, Table, show
 from dyadscope.reports.plotting import training_curves
 
 _TIMELINES = 6
-_INTERVALS = "Brackets hold 95 % intervals over people."
 _DETECTION_RATES = {
     "sensitivity": "sensitivity",
     "specificity": "specificity",
@@ -63,6 +62,9 @@ class BehaviourReport:
         self.predictions = {name: one for fold in folds for name, one in fold.test.items()}
         self.detections = {name: one.detections for name, one in self.predictions.items()}
         self.bouts = {name: one.bouts for name, one in self.predictions.items()}
+        self.matches = match({item.name: item.coding for item in self.recordings}, self.detections)
+        codings = {name: Coding(bouts) for name, bouts in self.bouts.items()}
+        self.agreement = Agreement(self.recordings, codings, study.behaviours)
         self.metrics: dict[str, Any] = {
             "simulated": study.simulated,
             "test": self._test_figures(),
@@ -81,7 +83,7 @@ class BehaviourReport:
             others["model, on the same"] = pair["model"]["mAP"]
         tested = f"{test['recordings']} test recordings of {test['people']} people"
         return [
-            ap_table(f"Average precision on {tested}. {_INTERVALS}", test, others),
+            ap_table(f"Average precision on {tested}. {INTERVALS}", test, others),
             behaviour_table("By step: finding each behaviour", test["steps"], _DETECTION_RATES),
             behaviour_table(
                 "By step: overall, beside always giving the commoner answer", test["steps"], _OVERALL_RATES
@@ -97,7 +99,6 @@ class BehaviourReport:
         test = self.metrics["test"]
         agreement = test["agreement"]
         epochs = {name: len(rows) for name, rows in self.histories.items()}
-        matches = match({item.name: item.coding for item in self.recordings}, self.detections)
         sides = self.folds[0].sides if len(self.folds) == 1 else {"tested in turn": self.recordings}
         return [
             Section("Verdict", [*verdict(test), kappa_plot(agreement, "model")]),
@@ -108,7 +109,7 @@ class BehaviourReport:
             Section(
                 "Agreement", [*agreement_tables(agreement, "model"), *bland_altman_plots(agreement, "model")]
             ),
-            Section("Detections", [ap, precision_recall_curves(matches)]),
+            Section("Detections", [ap, precision_recall_curves(self.matches)]),
             Section("Steps and final bouts", [*by_step, amounts, self._thresholds()]),
             Section("Training", [training_curves(self.histories, ["train/loss", "val/mAP"])]),
             Section(
@@ -119,15 +120,7 @@ class BehaviourReport:
 
     def _timelines(self) -> list[str | Picture]:
         """Recordings from the worst agreement to the best, so that the choice flatters nobody."""
-        comparisons = [
-            Comparison(item.person, item.duration, item.coding, Coding(self.bouts[item.name]))
-            for item in self.recordings
-        ]
-        kappas = np.full((len(comparisons), len(self.study.behaviours)), np.nan)
-        for column, label in enumerate(self.study.behaviours):
-            tallied = tally(comparisons, label, BIN_S, TOLERANCE_S)
-            kappas[tallied.comparisons, column] = rates(tallied.bins)["kappa"]
-        means = defined_mean(kappas, axis=1)
+        means = self.agreement.by_recording()
         ranks = np.unique(np.linspace(0, len(means) - 1, _TIMELINES).round().astype(int))
         blocks: list[str | Picture] = [
             f"{len(ranks)} of the {len(means)} test recordings, "
@@ -147,16 +140,14 @@ class BehaviourReport:
         figures = {
             "people": len({item.person for item in recordings}),
             "recordings": len(recordings),
-            **evaluation.detection_figures(recordings, self.detections),
+            **evaluation.ap_figures(self.matches, [item.person for item in recordings]),
             "blind": evaluation.detection_figures(recordings, blind),
             "steps": evaluation.step_figures(recordings, self.predictions, behaviours),
-            "bouts": evaluation.bout_figures(recordings, self.bouts, behaviours),
-            "agreement": agreement_figures(
-                recordings, {name: Coding(one) for name, one in self.bouts.items()}, behaviours
-            ),
+            "bouts": self.agreement.amounts(),
+            "agreement": self.agreement.figures(),
         }
-        if shared := evaluation.double_coded(recordings):
-            second = {item.name: item.second_coding.coded_events() for item in shared if item.second_coding}
+        if shared := double_coded(recordings):
+            second = {item.name: judged_events(item.second_coding) for item in shared if item.second_coding}
             figures["double_coded"] = {
                 "recordings": len(shared),
                 "second_coder": evaluation.detection_figures(shared, second),

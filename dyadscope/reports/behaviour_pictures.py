@@ -11,7 +11,7 @@ from dyadscope.behaviour.events import Events
 from dyadscope.behaviour.study import Recording
 from dyadscope.metrics.ap import THRESHOLDS, Matches, precision_recall
 from dyadscope.reports.blocks import Picture
-from dyadscope.reports.plotting import COLOURS, picture
+from dyadscope.reports.plotting import COLOURS, MAX_MARKS, picture, short
 from dyadscope.spans import lengths
 
 
@@ -27,7 +27,7 @@ def precision_recall_curves(matches: Mapping[str, Matches]) -> Picture:
                 )
             axes.set(title=f"t-IoU {THRESHOLDS[column]}", xlabel="recall", xlim=(0, 1), ylim=(0, 1.02))
         figure.axes[0].set_ylabel("precision")
-        figure.legend(axes.lines, list(present), loc="outside right upper")
+        figure.legend(axes.lines, list(map(short, present)), loc="outside right upper")
 
     return picture(
         "Precision against recall of the ranked detections.", draw, (10, max(2.6, 0.2 * len(matches)))
@@ -56,8 +56,8 @@ def timeline(caption: str, recording: Recording, bouts: Events, behaviours: Sequ
             axes.broken_barh(
                 uncoded, (row - 0.5, 1), color="0.85", zorder=0, label=None if row else "not coded"
             )
-        axes.set_title(recording.name, loc="left")
-        axes.set_yticks(range(len(behaviours)), behaviours)
+        axes.set_title(short(recording.name), loc="left")
+        axes.set_yticks(range(len(behaviours)), list(map(short, behaviours)))
         axes.set(xlim=(0, recording.duration), ylim=(len(behaviours) - 0.5, -0.5), xlabel="seconds")
         figure.legend(loc="outside right upper")
 
@@ -66,4 +66,5 @@ def timeline(caption: str, recording: Recording, bouts: Events, behaviours: Sequ
 
 def _bars(x: np.ndarray, y: np.ndarray, colour: str, name: str) -> PathPatch:
     codes = np.tile([Path.MOVETO, Path.LINETO, Path.LINETO, Path.LINETO, Path.CLOSEPOLY], len(x) // 5)
-    return PathPatch(Path(np.column_stack([x, y]), codes if len(x) else None), color=colour, lw=0, label=name)
+    path = Path(np.column_stack([x, y]), codes if len(x) else None)
+    return PathPatch(path, color=colour, lw=0, label=name, rasterized=len(x) > 5 * MAX_MARKS)

@@ -9,27 +9,26 @@ import numpy as np
 from dyadscope import __version__
 from dyadscope.behaviour.events import POINT_S
 from dyadscope.behaviour.study import BehaviourStudy, Recording
-from dyadscope.metrics.intervals import DRAWS, Estimate
+from dyadscope.metrics.intervals import DRAWS, MIN_PEOPLE, Estimate
 from dyadscope.reports.blocks import Cell, Table, show
 
 # Our reading of kappa. Landis and Koch call 0.8 almost perfect, and 0.6 substantial.
 HIGH_KAPPA, FAIR_KAPPA = 0.8, 0.6
 MARGIN = 0.05  # how far below a second coder's kappa still counts as level
-MIN_PEOPLE = 5  # a resampled interval over fewer says too little
 
 
 def judge(agreement: Mapping[str, Any], label: str) -> str:
     """A verdict rests on the ends of the intervals, so a small study earns no strong claim."""
-    row, pair = agreement["behaviours"][label], agreement.get("second_coder")
+    row, pair = agreement["behaviours"][label], agreement.get("second_coder", {})
     kappa: Estimate = row["time_kappa"]
     if math.isnan(kappa.value) or not row["prevalence"].value > 0:
         return "not tested: it never occurs"
-    if row["people"] < MIN_PEOPLE:
+    if math.isnan(kappa.low):
         return "too few people to tell"
     if not kappa.low > 0:
         return "not shown to beat chance"
-    if pair and pair["human"][label]["people"] >= MIN_PEOPLE and pair["other"][label]["time_kappa"].low > 0:
-        gap: Estimate = pair["time_kappa_gap"][label]
+    gap: Estimate | None = pair and pair["time_kappa_gap"][label]
+    if gap and not math.isnan(gap.low) and pair["other"][label]["time_kappa"].low > 0:
         if not gap.low > -MARGIN:
             return "below the second coder" if gap.high < 0 else "may be below the second coder"
         if pair["human"][label]["time_kappa"].value >= FAIR_KAPPA:  # matching a poor coder is no merit
@@ -138,7 +137,8 @@ def methods(
         else "",
         "Ranked detections were scored by average precision at temporal IoU "
         f"{', '.join(key for key in test['mAP'] if key != 'mean')}.",
-        f"Intervals are 95 % percentile intervals from resampling {unit} ({DRAWS} draws for agreement).",
+        f"Intervals are 95 % expanded percentile intervals from {DRAWS} resamples of {unit}, "
+        f"and are not given for fewer than {MIN_PEOPLE}.",
     ]
     return " ".join(filter(None, sentences))
 

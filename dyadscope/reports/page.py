@@ -7,14 +7,17 @@ from pathlib import Path
 import jinja2
 
 from dyadscope import __version__
-from dyadscope.reports.blocks import Section
+from dyadscope.reports.blocks import Section, show
 from dyadscope.storage import write_text
 
 
 def write_page(path: Path, title: str, warnings: Sequence[str], sections: Sequence[Section]) -> None:
     """`warnings` stand first, before any figure that they qualify."""
     templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        trim_blocks=True,
+        finalize=show,
     )
     templates.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
     page = templates.get_template("page.html")

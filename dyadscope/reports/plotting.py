@@ -1,6 +1,7 @@
 """One look for every figure, and the training curves that both tasks share."""
 
 import io
+import unicodedata
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 
@@ -8,10 +9,13 @@ import matplotlib.style
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from dyadscope.reports.blocks import Picture
+from dyadscope.reports.blocks import Picture, show
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+# More marks than this are drawn as pixels, so that a page does not grow with the study.
+MAX_MARKS = 500
+_LABEL_WIDTH = 30
 
 _STYLE = {
     "axes.prop_cycle": f"cycler(color={COLOURS})",
@@ -19,6 +23,7 @@ _STYLE = {
     "axes.spines.top": False,
     "font.size": 9,
     "legend.frameon": False,
+    "savefig.dpi": 200,
     "svg.fonttype": "none",
     "svg.hashsalt": "dyadscope",
     "text.parse_math": False,  # a label with dollar signs stays text
@@ -36,6 +41,18 @@ def picture(caption: str, draw: Callable[[Figure], None], size: tuple[float, flo
     return Picture(caption, svg.getvalue())
 
 
+def short(label: str) -> str:
+    """A user's text for a picture: one line, cut in the middle if long. Tables keep it whole.
+
+    A legend may pass over a label that starts with an underscore, so that gets a space of no width before it.
+    """
+    text = show(label)
+    wide = any(unicodedata.east_asian_width(letter) in "WF" for letter in text)
+    if len(text) > (width := _LABEL_WIDTH // (1 + wide)):
+        text = f"{text[: width // 2]}…{text[1 - width // 2 :]}"
+    return "\u200b" * text.startswith("_") + text
+
+
 def training_curves(histories: Mapping[str, Sequence[Mapping[str, float]]], keys: Sequence[str]) -> Picture:
     """A panel for each logged figure in `keys`, with a line for each fit."""
 
@@ -47,6 +64,6 @@ def training_curves(histories: Mapping[str, Sequence[Mapping[str, float]]], keys
             axes.set(xlabel="epoch", ylabel=key)
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         if 1 < len(histories) <= len(COLOURS):
-            figure.legend(axes.lines, list(histories), loc="outside right upper")
+            figure.legend(axes.lines, list(map(short, histories)), loc="outside right upper")
 
     return picture("Training, with one line for each fitted model.", draw)

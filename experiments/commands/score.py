@@ -5,6 +5,7 @@ With no OTHER, a study's second coder is compared with its first.
 """
 
 import argparse
+import json
 import logging
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +18,7 @@ from dyadscope.errors import require
 from dyadscope.metrics.ap import THRESHOLDS
 from dyadscope.reports.agreement_tables import agreement_tables
 from dyadscope.reports.behaviour_tables import ap_table
-from dyadscope.reports.blocks import SIMULATED, Section, Table
+from dyadscope.reports.blocks import INTERVALS, SIMULATED, Section, Table
 from dyadscope.storage import to_json
 from experiments.arguments import command_parser
 from experiments.coding_options import add_coding_options, coding_reader
@@ -27,6 +28,16 @@ log = logging.getLogger("dyadscope")
 
 def main(args: list[str]) -> None:
     options = _parser().parse_args(args)
+    result = _score(options)
+    print(to_json(result) if options.json else "\n".join(map(str, _tables(result))), end="")
+
+
+def figures(args: list[str]) -> dict[str, Any]:
+    """What `--json` would print."""
+    return json.loads(to_json(_score(_parser().parse_args(args))))
+
+
+def _score(options: argparse.Namespace) -> dict[str, Any]:
     require(all(0 < tiou <= 1 for tiou in options.tiou), "Each --tiou must be above 0 and at most 1.")
     require(not options.report or options.report.suffix.lower() == ".html", "--report names an .html file.")
     reader = coding_reader(options)
@@ -48,19 +59,11 @@ def main(args: list[str]) -> None:
     for warning in warnings:
         log.warning(f"notice: {warning}")
 
-    count = len(scoring.recordings)
-    tables = [ap_table(f"Average precision on {count} recordings, with 95 % intervals over people", ap, {})]
-    tables += agreement_tables(agreement, "OTHER") if agreement else []
-    if options.report:
-        _write_report(options, warnings, tables, agreement)
-    if not options.json:
-        print(*tables, sep="\n")
-        return
     keys = [str(tiou) for tiou in options.tiou]
     by_label = agreement["behaviours"] if agreement else {}
     result = {
         "simulated": truth.simulated,
-        "recordings": count,
+        "recordings": len(scoring.recordings),
         "mAP": {key: ap["mAP"][key].value for key in keys},
         "mean_mAP": ap["mAP"]["mean"].value,
         "AP": {label: {key: row[key].value for key in keys} for label, row in ap["AP"].items()},
@@ -68,7 +71,15 @@ def main(args: list[str]) -> None:
         "intervals": ap,
         "agreement": agreement,
     }
-    print(to_json(result), end="")
+    if options.report:
+        _write_report(options, warnings, result)
+    return result
+
+
+def _tables(result: dict[str, Any]) -> list[Table]:
+    caption = f"Average precision on {result['recordings']} recordings. {INTERVALS}"
+    agreement = agreement_tables(result["agreement"], "OTHER") if result["agreement"] else []
+    return [ap_table(caption, result["intervals"], {}), *agreement]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -103,12 +114,11 @@ def _two_coders(path: Path, study: Codings) -> tuple[Codings, Codings]:
     return replace(study, recordings=first), Codings(second)
 
 
-def _write_report(
-    options: argparse.Namespace, warnings: list[str], tables: list[Table], agreement: dict[str, Any] | None
-) -> None:
+def _write_report(options: argparse.Namespace, warnings: list[str], result: dict[str, Any]) -> None:
     from dyadscope.reports.agreement_pictures import bland_altman_plots  # matplotlib is slow to import
     from dyadscope.reports.page import write_page
 
+    tables, agreement = _tables(result), result["agreement"]
     sections = [Section("Detections", tables[:1])]
     if agreement:
         sections.insert(0, Section("Agreement", [*tables[1:], *bland_altman_plots(agreement, "OTHER")]))

@@ -29,6 +29,13 @@ def test_complement_and_covers(rows):
 
 
 @given(span_lists, span_lists)
+def test_intersection(a, b):
+    shared = spans.intersection(a, b)
+    assert seconds(shared) == seconds(a) & seconds(b)
+    assert (np.diff(shared.ravel()) > 0).all()
+
+
+@given(span_lists, span_lists)
 def test_seconds_within(rows, cover):
     assert spans.seconds_within(rows, cover).tolist() == [
         len(seconds([row]) & seconds(cover)) for row in rows

@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,10 +8,24 @@ from hypothesis import strategies as st
 from dyadscope.timegrid import TimeGrid
 
 grids = st.builds(TimeGrid, st.floats(5, 120), st.integers(1, 64), st.integers(1, 64))
+RATES = st.sampled_from([Fraction(25), Fraction(30000, 1001), Fraction(24000, 1001), Fraction(25, 2)])
 
 
 def test_a_step_stands_at_the_centre_of_its_frames():
     assert TimeGrid(fps=30, stride=4, frames=16).centres(3) == pytest.approx([8 / 30, 12 / 30, 16 / 30])
+
+
+@given(RATES, st.integers(1, 64), st.integers(1, 64), st.integers(1, 2000))
+def test_the_grid_equals_cutting_a_video_frame_by_frame(fps, stride, frames, length):
+    grid, seconds = TimeGrid(float(fps), stride, frames), float(length / fps)
+    snippets = [range(first, first + frames) for first in range(0, length, stride)]
+    middles = [float((sum(snippet) + Fraction(frames, 2)) / frames / fps) for snippet in snippets]
+    assert grid.steps_in(seconds) == len(snippets)
+    np.testing.assert_allclose(grid.centres(len(snippets)), middles)
+    assert grid.duration(len(snippets)) == pytest.approx(float(snippets[-1].stop / fps))
+    whole = sum(snippet.stop <= length for snippet in snippets)
+    assert grid.fits(len(snippets), seconds) and grid.fits(whole, seconds)
+    assert not grid.fits(len(snippets) + 2 + int(fps / stride), seconds)
 
 
 @given(grids, st.floats(0, 1e5))

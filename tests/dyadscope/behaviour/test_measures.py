@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
-from dyadscope.behaviour.agreement import agreement_figures
+from dyadscope.behaviour.agreement import Agreement
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.measures import measure
 from dyadscope.behaviour.review import review_rows
@@ -14,6 +14,10 @@ from dyadscope.behaviour.scoring import Scoring
 from dyadscope.behaviour.study import Recording
 from dyadscope.spans import as_spans, runs
 from dyadscope.storage import to_json
+
+
+def agreement_figures(*arguments):
+    return Agreement(*arguments).figures()
 
 
 def coding(spans, ignore=()):

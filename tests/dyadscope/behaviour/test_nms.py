@@ -10,7 +10,7 @@ from dyadscope.behaviour.proposals import positive_runs, vote
 
 
 def one_at_a_time(spans, scores, method, strength, floor):
-    waiting, result = dict(enumerate(scores)), np.zeros(len(scores))
+    waiting, result = {row: score for row, score in enumerate(scores) if score > floor}, np.zeros(len(scores))
     while waiting:
         best = max(waiting, key=waiting.get)
         result[best] = waiting.pop(best)
@@ -37,6 +37,17 @@ def test_rounds_equal_the_textbook_loop(method, seed, count, strength):
     )
     expected = one_at_a_time(spans, scores, method, strength, 0.05)
     np.testing.assert_allclose(suppress(spans, scores, method, strength, 0.05), expected)
+
+
+@pytest.mark.parametrize("method", ["hard", "linear"])
+@given(
+    st.lists(st.tuples(st.integers(0, 12), st.integers(1, 6), st.sampled_from([0.04, 0.5, 1])), max_size=12)
+)
+def test_repeated_spans_tied_scores_and_overlaps_at_the_threshold(method, rows):
+    starts, seconds, scores = np.array(sorted(rows), dtype=float).reshape(-1, 3).T
+    spans = np.column_stack([starts, starts + seconds])
+    expected = one_at_a_time(spans, scores, method, 0.5, 0.05)
+    np.testing.assert_allclose(suppress(spans, scores, method, 0.5, 0.05), expected)
 
 
 def test_equal_scores_go_to_the_earlier_span_in_any_order():

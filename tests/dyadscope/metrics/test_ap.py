@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.metrics.ap import THRESHOLDS, average_precision, match
+from dyadscope.metrics.intervals import Resamples
 from dyadscope.spans import as_spans
 
 
@@ -15,14 +16,30 @@ def ap(truth, found, label="a"):
 
 
 def by_the_book(truth, found, threshold):
+    """Each recording has at most one uncoded span."""
+
+    def trimmed(name, a, b):
+        for c, d in truth[name].ignore:
+            a, b = d if c <= a < d else a, c if c < b <= d else b
+        return [a, b] if a < b else None
+
     ranked = sorted(((s, name, a, b) for name in found for _, a, b, s in found[name].rows()), reverse=True)
-    free = {name: coding.events.spans.tolist() for name, coding in truth.items()}
+    free = {
+        name: list(filter(None, (trimmed(name, *span) for span in truth[name].events.spans)))
+        for name in truth
+    }
     total, hits = sum(map(len, free.values())), []
     for _, name, a, b in ranked:
+        excused = any(min(b, d) - max(a, c) > (b - a) / 2 for c, d in truth[name].ignore)
+        if not (span := trimmed(name, a, b)):
+            continue
+        a, b = span
         overlaps = [(max(0, min(b, d) - max(a, c)) / (max(b, d) - min(a, c)), [c, d]) for c, d in free[name]]
-        hits.append(bool(overlaps) and max(overlaps)[0] >= threshold)
-        if hits[-1]:
+        if overlaps and max(overlaps)[0] >= threshold:
             free[name].remove(max(overlaps)[1])
+            hits.append(True)
+        elif not excused:
+            hits.append(False)
     precision = [sum(hits[: rank + 1]) / (rank + 1) for rank in range(len(hits))]
     return sum(max(precision[rank:]) for rank, hit in enumerate(hits) if hit) / total
 
@@ -35,7 +52,8 @@ def random_events(rng, count):
 @given(st.integers(0, 10**6))
 def test_equals_a_plain_implementation(seed):
     rng = np.random.default_rng(seed)
-    truth = {name: Coding(random_events(rng, rng.integers(1, 6))) for name in "xyz"}
+    uncoded = {"x": as_spans(), "y": random_events(rng, 1).spans, "z": random_events(rng, 1).spans}
+    truth = {name: Coding(random_events(rng, rng.integers(1, 6)), uncoded[name]) for name in "xyz"}
     found = {name: random_events(rng, rng.integers(0, 15)) for name in "xyz"}
     assert ap(truth, found) == pytest.approx([by_the_book(truth, found, tiou) for tiou in THRESHOLDS])
 
@@ -50,12 +68,30 @@ def test_tied_scores_give_one_answer_in_any_order(seed):
     assert ap(truth, found).tolist() == ap(other_truth, other_found).tolist()
 
 
-def test_a_weight_of_two_is_the_recording_given_twice():
-    rng = np.random.default_rng(1)
-    truth = {name: Coding(random_events(rng, 5)) for name in "xy"}
-    found = {name: random_events(rng, 12) for name in "xy"}
-    weighted = average_precision(match(truth, found)["a"], np.array([[2.0, 1.0]]))[0]
-    assert weighted == pytest.approx(ap(truth | {"x2": truth["x"]}, found | {"x2": found["x"]}))
+@pytest.mark.parametrize(("events", "tolerance"), [(5, 1e-12), (300, 5e-4)])
+def test_a_resample_scores_as_its_recordings_given_that_often(events, tolerance):
+    """Exactly, until there are so many hits that the curve is read at some of them."""
+    rng, truth, found = np.random.default_rng(1), {}, {}
+    for name in "uvwxyz":
+        spans = 4 * np.arange(events)[:, None] + np.array([0.0, 2])
+        errors = rng.normal(0, rng.uniform(0.1, 0.5), (2 * events, 2))
+        scores = rng.random(2 * events) - abs(errors).sum(axis=1)
+        truth[name] = Coding(Events.of("a", spans))
+        found[name] = Events.of("a", np.sort(np.r_[spans, spans] + errors), scores)
+    resamples = Resamples(list(truth))
+    resampled = average_precision(match(truth, found)["a"], resamples)
+    for weights, ours in zip(resamples.weights[:6].astype(int), resampled, strict=False):
+        drawn = list(enumerate(np.repeat(list(truth), weights)))
+        copies = ({f"{name}{copy}": side[name] for copy, name in drawn} for side in (truth, found))
+        assert ours == pytest.approx(ap(*copies), abs=tolerance)
+
+
+def test_time_in_which_one_behaviour_cannot_be_told_still_counts_for_the_others():
+    hidden = as_spans([10, 20])
+    events = Events.of(list("aabb"), [[0, 2], [12, 14]] * 2)
+    truth = {"x": Coding(events, hidden, ignore_by_label={"a": hidden, "b": as_spans()})}
+    found = {"x": Events.of(list("aabb"), [[0, 2], [16, 18]] * 2, [0.5, 0.9] * 2)}
+    assert (ap(truth, found, "a")[0], ap(truth, found, "b")[0]) == (1, 0.25)
 
 
 def test_a_class_absent_from_the_truth_is_undefined_and_an_undetected_one_is_zero():

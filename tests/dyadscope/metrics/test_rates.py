@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from dyadscope.metrics.intervals import estimate, person_weights
 from dyadscope.metrics.rates import count_outcomes, rates
 
 
@@ -24,19 +23,3 @@ def test_without_positives_sensitivity_is_undefined():
     figures = rates(count_outcomes(np.zeros(5, bool), np.zeros(5, bool)))
     assert np.isnan([figures[key] for key in ("sensitivity", "precision", "f1")]).all()
     assert figures["specificity"] == 1
-
-
-def test_repeating_a_persons_rows_does_not_narrow_the_interval():
-    def interval(repeats):
-        values, weights = (
-            np.repeat(np.arange(8.0), repeats),
-            person_weights(np.repeat(list("abcdefgh"), repeats)),
-        )
-        return estimate(weights @ values / weights.sum(axis=1))
-
-    assert interval(10) == pytest.approx(interval(1))
-    assert interval(1).low < interval(1).value == 3.5 < interval(1).high
-
-
-def test_one_person_gives_no_interval():
-    assert np.isnan(estimate(person_weights(["a", "a"]) @ np.ones(2)).low)

@@ -1,0 +1,42 @@
+"""Leaving out, for each behaviour, the time in which it was not coded."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dyadscope.behaviour.events import Coding, Events
+from dyadscope.behaviour.study import Recording
+
+
+def limited_to(coding: Coding, other: Coding) -> Coding:
+    """`coding`, in the time that `other` coded too."""
+    labels = coding.ignore_by_label.keys() | other.ignore_by_label.keys()
+    return replace(
+        coding,
+        ignore=np.concatenate([coding.ignore, other.ignore]),
+        ignore_by_label={label: np.r_[coding.ignored(label), other.ignored(label)] for label in labels},
+    )
+
+
+def double_coded(recordings: Sequence[Recording]) -> list[Recording]:
+    """The recordings that have a second coder, limited to the time that both coded."""
+    return [
+        replace(item, coding=limited_to(item.coding, item.second_coding))
+        for item in recordings
+        if item.second_coding
+    ]
+
+
+def by_uncoded_time(events: Events, coding: Coding) -> Iterator[Coding]:
+    """The events in groups, each with the time that `coding` leaves out for it."""
+    if not coding.ignore_by_label:
+        yield Coding(events, coding.ignore)
+        return
+    for label in np.unique(events.labels).tolist():
+        yield Coding(events.labelled(label), coding.ignored(label))
+
+
+def judged_events(coding: Coding) -> Events:
+    """Its events, each trimmed to the time in which its own behaviour was coded."""
+    return Events.join(part.coded_events() for part in by_uncoded_time(coding.events, coding))
