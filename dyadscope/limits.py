@@ -20,7 +20,7 @@ ZIP_RATIO = 200  # real files shrink 5 to 30 times
 SHEET_CELLS = 110_000_000  # in the rectangle around a sheet's cells: Excel's last row, at Pro Lab's width
 DEPTH = 64
 CHANNELS = 65_536
-NAME_CHARACTERS = 1000  # of a behaviour
+NAME_CHARACTERS = 1000  # of a behaviour or a recording
 RECORDING_S = 1_000_000
 
 

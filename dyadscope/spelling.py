@@ -3,9 +3,13 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
+from dyadscope import limits
+from dyadscope.errors import InputError
+
+_UNWRITABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _INVISIBLE = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 
 
@@ -35,3 +39,22 @@ def near_twins(names: Iterable[str]) -> list[list[str]]:
     for name in dict.fromkeys(names):
         groups[likeness(name)].append(name)
     return [group for group in groups.values() if len(group) > 1]
+
+
+def respelt(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
+    """For each name that is not known, the known one that it is like."""
+    alike = {likeness(name): name for name in known}
+    return {name: alike[likeness(name)] for name in names if name not in known and likeness(name) in alike}
+
+
+def require_writable(name: str, whose: str) -> None:
+    """Not every format can hold these characters, and a terminal would obey some of them."""
+    if len(name) > limits.NAME_CHARACTERS:
+        raise InputError(
+            f"the name of {whose}, {name[:40]!r}..., is over the limit of {limits.NAME_CHARACTERS:,} "
+            "characters. Shorten it."
+        )
+    if _UNWRITABLE.search(name):
+        raise InputError(
+            f"the name of {whose}, {name!r}, holds a control character or a stray byte. Rename it."
+        )

@@ -1,25 +1,24 @@
 """Codings from a study or from a file of any format, as recordings that can be compared and summarised."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
-from dyadscope.behaviour import activitynet
+from dyadscope.behaviour import activitynet, annotated, loading, people
+from dyadscope.behaviour.delivery import summary_path
 from dyadscope.behaviour.events import Coding, Events
-from dyadscope.behaviour.lab import sheet
+from dyadscope.behaviour.fields import require_length
+from dyadscope.behaviour.lab import reading as lab
 from dyadscope.behaviour.lab.codemap import CodeMap
 from dyadscope.behaviour.lab.proposal import stated_or_proposed
-from dyadscope.behaviour.lab.reading import LabStudy
 from dyadscope.behaviour.lab.translation import Placement, Translator, coded_block
-from dyadscope.behaviour.loading import checked, study_settings, with_sound_events
-from dyadscope.behaviour.study import Recording
+from dyadscope.behaviour.study import Needs, Recording
 from dyadscope.codes.observations import Observation
 from dyadscope.codes.reading import read_codes
 from dyadscope.errors import Problems, require
+from dyadscope.folders import Finder
 from dyadscope.settings import Settings
+from dyadscope.spelling import composed, respelt
 from dyadscope.tables import ColumnMap, read_table
-from dyadscope.text import read_yaml
 from dyadscope.video.probe import probe
 
 
@@ -56,14 +55,15 @@ class CodingReader:
 
     def read(self, *paths: Path) -> list[Codings]:
         """Coding files after the first source take their recordings' names, lengths and offsets from it."""
-        settings = Settings.parse(
-            str(self.map_path or "a code map (--map)"), self.map_path and read_yaml(self.map_path)
-        )
+        settings = Settings.read(self.map_path) if self.map_path else Settings("a code map (--map)", {})
+        settings.allow({*loading.KEYS, *lab.KEYS})
         loose = [path for path in paths if not path.is_dir() and path.suffix.lower() != ".json"]
         whole = {
-            path: self._study(path) if path.is_dir() else _json(path) for path in paths if path not in loose
+            path: self._study(path) if path.is_dir() else self._json(path)
+            for path in paths
+            if path not in loose
         }
-        columns = self.columns if self.columns != ColumnMap() else ColumnMap.of_settings(settings)
+        columns = self.columns or ColumnMap.of_settings(settings)
         files = {path: read_codes(path, columns) for path in loose}
         if self.code_map is None or self.map_path:
             observations = [observation for file in files.values() for observation in file]
@@ -75,28 +75,36 @@ class CodingReader:
             results.append(whole[path] if path in whole else self._file(path, files[path], known, translator))
         translator.report_unmapped()
         self.problems.raise_errors()
+        for path, codings in zip(paths[1:], results[1:], strict=True):
+            _check_against(path, codings.recordings, results[0].recordings, self.problems)
+        recordings = [item for codings in results for item in codings.recordings.values()]
+        loading.check_labels(" and ".join(map(str, paths)), recordings, self.problems)
+        self.problems.raise_errors()
         return results
 
     def _study(self, root: Path) -> Codings:
-        settings = study_settings(root, self.problems)
-        if not (root / sheet.NAME).exists():
-            codings = _json(root / "annotations.json", root / "annotations_coder2.json")
-            recordings = dict(codings.recordings)
-            for name, item in codings.recordings.items():
-                with self.problems.collect(f"{root}, recording {name}"):
-                    recordings[name] = (
-                        with_sound_events(item, self.problems) if item.coding.duration else item
-                    )
-            return replace(codings, recordings=recordings, simulated=settings.flag("simulated"))
-        lab = LabStudy(root, settings, self.problems, codes_only=True)
-        self.code_map = self.code_map or lab.code_map
-        study = lab.read()
-        study = replace(study, recordings=tuple(replace(item, features=None) for item in study.recordings))
-        study = checked(study, settings, self.problems)
+        settings = loading.study_settings(root, self.problems)
+        mapped: tuple[str, ...] = ()
+        if loading.is_lab_study(root):
+            reader = lab.LabStudy(root, settings, self.problems, Needs.CODES)
+            self.code_map = self.code_map or reader.code_map
+            study, mapped = reader.read(), tuple(reader.code_map.behaviours)
+        else:
+            study = annotated.read_study(root, settings, self.problems, Needs.CODES)
+        study = loading.checked(study, settings, self.problems, Needs.CODES)
         return Codings(
-            {item.name: item for item in study.recordings},
-            simulated=study.simulated,
-            mapped=tuple(lab.code_map.behaviours),
+            {item.name: item for item in study.recordings}, simulated=study.simulated, mapped=mapped
+        )
+
+    def _json(self, path: Path) -> Codings:
+        document = activitynet.read_document(path, self.problems)
+        if document.is_ours:
+            return Codings(document.recordings, ranked=True)
+        recordings = list(document.recordings.values())
+        people.check_names(path, recordings, self.problems)
+        scored = any((item.coding.events.scores != 1).any() for item in recordings)
+        return Codings(
+            document.recordings, complete=scored or not any(item.coding.duration for item in recordings)
         )
 
     def _file(
@@ -108,7 +116,7 @@ class CodingReader:
             require(
                 name not in recordings, f"{path} codes {name} twice. Keep one observation of it in the file."
             )
-            if known and name not in known:
+            if known and name not in known and not respelt([name], known):
                 self.problems.notices.append(
                     f"Left out, as the first coding has no {name!r}: {observation.place}."
                 )
@@ -116,18 +124,21 @@ class CodingReader:
             with self.problems.collect():
                 placement = self._placement(path, observation, known.get(name))
                 coding = translator.coding(observation, placement)
-                recordings[name] = Recording(name, name, _length(coding), coding, offset=placement.offset)
-        is_table = (
-            all(one.by_model and not one.media for one in observations) and path.suffix.lower() == ".csv"
+                recordings[name] = Recording(name, name, coding.length, coding, offset=placement.offset)
+                with self.problems.collect(observation.place):
+                    require_length(coding.length)
+        is_table = path.suffix.lower() == ".csv" and all(
+            not one.media and (one.by_model or any(code.score != 1 for code in one.codes))
+            for one in observations
         )
-        if is_table and (searched := _searched(path)):
+        if is_table and (searched := _searched(path, observations)):
             empty = Coding(Events.of())
             recordings = {name: Recording(name, name, 0.0, empty) for name in searched} | recordings
             is_table = False
         return Codings(recordings, complete=is_table, mapped=tuple(translator.code_map.behaviours))
 
     def _placement(self, path: Path, observation: Observation, known: Recording | None) -> Placement:
-        video = known.video.stem if known and known.video else ""
+        video = composed(known.video.stem) if known and known.video else ""
         media = observation.linked(video) or next(iter(observation.media), None)
         offset = media.offset if media else known.offset if known else 0.0
         duration = known.coding.duration if known else None
@@ -136,10 +147,11 @@ class CodingReader:
             lengths = [
                 one.duration for one in observation.media if one is media or (one.joined and media.joined)
             ]
-            beside = [file for file in (path.parent / media.path, path.parent / media.name) if file.is_file()]
-            duration = (
-                sum(filter(None, lengths)) if all(lengths) else probe(beside[0]).duration if beside else None
-            )
+            files = Finder(path.parent)
+            if all(lengths):
+                duration = sum(filter(None, lengths))
+            elif beside := files.file(media.path) or files.file(media.name):
+                duration = probe(beside).duration
         window = self.window
         # With no length known, the recording may go on long after the last code.
         if not (window or observation.window or joined) and (
@@ -147,55 +159,45 @@ class CodingReader:
         ):
             self.problems.notices.append(
                 f"{observation.place} is taken as coded only from {window[0]:g} to {window[1]:g} s, "
-                "which its codes "
-                "fill without a break. Give --window to choose other times."
+                "which its codes fill without a break. Give --window to choose other times."
             )
         if self.window and not duration:
             duration = self.window[1] - offset
-        return Placement(duration, offset, window, joined)
+        return Placement(duration, offset, window, joined, ranked=True)
 
 
-def _json(path: Path, second_path: Path | None = None) -> Codings:
-    second = activitynet.read_second_coder(second_path) if second_path and second_path.exists() else {}
-    recordings = {}
-    entries = activitynet.read_entries_and_codings(path)
-    for name, (entry, coding) in entries.items():
-        subset = str(entry.get("subset") or "") or None
-        recordings[name] = Recording(
-            name,
-            str(entry.get("subject") or name),
-            _length(coding),
-            coding if "annotations" in entry else replace(coding, ignore=np.array([[0, _length(coding)]])),
-            second.get(name),
-            subset,
-            str(entry.get("family") or "") or None,
+def _check_against(
+    path: Path, other: dict[str, Recording], first: dict[str, Recording], problems: Problems
+) -> None:
+    """Mistakes that would otherwise pass as a coding that found nothing right."""
+    for name, known in respelt(other, first).items():
+        problems.errors.append(
+            f"{path}: the recording {name!r} is {known!r} in the first coding. Use one spelling."
         )
-    if any(entry.get("ranked_here") for entry, _ in entries.values()):
-        return Codings(recordings, ranked=True)
-    scored = any((item.coding.events.scores != 1).any() for item in recordings.values())
-    return Codings(
-        recordings, complete=scored or not any(item.coding.duration for item in recordings.values())
-    )
+    starts = [
+        item.coding.events.spans[:, 0] > duration
+        for name, item in other.items()
+        if name in first and (duration := first[name].coding.duration)
+    ]
+    late, count = sum(int(one.sum()) for one in starts), sum(map(len, starts))
+    if late > count / 2:
+        problems.errors.append(
+            f"{path}: {late} of {count} events start after their recording has ended. Give times in seconds."
+        )
 
 
-def _searched(path: Path) -> list[str]:
-    """A table of bouts has no row for an empty recording, but the file that we wrote beside it does."""
-    summary, ranking = path.with_suffix(".summary.csv"), path.with_suffix(".json")
-    if summary.is_file():
-        return read_table(summary, ["recording"]).texts("recording")
-    entries = activitynet.read_entries(ranking) if ranking.is_file() and path.stem == "predictions" else {}
-    return [name for name, entry in entries.items() if entry.get("ranked_here")]
-
-
-def _length(coding: Coding) -> float:
-    return coding.duration or float(coding.events.widened().spans.max(initial=0))
+def _searched(path: Path, observations: list[Observation]) -> list[str]:
+    """A table of bouts has no row for an empty recording, but the summary that we wrote beside it does."""
+    summary = summary_path(path)
+    names = read_table(summary, ["recording"]).texts("recording") if summary.is_file() else []
+    return names if {one.name for one in observations} <= set(names) else []
 
 
 def _name(path: Path, observation: Observation, known: dict[str, Recording], alone: bool) -> str:
     """Its own name, or that of the known recording that its video or its file is named after."""
     names = [observation.name, *(media.stem for media in observation.media)]
     if not observation.name:
-        names += [path.stem, observation.title]
+        names += [composed(path.stem), observation.title]
     if name := next((name for name in names if name in known), None):
         return name
-    return next(iter(known)) if alone and len(known) == 1 else observation.name or path.stem
+    return next(iter(known)) if alone and len(known) == 1 else observation.name or composed(path.stem)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,9 +13,9 @@ from dyadscope.behaviour.measures import SUMMARY_COLUMNS, summary_rows
 from dyadscope.behaviour.review import REVIEW_COLUMNS, review_rows
 from dyadscope.behaviour.study import Recording
 from dyadscope.codes.precodes import PreCodes, Scheme
-from dyadscope.codes.writing import RENDERERS, bouts_csv, precode_paths, render_precodes
-from dyadscope.errors import require
-from dyadscope.storage import replacing, write_json, write_text
+from dyadscope.codes.writing import RENDERERS, precode_paths, render_precodes
+from dyadscope.errors import InputError, require
+from dyadscope.storage import replacing, sha256, write_json
 from dyadscope.tables import csv_text
 from dyadscope.text import read_json
 
@@ -31,9 +32,7 @@ class Delivery:
         )
         self.out, self.ledger = out, out.with_name(".dyadscope-written.json")
         self.tables = (
-            []
-            if out.suffix.lower() == ".json"
-            else [out.with_suffix(f".{kind}.csv") for kind in ("summary", "review")]
+            [] if out.suffix.lower() == ".json" else [summary_path(out), out.with_suffix(".review.csv")]
         )
 
     def require_free(self, names: Sequence[str]) -> None:
@@ -47,11 +46,12 @@ class Delivery:
         self._require_ours(files)
         written = self._written()
         for path, content in files.items():  # the old digest stays too, in case this process dies halfway
-            written[path.name] = [_digest(content), *([_digest(path.read_bytes())] if path.exists() else [])]
+            written[path.name] = [
+                hashlib.sha256(content).hexdigest(),
+                *([sha256(path)] if path.exists() else []),
+            ]
         write_json(self.ledger, {"format": FORMAT, "files": written})
-        for path, content in files.items():
-            with replacing(path) as partial:
-                partial.write_bytes(content)
+        _write_together(files, self.tables)
         return list(files)
 
     def _render(
@@ -61,48 +61,66 @@ class Delivery:
             return {
                 self.out: results_text({name: one.detections for name, one in predictions.items()}).encode()
             }
-        summary, review, precodes = [], [], []
-        for item in recordings:
-            found = predictions[item.name]
-            precodes.append(PreCodes(item.name, found.bouts, item.video, item.offset))
-            # Time that the study leaves uncoded is left out of the model's figures too.
-            coding = replace(item.coding, events=found.bouts) if item.is_coded else Coding(found.bouts)
-            summary += [
-                [item.name, *row]
-                for row in summary_rows(coding, item.duration, scheme.behaviours, scheme.points)
-            ]
-            review += [[item.name, *row] for row in review_rows(found.bouts, found.detections, item.offset)]
-        return render_precodes(self.out, precodes, scheme) | {
-            self.tables[0]: csv_text(["recording", *SUMMARY_COLUMNS], summary).encode(),
-            self.tables[1]: csv_text(["recording", *REVIEW_COLUMNS], review).encode(),
+        bouts = {name: one.bouts for name, one in predictions.items()}
+        review = [
+            [item.name, *row]
+            for item in recordings
+            for row in review_rows(bouts[item.name], predictions[item.name].detections, item.offset)
+        ]
+        return _with_summary(self.out, recordings, bouts, scheme) | {
+            self.tables[1]: csv_text(["recording", *REVIEW_COLUMNS], review).encode()
         }
 
     def _require_ours(self, paths: Iterable[Path]) -> None:
         written = self._written()
         for path in sorted(paths):
             require(
-                not path.exists()
-                or (path.is_file() and _digest(path.read_bytes()) in written.get(path.name, [])),
+                not path.exists() or (path.is_file() and sha256(path) in written.get(path.name, [])),
                 f"{path} already exists, and may hold a coder's work. Choose another name for --out.",
             )
 
     def _written(self) -> dict[str, list[str]]:
-        ledger = read_json(self.ledger) if self.ledger.exists() else None
-        usable = (
-            isinstance(ledger, dict)
-            and ledger.get("format") == FORMAT
-            and isinstance(ledger.get("files"), dict)
-        )
-        return ledger["files"] if usable and ledger else {}
+        """Empty if the ledger is missing or damaged, and then no file counts as ours."""
+        with suppress(InputError):
+            match read_json(self.ledger):
+                case {"format": version, "files": dict(files)} if version == FORMAT:
+                    return {name: digests for name, digests in files.items() if isinstance(digests, list)}
+        return {}
 
 
-def write_bouts(path: Path, recordings: Iterable[Recording], bouts: Mapping[str, Events]) -> None:
-    """The table alone, as a run keeps it for the recordings in `bouts`."""
-    precodes = [
-        PreCodes(item.name, bouts[item.name], offset=item.offset) for item in recordings if item.name in bouts
-    ]
-    write_text(path, bouts_csv(precodes))
+def summary_path(out: Path) -> Path:
+    return out.with_suffix(".summary.csv")
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def write_bouts(
+    path: Path, recordings: Iterable[Recording], bouts: Mapping[str, Events], scheme: Scheme | None = None
+) -> None:
+    """The bouts and their summary, as a run keeps them for the recordings in `bouts`."""
+    chosen = [item for item in recordings if item.name in bouts]
+    scheme = scheme or Scheme(sorted({label for one in bouts.values() for label in one.labels.tolist()}))
+    _write_together(_with_summary(path, chosen, bouts, scheme), [summary_path(path)])
+
+
+def _with_summary(
+    out: Path, recordings: Sequence[Recording], bouts: Mapping[str, Events], scheme: Scheme
+) -> dict[Path, bytes]:
+    """The summary also lists the recordings in which nothing was found."""
+    precodes, summary = [], []
+    for item in recordings:
+        found = bouts[item.name]
+        precodes.append(PreCodes(item.name, found, item.video, item.offset))
+        # Time that the study leaves uncoded is left out of the model's figures too.
+        coding = replace(item.coding, events=found) if item.is_coded else Coding(found)
+        rows = summary_rows(coding, item.duration, scheme.behaviours, scheme.points)
+        summary += [[item.name, *row] for row in rows]
+    table = csv_text(["recording", *SUMMARY_COLUMNS], summary).encode()
+    return render_precodes(out, precodes, scheme) | {summary_path(out): table}
+
+
+def _write_together(files: Mapping[Path, bytes], tables: Sequence[Path]) -> None:
+    """A full disk changes nothing. A kill leaves whole files, and no table beside bouts that it is not of."""
+    for path in tables:
+        path.unlink(missing_ok=True)
+    for path in [*(path for path in files if path not in tables), *tables]:
+        with replacing(path) as partial:
+            partial.write_bytes(files[path])

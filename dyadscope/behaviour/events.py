@@ -52,6 +52,14 @@ class Events:
     def is_point(self) -> np.ndarray:
         return self.spans[:, 0] == self.spans[:, 1]
 
+    @property
+    def is_ranking(self) -> bool:
+        """Whether these are overlapping, scored candidates, and not final bouts."""
+        ordered = self[np.lexsort((self.spans[:, 0], self.labels))]
+        later, earlier = ordered[1:], ordered[:-1]
+        overlap = (later.labels == earlier.labels) & (later.spans[:, 0] < earlier.spans[:, 1])
+        return bool((overlap & (later.scores != earlier.scores)).any())
+
     def labelled(self, label: str) -> "Events":
         return self[self.labels == label]
 
@@ -77,6 +85,11 @@ class Coding:
     duration: float | None = None  # of the recording, where the file says
     # Where "can't tell" is coded for single behaviours: each one's own uncoded time. `ignore` holds them all.
     ignore_by_label: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def length(self) -> float:
+        """The duration where it is stated, and otherwise the time of the farthest event."""
+        return self.duration or float(np.abs(self.events.widened().spans).max(initial=0))
 
     def ignored(self, label: str) -> np.ndarray:
         return self.ignore_by_label.get(label, self.ignore)

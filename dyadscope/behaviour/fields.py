@@ -1,31 +1,39 @@
 """A recording's fields that both kinds of study state in the same way."""
 
+from pathlib import Path
 from typing import Any
 
-from dyadscope.errors import InputError, require, suggest
+from dyadscope import limits
+from dyadscope.errors import require
+from dyadscope.folders import Finder
 from dyadscope.settings import Settings, parse_number
+from dyadscope.spelling import require_writable
 from dyadscope.timegrid import TimeGrid
+from dyadscope.video.probe import SUFFIXES
 
 GRID_KEYS = ("fps", "feat_stride", "num_frames")
-_SUBSETS = {
-    "train": "train",
-    "training": "train",
-    "val": "val",
-    "valid": "val",
-    "validation": "val",
-    "test": "test",
-    "testing": "test",
-}
 
 
 def require_plain_name(name: str) -> None:
-    require(not {"/", "\\", "\0"} & set(name), "a name cannot hold a path. Rename the recording.")
+    require_writable(name, "a recording")
+    require(
+        name.strip(".") and not {"/", "\\"} & set(name), "a name cannot hold a path. Rename the recording."
+    )
 
 
-def parse_subset(subset: str | None) -> str | None:
-    if subset and subset.lower() not in _SUBSETS:
-        raise InputError(f"unknown subset {subset!r}. {suggest(subset, set(_SUBSETS.values()))}")
-    return _SUBSETS[subset.lower()] if subset else None
+def require_length(seconds: float) -> None:
+    require(
+        seconds <= limits.RECORDING_S,
+        f"it lasts {seconds:g} s, over the limit of {limits.RECORDING_S:,} s. Give times in seconds.",
+    )
+
+
+def video_of(files: Finder, name: str) -> Path | None:
+    return files.with_stem("videos", name, SUFFIXES)
+
+
+def features_of(files: Finder, name: str) -> Path | None:
+    return files.with_stem("features", name, [".npy"])
 
 
 def stated_grid(settings: Settings) -> dict[str, float]:
@@ -38,7 +46,7 @@ def parse_grid(entry: dict[str, Any], where: str) -> TimeGrid:
     for key in GRID_KEYS:
         require(key in entry, f"{key} is not given. Set it {where}.")
         values.append(parse_number(entry[key], key))
-        require(values[-1] > 0, f"{key} is {entry[key]}. Give a number above 0.")
+        require(1e-3 <= values[-1] <= 1e7, f"{key} is {entry[key]}. Give a number from 0.001 to 10,000,000.")
     return TimeGrid(*values)
 
 

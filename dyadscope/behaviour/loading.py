@@ -1,70 +1,110 @@
 """Loading a behaviour study of any kind, with the checks that hold for all of them."""
 
 import hashlib
-import unicodedata
-from collections import Counter, defaultdict
+import logging
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from dyadscope.behaviour import activitynet
+from dyadscope.behaviour import annotated, people
 from dyadscope.behaviour.events import OVERRUN_S, Coding, Events
-from dyadscope.behaviour.fields import GRID_KEYS
+from dyadscope.behaviour.fields import GRID_KEYS, require_length
 from dyadscope.behaviour.lab import reading as lab
 from dyadscope.behaviour.lab import sheet
-from dyadscope.behaviour.study import BehaviourStudy, Recording
+from dyadscope.behaviour.study import BehaviourStudy, Needs, Recording
 from dyadscope.errors import InputError, Problems, require, suggest
+from dyadscope.folders import find
 from dyadscope.settings import Settings
+from dyadscope.spelling import near_twins, tidy
+
+KEYS = ("simulated", "exclusive", *GRID_KEYS)
+
+log = logging.getLogger("dyadscope")
 
 
-def load_study(root: Path) -> BehaviourStudy:
+def load_study(root: Path | str, needs: Needs = Needs.BOTH) -> BehaviourStudy:
     """The study, or an InputError that lists all that is wrong with it."""
     problems = Problems()
-    study = inspect_study(root, problems)
+    study = inspect_study(Path(root), problems, needs)
     problems.raise_errors()
     return study
 
 
-def inspect_study(root: Path, problems: Problems) -> BehaviourStudy:
+def load_inputs(root: Path | str) -> BehaviourStudy:
+    """For work that needs no labels. Sound codes still give their offsets and uncoded time."""
+    try:
+        return load_study(root)
+    except InputError:
+        study = load_study(root, Needs.INPUTS)
+    log.warning(
+        f"notice: The codes of {root} are passed over, with any offsets and coded windows in them, "
+        "as the study has errors. `dyadscope check` lists them."
+    )
+    return study
+
+
+def inspect_study(root: Path, problems: Problems, needs: Needs = Needs.BOTH) -> BehaviourStudy:
     """The sound part of the study. What is wrong with the rest goes to `problems`."""
     settings = study_settings(root, problems)
-    if (root / sheet.NAME).exists():
-        return checked(lab.LabStudy(root, settings, problems).read(), settings, problems)
-    return checked(activitynet.read_study(root, settings, problems), settings, problems)
+    if is_lab_study(root):
+        return checked(lab.LabStudy(root, settings, problems, needs).read(), settings, problems, needs)
+    return checked(annotated.read_study(root, settings, problems, needs), settings, problems, needs)
+
+
+def is_lab_study(root: Path) -> bool:
+    return find(root, sheet.NAME).exists()
 
 
 def study_settings(root: Path, problems: Problems) -> Settings:
-    kinds = [name for name in (sheet.NAME, "annotations.json") if (root / name).exists()]
+    kinds = [name for name in (sheet.NAME, annotated.NAME) if find(root, name).exists()]
     require(
         kinds,
-        f"{root} is not a behaviour study: it has no annotations.json or {sheet.NAME}. "
-        "Name the study's folder, "
-        "or start one with `dyadscope draft`.",
+        f"{root} is not a behaviour study: it has no {annotated.NAME} or {sheet.NAME}. "
+        "Name the study's folder, or start one with `dyadscope draft`.",
     )
     require(len(kinds) == 1, f"{root} has both {' and '.join(kinds)}. Keep the one that describes the study.")
     settings = Settings.of_study(root)
     with problems.collect():
-        settings.allow({"simulated", "exclusive", *GRID_KEYS, *(lab.KEYS if sheet.NAME in kinds else ())})
+        settings.allow({*KEYS, *(lab.KEYS if sheet.NAME in kinds else ())})
     return settings
 
 
-def checked(study: BehaviourStudy, settings: Settings, problems: Problems) -> BehaviourStudy:
+def checked(study: BehaviourStudy, settings: Settings, problems: Problems, needs: Needs) -> BehaviourStudy:
     """The study without its unsound recordings, and with small overruns clipped."""
-    root = study.root
-    recordings = []
-    for recording in study.recordings:
-        with problems.collect(f"{root}, recording {recording.name}"):
-            recordings.append(with_sound_events(_with_sound_features(recording), problems))
+    root, recordings = study.root, []
+    for item in study.recordings:
+        with problems.collect(f"{root}, recording {item.name}"):
+            require_length(item.duration)
+            item = _with_sound_features(item) if Needs.INPUTS in needs else replace(item, features=None)
+            recordings.append(_with_sound_events(item, problems) if item.coding.duration else item)
     require(recordings or problems.errors, f"{root} lists no recordings. Add some.")
+    people.check_names(root, recordings, problems)
+    check_labels(root, recordings, problems)
+    _check_channels(root, recordings, problems)
+    if needs is Needs.BOTH:
+        recordings = people.with_copies_together(root, recordings, problems)
+        people.check_sides(root, recordings, problems)
     study = replace(study, recordings=tuple(recordings), simulated=settings.flag("simulated"))
     with problems.collect():
         study = replace(
             study, exclusive=_exclusive_groups(settings, [] if problems.errors else study.behaviours)
         )
-    for check in (_check_sides, _check_channels, _check_spellings):
-        check(study, problems)
     return replace(study, notices=tuple(problems.notices))
+
+
+def check_labels(source: object, recordings: Iterable[Recording], problems: Problems) -> None:
+    """Names that differ only in spelling would split one behaviour."""
+    places: dict[str, str] = {}
+    for item in recordings:
+        for coding in filter(None, (item.coding, item.second_coding)):
+            for label in dict.fromkeys(coding.events.labels.tolist()):
+                places.setdefault(label, item.name)
+    for twins in near_twins(places):
+        spelt = " and ".join(f"{label!r} in recording {places[label]}" for label in twins)
+        problems.errors.append(f"{source}: a label is spelt {spelt}. Use one spelling.")
 
 
 def fingerprint(study: BehaviourStudy) -> str:
@@ -94,7 +134,7 @@ def _with_sound_features(recording: Recording) -> Recording:
     return recording
 
 
-def with_sound_events(recording: Recording, problems: Problems) -> Recording:
+def _with_sound_events(recording: Recording, problems: Problems) -> Recording:
     """Both coders' events, with small overruns clipped and repeats dropped."""
     second = recording.second_coding and _sound(
         recording.second_coding, recording, problems, "second coder's "
@@ -133,7 +173,8 @@ def _exclusive_groups(settings: Settings, behaviours: list[str]) -> tuple[tuple[
     """`exclusive: [[a, b], [c, d]]`, or `[a, b]` for one group."""
     groups = settings.values.get("exclusive") or []
     groups = groups if any(isinstance(group, list) for group in groups) else [groups]
-    named = [Settings(settings.place, {"exclusive": group}).texts("exclusive") for group in groups]
+    typed = [Settings(settings.place, {"exclusive": group}).texts("exclusive") for group in groups]
+    named = [list(dict.fromkeys(map(tidy, group))) for group in typed]
     for label in (label for group in named for label in group):
         require(
             label in behaviours or not behaviours,
@@ -142,58 +183,12 @@ def _exclusive_groups(settings: Settings, behaviours: list[str]) -> tuple[tuple[
     return tuple(tuple(group) for group in named if group)
 
 
-def _check_sides(study: BehaviourStudy, problems: Problems) -> None:
-    sides: dict[str, dict[str, str]] = defaultdict(dict)
-    for recording in study.recordings:
-        if recording.subset:
-            sides[recording.person].setdefault(recording.subset, recording.name)
-    for person, examples in sides.items():
-        if len(examples) > 1:
-            places = " and ".join(f"{name} is in {side}" for side, name in examples.items())
-            problems.errors.append(
-                f"{study.root}: {person} is on both sides of the split: {places}. "
-                "Put all of one person's recordings in one subset."
-            )
-    families: dict[str, set[str]] = defaultdict(set)
-    for recording in study.recordings:
-        families[recording.subject].add(recording.person)
-    for subject in (subject for subject, names in families.items() if len(names) > 1):
-        problems.errors.append(f"{study.root}: give all recordings of {subject} the same family.")
-
-
-def _check_channels(study: BehaviourStudy, problems: Problems) -> None:
-    widths = {item.name: item.features.channels for item in study.recordings if item.features}
+def _check_channels(root: Path, recordings: list[Recording], problems: Problems) -> None:
+    widths = {item.name: item.features.channels for item in recordings if item.features}
     for usual, _ in Counter(widths.values()).most_common(1):
         problems.errors += [
-            f"{study.root}, recording {name}: its features have {width} channels, and the others {usual}. "
+            f"{root}, recording {name}: its features have {width} channels, and the others {usual}. "
             "Extract all recordings in the same way."
             for name, width in widths.items()
             if width != usual
         ]
-
-
-def _check_spellings(study: BehaviourStudy, problems: Problems) -> None:
-    """Names that differ only in spelling would split one behaviour, or put one child on both sides."""
-    for kind, names in (
-        ("label", _labels),
-        ("subject", lambda item: [item.subject]),
-        ("family", lambda item: [item.family or ""]),
-    ):
-        spellings: dict[str, dict[str, str]] = defaultdict(dict)
-        for recording in study.recordings:
-            for name in names(recording):
-                spellings[_likeness(kind, name)].setdefault(name, recording.name)
-        for variants in (variants for variants in spellings.values() if len(variants) > 1):
-            places = " and ".join(f"{name!r} in recording {where}" for name, where in variants.items())
-            problems.errors.append(f"{study.root}: a {kind} is spelt {places}. Use one spelling.")
-
-
-def _labels(recording: Recording) -> list[str]:
-    codings = filter(None, (recording.coding, recording.second_coding))
-    return np.unique(Events.join(coding.events for coding in codings).labels).tolist()
-
-
-def _likeness(kind: str, name: str) -> str:
-    """Spreadsheets drop the zeros of 007 in some cells and not in others."""
-    folded = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-    return folded if kind == "label" else folded.lstrip("0")

@@ -30,7 +30,10 @@ def split_people(study: BehaviourStudy, val_share: float, test_share: float, see
 def cross_validation(study: BehaviourStudy, folds: int, val_share: float, seed: int) -> list[Split]:
     """Splits in which every person is tested once, whatever the study's own subsets."""
     people = sorted({item.person for item in study.recordings if item.is_coded})
-    require(2 <= folds <= len(people), f"--folds must lie between 2 and the study's {len(people)} people.")
+    require(
+        2 <= folds <= len(people),
+        f"--protocol.folds must lie between 2 and the study's {len(people)} people.",
+    )
     rng = np.random.default_rng(seed)
     order = [people[index] for index in rng.permutation(len(people))]
     tests = [tuple(sorted(order[fold::folds])) for fold in range(folds)]

@@ -1,6 +1,7 @@
 """The one type that every kind of behaviour study loads into."""
 
 from dataclasses import dataclass, field
+from enum import Flag, auto
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +10,14 @@ import numpy as np
 from dyadscope.behaviour.events import Coding
 from dyadscope.features.stored import Features
 from dyadscope.spans import complement
+
+
+class Needs(Flag):
+    """What a command needs of a study. Faults in the rest do not stop it."""
+
+    CODES = auto()
+    INPUTS = auto()  # videos or features
+    BOTH = CODES | INPUTS
 
 
 @dataclass(frozen=True, eq=False)

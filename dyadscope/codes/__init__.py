@@ -1,1 +1,1 @@
-"""The files of labs' coding tools. A new tool is a module here, listed in `reading` or `writing`."""
+"""The files of labs' coding tools. A new tool is a module here, listed in `formats`."""

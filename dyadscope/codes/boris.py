@@ -1,7 +1,7 @@
 """BORIS projects. Events carry no start or stop: the ethogram says state or point, and states toggle."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from dyadscope.codes.pairing import Edge, pair
 from dyadscope.codes.precodes import CODER, NOTE, PreCodes, Scheme
 from dyadscope.errors import InputError
 from dyadscope.settings import parse_number
+from dyadscope.spelling import composed
 from dyadscope.storage import to_json
 from dyadscope.text import read_json
 from dyadscope.video.probe import probe
@@ -21,12 +22,17 @@ _CONFIDENCE = re.compile(r"model confidence ([01](?:\.\d+)?)")
 # BORIS needs a date, and the recording's own is not known.
 _NO_DATE = "2000-01-01T00:00:00"
 
+_Kinds = dict[str, tuple[Edge, str]]  # each code's edge and category
+
 
 def read(path: Path) -> list[Observation]:
     project = read_json(path)
     try:
-        ethogram = {entry["code"]: entry for entry in project["behaviors_conf"].values()}
-        return [_observation(path, name, entry, ethogram) for name, entry in project["observations"].items()]
+        kinds, exclusions = _ethogram(project["behaviors_conf"].values())
+        return [
+            _fill(Observation(str(path), name, exclusions=exclusions), entry, kinds)
+            for name, entry in project["observations"].items()
+        ]
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"{path} is not laid out as a BORIS project ({error!r}). Save it again in BORIS."
@@ -48,8 +54,18 @@ def played_in_turn(paths: Sequence[str], durations: Sequence[float | None], offs
     return media
 
 
-def _observation(path: Path, name: str, entry: dict[str, Any], ethogram: dict[str, Any]) -> Observation:
-    observation = Observation(str(path), name)
+def _ethogram(behaviours: Iterable[dict[str, Any]]) -> tuple[_Kinds, set[frozenset[str]]]:
+    kinds, exclusions = {}, set[frozenset[str]]()
+    for behaviour in behaviours:
+        label = composed(str(behaviour["code"]))
+        edge = Edge.TOGGLE if "state" in behaviour["type"].lower() else Edge.POINT
+        kinds[label] = edge, str(behaviour.get("category") or "")
+        excluded = composed(behaviour.get("excluded") or "").split(",")
+        exclusions.update(frozenset([label, other]) for other in excluded if other)
+    return kinds, exclusions
+
+
+def _fill(observation: Observation, entry: dict[str, Any], kinds: _Kinds) -> Observation:
     observation.by_model = (entry.get("independent_variables") or {}).get(_CODED_BY) == CODER
     observation.media = _media(entry, observation.place)
     start, end = (
@@ -57,16 +73,9 @@ def _observation(path: Path, name: str, entry: dict[str, Any], ethogram: dict[st
         for time in entry.get("observation time interval") or (0, 0)
     )
     observation.window = (start, end or float("inf")) if start or end else None
-    kinds = {}
-    for label, behaviour in ethogram.items():
-        edge = Edge.TOGGLE if "state" in behaviour["type"].lower() else Edge.POINT
-        kinds[label] = edge, str(behaviour.get("category") or "")
-        excluded = (behaviour.get("excluded") or "").split(",")
-        observation.exclusions.update(frozenset([label, other]) for other in excluded if other)
-
     marks: list[tuple[Hashable, Edge, Code]] = []
     for number, (time, subject, label, modifier, comment, *_) in enumerate(entry["events"], 1):
-        track, label = "" if subject in (None, NO_SUBJECT) else str(subject), str(label)
+        track, label = "" if subject in (None, NO_SUBJECT) else str(subject), composed(str(label))
         try:
             time = parse_number(time, "the time")
         except InputError as error:

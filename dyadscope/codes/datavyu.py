@@ -23,18 +23,20 @@ _CONFIDENCE = "model_confidence"
 _LINE = re.compile(r"((?:[^\\\n]|\\.|\\\Z)*+)\n?", re.DOTALL)  # a backslash also escapes a line's end
 _COLUMN = re.compile(r"(.*?) \(([A-Z_]+)(?:,.*?)?\)(?:-(.*))?", re.DOTALL)
 _CELL = re.compile(r"(-?\d[\d:]*),(-?\d[\d:]*),(.*)", re.DOTALL)
+_BRACKETED = re.compile(r"\s*\(.*\)\s*", re.DOTALL)
 _VALUE = re.compile(r"((?:[^\\,]|\\.)*+),", re.DOTALL)
 
 
 def read(path: Path) -> list[Observation]:
     with open_archive(path, limits.DATAVYU_BYTES) as archive:
         require("db" in archive.namelist(), f"{path} has no spreadsheet in it. Save it again in Datavyu.")
-        text = decode(read_entry(archive, "db"), path).replace("\r\n", "\n")
+        text = re.sub(r"\r\n?", "\n", decode(read_entry(archive, "db"), path))
+        require(text.strip(), f"{path} has an empty spreadsheet in it. Save it again in Datavyu.")
         observation = _project(archive, path)
     track, is_matrix, is_ours = None, False, False
     for number, line in enumerate(_LINE.findall(text), 1):
         cell = _CELL.fullmatch(line)
-        if cell and track is not None:
+        if cell and track is not None and (not is_matrix or _BRACKETED.fullmatch(cell[3])):
             start, end = numerals.parse_clock(cell[1]), numerals.parse_clock(cell[2])
             values = _VALUE.findall(cell[3].strip()[1:-1] + ",") if is_matrix else [cell[3]]
             score = numerals.parse(values.pop(), ".") if is_ours and len(values) > 1 else None
@@ -48,13 +50,11 @@ def read(path: Path) -> list[Observation]:
                 observation.add(
                     as_cell(code._replace(score=score) if score is not None and score >= 0 else code)
                 )
-        elif column := _COLUMN.fullmatch(line):
+        elif not cell and (column := _COLUMN.fullmatch(line)):
             track, is_matrix = _unescaped(column[1]), column[2] == "MATRIX"
             is_ours = (column[3] or "").endswith(f",{_CONFIDENCE}|NOMINAL")
             observation.by_model |= is_ours
-        elif line.strip() and (
-            cell or track is not None
-        ):  # above the first column: the version, and vocabulary
+        elif line.strip() and (cell or track is not None):  # version and vocabulary precede the columns
             message = (
                 f"{path}, line {number}: {line[:80]!r} is neither a cell nor a column. Save it in Datavyu."
             )
@@ -90,8 +90,8 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
     """One recording, with a column for each behaviour. A cell holds the behaviour and the confidence."""
     (item,) = recordings
     lines = ["#4"]
-    for label in scheme.codes:
-        column, value = re.sub(r"\W", "_", label), re.sub(r"([\\,()|\n-])", r"\\\1", label)
+    for label, column in _column_names(scheme.codes).items():
+        value = re.sub(r"([\\,()|\n-])", r"\\\1", label)
         lines.append(f"{column} (MATRIX,true,Precoded by {CODER})-behaviour|NOMINAL,{_CONFIDENCE}|NOMINAL")
         lines += [
             f"{_clock(start)},{_clock(end)},({value},{score:.3f})"
@@ -109,6 +109,17 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
         for name, text in entries.items():
             archive.writestr(zipfile.ZipInfo(name), text, zipfile.ZIP_DEFLATED)
     return file.getvalue()
+
+
+def _column_names(labels: Sequence[str]) -> dict[str, str]:
+    """Datavyu takes only letters, digits and _, and no name twice."""
+    names: dict[str, str] = {}
+    for label in labels:
+        name = re.sub(r"\W", "_", label)
+        while name in names.values():
+            name += "_"
+        names[label] = name
+    return names
 
 
 _VIEWER = """

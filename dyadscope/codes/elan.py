@@ -133,7 +133,7 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
     for number, (time, end_name, note) in enumerate(sorted(slots, key=lambda slot: slot[0]), 1):
         SubElement(order, "TIME_SLOT", TIME_SLOT_ID=f"ts{number}", TIME_VALUE=str(time))
         note.set(end_name, f"ts{number}")
-    SubElement(header, "PROPERTY", NAME="recording").text = "".join(filter(str.isprintable, item.name))
+    SubElement(header, "PROPERTY", NAME="recording").text = item.name
     SubElement(header, "PROPERTY", NAME="description").text = NOTE
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(count)
 

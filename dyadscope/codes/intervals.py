@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
+from dyadscope import numerals
 from dyadscope.codes.datavyu import as_cell
 from dyadscope.codes.observations import Observation
+from dyadscope.codes.precodes import PreCodes, Scheme
 from dyadscope.codes.rows import BEHAVIOUR, BORIS_KIND, Rows
 from dyadscope.errors import require
-from dyadscope.tables import Column, ColumnMap, Table, column_key
+from dyadscope.tables import Column, ColumnMap, Table, column_key, csv_text
 
 ROLES = ("start", "end", "duration", "label", "track", "observation", "score")
 MODEL_COLUMNS = ("recording", "label", "start_s", "end_s", "score")
@@ -28,8 +31,14 @@ _NAMES: dict[str, tuple[Column, ...]] = {
     "duration": _timed("duration"),
     "label": ("label", BEHAVIOUR, "code", "annotation", "event"),
     "track": ("track", "tier", "actor", "subject"),
-    "observation": ("observation id", "observation", "recording"),
-    "score": ("score", "confidence"),
+    "observation": (
+        "observation id",
+        *(
+            re.compile(f"{word}(?:id|name)?")
+            for word in ("observation", "recording", "video", "session", "file")
+        ),
+    ),
+    "score": ("score", "confidence", "probability"),
 }
 _DATAVYU = ("column", "ordinal", "onset", "offset")
 
@@ -43,6 +52,10 @@ HEADERS: list[Sequence[Column]] = [
     _DATAVYU,
     *([_any("start"), _any(end), _any("label")] for end in ("end", "duration")),
 ]
+
+
+def fits(table: Table) -> bool:
+    return table.has_any(HEADERS)
 
 
 def read(table: Table, mapping: ColumnMap) -> list[Observation]:
@@ -66,9 +79,8 @@ def read(table: Table, mapping: ColumnMap) -> list[Observation]:
         ends = (starts + seconds("duration")).round(9)
     is_point = [column_key(kind) == "point" for kind in rows.texts(BORIS_KIND)]
     ends = np.where(is_point, starts, ends)
-    # A lab's own `score` may be a rating, so only a mapped one, or the model's, ranks events.
     by_model = all(map(table.has, MODEL_COLUMNS))
-    scored = "score" in columns and (by_model or mapping.columns)
+    scored = "score" in columns and (by_model or mapping.columns or _ranks(table, columns["score"]))
     scores = np.nan_to_num(table.numbers(columns["score"], rows.faults), nan=1).tolist() if scored else []
 
     names, tracks, labels = (rows.texts(columns.get(role)) for role in ("observation", "track", "label"))
@@ -81,6 +93,20 @@ def read(table: Table, mapping: ColumnMap) -> list[Observation]:
         else:
             observation.add(code._replace(score=scores[row]) if scored else code)
     return list(rows.observations.values())
+
+
+def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
+    rows = [
+        (item.name, label, round(start + item.offset, 6), round(end + item.offset, 6), round(score, 6))
+        for item in recordings
+        for label, start, end, score in item.bouts.in_time_order().rows()
+    ]
+    return csv_text(MODEL_COLUMNS, rows).encode()
+
+
+def _ranks(table: Table, column: str) -> bool:
+    """A coder's own `score` is a rating, in words or whole numbers. A model's has fractions."""
+    return any((numerals.parse_alone(text) or 0) % 1 > 0 for text in table.categories(column)[0])
 
 
 def _read_datavyu(table: Table, unit: str | None) -> list[Observation]:

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from dyadscope.codes import intervals
 from dyadscope.codes.observations import Code, Observation
 from dyadscope.codes.pairing import Edge, pair
 from dyadscope.codes.rows import BEHAVIOUR, BORIS_KIND, Rows
@@ -30,8 +31,11 @@ _EDGES = {
 }
 
 
-def has_edges(table: Table) -> bool:
-    return any(
+def fits(table: Table) -> bool:
+    """A lab's own variables can give an export the other layout's header too, so then the cells decide."""
+    if not table.has_any(HEADERS):
+        return False
+    return not intervals.fits(table) or any(
         _EDGES.get(column_key(kind)) in (Edge.START, Edge.STOP) for kind in set(Rows(table).texts(*_KINDS))
     )
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from dyadscope.spelling import composed
+
 
 class Kind(NamedTuple):
     """What an event is, apart from its time."""
@@ -46,7 +48,7 @@ class Media(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.path.replace("\\", "/").rpartition("/")[2]
+        return composed(self.path.replace("\\", "/").rpartition("/")[2])
 
     @property
     def stem(self) -> str:
@@ -71,7 +73,7 @@ class Observation:
 
     def linked(self, stem: str) -> Media | None:
         """The linked video of that name, or else the only one, which may have been renamed since."""
-        named = (media for media in self.media if media.stem.casefold() == stem.casefold())
+        named = (media for media in self.media if media.stem.casefold() == composed(stem).casefold())
         return next(named, self.media[0] if len(self.media) == 1 else None)
 
     def add(self, code: Code) -> None:

@@ -1,11 +1,8 @@
 """What the readers of tables share: a row's observation, actor, label and modifiers."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-
-import numpy as np
 
 from dyadscope import numerals
 from dyadscope.codes.boris import NO_SUBJECT, played_in_turn, split_modifiers
@@ -29,9 +26,7 @@ class Rows:
     def texts(self, *columns: Column | None) -> list[str]:
         """The first of `columns` that the table has, or else empty text."""
         name = self.table.find(*filter(None, columns))
-        texts, indices = self.table.categories(name) if name else ([""], np.zeros(len(self.table), int))
-        composed = [unicodedata.normalize("NFC", text) for text in texts]
-        return np.array(composed, dtype=object)[indices].tolist()
+        return self.table.texts(name) if name else [""] * len(self.table)
 
     def sound(
         self,
@@ -55,7 +50,9 @@ class Rows:
         cells = zip(
             names, tracks, labels, starts, ends, table.lines.tolist(), categories, modifiers, strict=True
         )
-        for row, (name, track, label, start, end, line, category, modifier) in enumerate(cells):
+        above = next(filter(None, names), "")
+        for row, (typed, track, label, start, end, line, category, modifier) in enumerate(cells):
+            above = name = typed or above
             observation = self.observations.get(name)
             if observation is None:
                 observation = Observation(table.source, name or stated, media=self._media(row))
@@ -68,6 +65,8 @@ class Rows:
                 observation.refuse(code, "is in a row of totals. Remove the row.")
             elif start != start:  # NaN
                 observation.refuse(code, "has no time. Fill it in, or remove the row.")
+            elif typed != name:
+                observation.refuse(code, "names no observation, unlike other rows. Fill it in on each row.")
             else:
                 yield row, observation, code
 

@@ -29,6 +29,9 @@ class ColumnMap:
         known = self.unit is None or self.unit in SECONDS_IN
         require(known, f"There is no unit {self.unit!r}. Choose from: {', '.join(SECONDS_IN)}.")
 
+    def __bool__(self) -> bool:
+        return bool(self.columns or self.unit)
+
     @classmethod
     def of_settings(cls, settings: Settings) -> Self:
         """From the keys `columns` and `unit`."""

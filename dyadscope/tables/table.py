@@ -56,6 +56,9 @@ class Table:
     def has(self, column: Column) -> bool:
         return bool(matching(column, self.columns))
 
+    def has_any(self, headers: Sequence[Sequence[Column]]) -> bool:
+        return any(all(map(self.has, header)) for header in headers)
+
     def find(self, *columns: Column) -> str | None:
         """The file's name for the first of `columns` that it has."""
         return next((self.columns[at] for column in columns for at in matching(column, self.columns)), None)

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from dyadscope.errors import InputError, Problems
+from dyadscope.folders import find
 from experiments.arguments import command_parser
 
 # The file that marks each kind of study.
@@ -19,7 +20,7 @@ def main(args: list[str]) -> None:
     parser = command_parser("check", __doc__)
     parser.add_argument("study", type=Path, help="the study's folder")
     root = parser.parse_args(args).study
-    checker = next((module for marker, module in _CHECKERS.items() if (root / marker).exists()), None)
+    checker = next((module for marker, module in _CHECKERS.items() if find(root, marker).exists()), None)
     if checker is None:
         raise InputError(f"{root} is not a study. Name a folder that holds one of: {', '.join(_CHECKERS)}.")
 

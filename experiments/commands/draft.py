@@ -1,6 +1,7 @@
 """Draft a study from a folder of videos and coding files.
 
-Writes recordings.csv and the code map, study.yaml, in the folder. Edit both, then run `dyadscope check`.
+Writes recordings.csv in the folder, and the code map, study.yaml, unless there is one. Edit both, then run
+`dyadscope check`.
 """
 
 import logging
@@ -21,6 +22,4 @@ def main(args: list[str]) -> None:
     options = parser.parse_args(args)
     for note in draft_study(options.folder, column_map(options)):
         log.warning(f"notice: {note}")
-    print(
-        f"Drafted recordings.csv and study.yaml in {options.folder}. Edit them, then run `dyadscope check`."
-    )
+    print(f"Drafted {options.folder}. Edit its recordings.csv and study.yaml, then run `dyadscope check`.")

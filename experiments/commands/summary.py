@@ -32,9 +32,13 @@ def main(args: list[str]) -> None:
     behaviours, points, rows = codings.behaviours, codings.points, []
     for item in recordings:
         require(
+            not codings.ranked and not item.coding.events.is_ranking,
+            f"{options.source} holds ranked detections, which overlap. Summarise the final bouts instead.",
+        )
+        require(
             item.coding.duration,
-            f"{options.source}: the length of {item.name} is not known, and rates need it. "
-            "Give --window START END, or list the file in a study.",
+            f"{options.source}: the length of {item.name} is not known, and rates need it. Give "
+            '--window START END for a coding file, or its "duration" in JSON, or list the file in a study.',
         )
         rows += [
             [item.name, item.subject, *row, *map(item.covariates.get, covariates)]

@@ -1,15 +1,15 @@
 """The code map: which of a lab's codes make each behaviour, mean "can't tell", or mark the coded window."""
 
 import re
-import unicodedata
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from dyadscope.codes.observations import Kind
 from dyadscope.codes.precodes import CANT_TELL
-from dyadscope.errors import require
+from dyadscope.errors import InputError, require
 from dyadscope.settings import Settings
+from dyadscope.spelling import require_writable, respelt, tidy
 from dyadscope.tables import column_key
 
 KEYS = ("behaviours", "cant_tell", "window", "unused", "coders")
@@ -80,13 +80,15 @@ class CodeMap:
             else settings.section("behaviours")
         )
         coders = settings.section("coders")
+        distinct = len(set(map(tidy, section.values))) == len(section.values)
+        require(distinct, f"{section.place}: two behaviours differ only in spacing or accents. Join them.")
         return cls(
             settings.place,
-            {name.strip(): _behaviour(section, name) for name in section.values},
+            {tidy(name): _behaviour(section, name) for name in section.values},
             _rules(settings, "cant_tell"),
             _rules(settings, "window"),
             _rules(settings, "unused"),
-            {name: _own_tracks(coders.section(name)) for name in coders.values},
+            {tidy(name): _own_tracks(coders.section(name).folded()) for name in coders.values},
         )
 
     @property
@@ -96,9 +98,7 @@ class CodeMap:
     @property
     def spellings(self) -> list[str]:
         """Every code that the map names."""
-        rules = [*self.cant_tell, *self.window, *self.unused]
-        rules += [rule for one in self.behaviours.values() for rule in (*one.rules, *one.cant_tell)]
-        return [code for rule in rules for code in rule.codes]
+        return [tidy(code) for rule in self._rules for code in rule.codes]
 
     def meaning(self, kind: Kind, coder: str = "", by_model: bool = False) -> Meaning | None:
         """None for a code that the map does not name."""
@@ -120,6 +120,11 @@ class CodeMap:
             and not any(_fits(its, actor) for rule in one.rules for its in rule.actors for actor in actors)
         ]
 
+    @property
+    def _rules(self) -> list[Rule]:
+        own = (rule for one in self.behaviours.values() for rule in (*one.rules, *one.cant_tell))
+        return [*self.cant_tell, *self.window, *self.unused, *own]
+
     @cached_property
     def _meanings(self) -> dict[tuple[Kind, str, bool], Meaning | None]:
         return {}
@@ -128,7 +133,7 @@ class CodeMap:
         """Pre-codes go by the behaviours' own names. An annotation added with no value takes its track's."""
         meanings = {CANT_TELL: Meaning(hides=tuple(self.behaviours))}
         meanings |= {name: Meaning((name,)) for name in self.behaviours}
-        if label := kind.label.strip():
+        if label := tidy(kind.label):
             return meanings.get(label)
         return next(
             (one for name, one in meanings.items() if column_key(name) == column_key(kind.track)), None
@@ -157,16 +162,24 @@ class CodeMap:
             name for name, one in self.behaviours.items() if name not in hides and matches(one.rules)
         )
         meaning = Meaning(makes, hides, is_window)
-        return meaning if any(meaning) or matches(self.unused) else None
+        return meaning if any(meaning) or (matches(self.unused) and not self._is_slip(kind, coder)) else None
+
+    def _is_slip(self, kind: Kind, coder: str) -> bool:
+        """Whether it is another spelling of a code that is used, which a `*` in `unused` would hide."""
+        label, track = tidy(kind.label), tidy(kind.track)
+        actors = {tidy(actor) for rule in self._rules for actor in rule.actors}
+        labels, tracks = respelt([label], self.spellings), respelt([track], actors)
+        meant = kind._replace(label=labels.get(label, label), track=tracks.get(track, track))
+        return bool(labels or tracks) and any(self._meaning(meant, coder) or ())
 
 
 def literal(text: str) -> str:
     """The pattern that matches just `text`."""
-    return text.strip().replace("*", r"\*")
+    return tidy(text).replace("*", r"\*")
 
 
 def _fits(pattern: str, text: str) -> bool:
-    pattern, text = (unicodedata.normalize("NFC", part).strip() for part in (pattern, text))
+    pattern, text = tidy(pattern), tidy(text)
     first, *rest = (part.replace(r"\*", "*") for part in re.split(r"(?<!\\)\*", pattern))
     if not rest:
         return text == first
@@ -181,7 +194,9 @@ def _rules(settings: Settings, key: str) -> tuple[Rule, ...]:
     value: Any = settings.values.get(key) or []
     rules = []
     for item in value if isinstance(value, list) else [value]:
-        rule = Settings(f"{settings.place}, {key}", item if isinstance(item, dict) else {"codes": [item]})
+        rule = Settings(
+            f"{settings.place}, {key}", item if isinstance(item, dict) else {"codes": [item]}
+        ).folded()
         rule.allow(_RULE_KEYS)
         rules.append(Rule.parse(rule))
     return tuple(rules)
@@ -189,9 +204,13 @@ def _rules(settings: Settings, key: str) -> tuple[Rule, ...]:
 
 def _behaviour(section: Settings, name: str) -> Behaviour:
     require(name.strip(), f"{section.place}: a behaviour has no name. Give it one.")
+    try:
+        require_writable(tidy(name), "a behaviour")
+    except InputError as error:
+        raise InputError(f"{section.place}: {error}") from None
     if not isinstance(section.values[name], dict):
         return Behaviour(_rules(section, name) or (Rule((literal(name),)),))
-    settings = section.section(name)
+    settings = section.section(name).folded()
     settings.allow({*_RULE_KEYS, "point", "cant_tell"})
     return Behaviour(
         (Rule.parse(settings, literal(name)),), settings.flag("point"), _rules(settings, "cant_tell")

@@ -8,12 +8,17 @@ from typing import Any
 
 import yaml
 
+from dyadscope.behaviour import annotated
 from dyadscope.behaviour.lab import sheet
 from dyadscope.behaviour.lab.proposal import propose_map
 from dyadscope.behaviour.lab.translation import coded_block
 from dyadscope.codes import reading
+from dyadscope.codes.formats import FORMATS
 from dyadscope.codes.observations import Observation
 from dyadscope.errors import InputError, require
+from dyadscope.folders import find, visible
+from dyadscope.settings import Settings, settings_file
+from dyadscope.spelling import composed, require_writable
 from dyadscope.storage import write_text
 from dyadscope.tables import ColumnMap, write_csv
 from dyadscope.video.probe import SUFFIXES as VIDEO_SUFFIXES
@@ -50,17 +55,19 @@ Coded = tuple[Path, Observation]
 
 
 def draft_study(root: Path, mapping: ColumnMap) -> list[str]:
-    """Write both files, and return what the user should look at."""
+    """Write recordings.csv, and study.yaml unless there is one. Return what the user should look at."""
     require(root.is_dir(), f"{root} is not a folder. Name the one that holds the videos and the codes.")
-    for name in (sheet.NAME, "study.yaml", "annotations.json"):
-        require(not (root / name).exists(), f"{root / name} exists already. Move it away to draft afresh.")
-    notes: list[str] = []
-    files = list(_files(root))
+    for path in (find(root, sheet.NAME), find(root, annotated.NAME)):
+        require(not path.exists(), f"{path} exists already. Move it away to draft afresh.")
+    kept = settings_file(root)
+    notes = [f"{kept} is kept as it is. Move it away to have a code map drafted."] if kept else []
+    mapping = mapping or ColumnMap.of_settings(Settings.of_study(root))
+    files = sorted(_files(root, notes))
     inputs = _named([path for path in files if path.suffix.lower() in VIDEO_SUFFIXES], root)
-    inputs |= {path.stem: None for path in sorted(root.glob("features/[!.]*.npy")) if path.stem not in inputs}
-    coded = list(
-        _observations([path for path in files if path.suffix.lower() in reading.SUFFIXES], mapping, notes)
-    )
+    stored = find(root, "features")
+    arrays = [_stem(path) for path in files if path.parent == stored and path.suffix.lower() == ".npy"]
+    inputs |= {name: None for name in arrays if name not in inputs}
+    coded = list(_observations([path for path in files if path.suffix.lower() in FORMATS], mapping, notes))
     require(
         inputs or coded, "\n".join([f"{root} holds no videos or coding files. Check the folder.", *notes])
     )
@@ -68,12 +75,12 @@ def draft_study(root: Path, mapping: ColumnMap) -> list[str]:
     codings: dict[str, list[Coded]] = {name: [] for name in inputs}
     by_stem: dict[str, list[str]] = {}
     for name, video in inputs.items():
-        by_stem.setdefault((video.stem if video else name).casefold(), []).append(name)
+        by_stem.setdefault((_stem(video) if video else name).casefold(), []).append(name)
     for path, observation in coded:
         names = _recordings_of(path, observation, by_stem)
         if not names:
             notes.append(f"No video was found for {observation.place}. Fill it in, or remove its row.")
-            names = [re.sub(r"[/\\]", "_", observation.name or path.stem)]
+            names = [re.sub(r"[/\\]", "_", observation.name or _stem(path))]
         for name in names:
             codings.setdefault(name, []).append((path, observation))
 
@@ -96,37 +103,48 @@ def draft_study(root: Path, mapping: ColumnMap) -> list[str]:
     settings = propose_map(used.values(), MAX_LABELS) | {
         key: value for key, value in vars(mapping).items() if value
     }
-    write_text(root / "study.yaml", _GUIDE + (_yaml(settings) if settings else ""))
+    if not kept:  # first, so that the same command finishes a draft that was cut short
+        write_text(root / "study.yaml", _GUIDE + (_yaml(settings) if settings else ""))
     write_csv(root / sheet.NAME, COLUMNS, [[row.get(column) for column in COLUMNS] for row in rows])
     return [
         *notes,
         f"Subjects were guessed from the names ({len(set(subjects.values()))} for {len(subjects)} "
-        "recordings). "
-        "Give each child one subject, and siblings one family, "
+        "recordings). Give each child one subject, and siblings one family, "
         "or a child may be tested on its own training data.",
     ]
 
 
-def _files(folder: Path) -> Iterator[Path]:
-    """Leaves out hidden files, Excel's lock files, caches, runs and the tables beside pre-codes."""
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "~$")) or path.name.endswith((".summary.csv", ".review.csv")):
+def _files(root: Path, notes: list[str]) -> Iterator[Path]:
+    """Leaves out caches, runs and the tables beside pre-codes. Follows links, but to no folder twice."""
+    waiting, seen = [root], set(root.resolve().parents)
+    while waiting:
+        folder = waiting.pop()
+        if folder.resolve() in seen:
             continue
-        if path.is_file():
-            yield path
-        elif (
-            path.name != "cache"
-            and not (path / "run.json").exists()
-            and not (path.is_symlink() and folder.resolve().is_relative_to(path.resolve()))
-        ):
-            yield from _files(path) if path.is_dir() else ()
+        seen.add(folder.resolve())
+        for path in visible(folder):
+            try:
+                require_writable(path.name, "a file")
+            except InputError as error:
+                notes.append(f"Left out: in {folder}, {error}")
+                continue
+            if path.is_dir() and path.name != "cache" and not (path / "run.json").exists():
+                waiting.append(path)
+            elif path.is_file() and not path.name.endswith((".summary.csv", ".review.csv")):
+                yield path
+
+
+def _stem(path: Path) -> str:
+    return composed(path.stem).strip()
 
 
 def _named(videos: list[Path], root: Path) -> dict[str, Path | None]:
     """A video is named by its stem, or by its whole path where two have the same."""
-    repeats = Counter(video.stem for video in videos)
+    repeats = Counter(_stem(video).casefold() for video in videos)
     return {
-        video.stem if repeats[video.stem] == 1 else "_".join(video.relative_to(root).parts): video
+        _stem(video)
+        if repeats[_stem(video).casefold()] == 1
+        else composed("_".join(video.relative_to(root).parts)): video
         for video in videos
     }
 
@@ -156,7 +174,7 @@ def _recordings_of(path: Path, observation: Observation, by_stem: dict[str, list
 
     if linked := [(name, media.joined) for media in observation.media for name in named(media.stem)]:
         return [name for name, joined in linked if joined] or [linked[0][0]]
-    for text in (observation.name, path.stem):
+    for text in (observation.name, _stem(path)):
         words = list(re.finditer(r"[^\W_]+", text))[:20]
         parts = [
             text,

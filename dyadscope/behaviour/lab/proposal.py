@@ -11,6 +11,7 @@ from dyadscope.behaviour.lab.codemap import Behaviour, CodeMap, literal
 from dyadscope.codes.observations import Observation
 from dyadscope.errors import Problems
 from dyadscope.settings import Settings
+from dyadscope.spelling import tidy
 from dyadscope.tables import column_key
 
 _CANT_TELL = re.compile(
@@ -61,9 +62,9 @@ def propose_map(observations: Iterable[Observation], max_labels: int | None = No
         kinds = Counter((code.track, code.label, code.start == code.end) for code in observation.codes)
         for (track, label, is_point), count in kinds.items():
             if not observation.by_model:
-                points[track, label.strip()] += count if is_point else -count
-            elif label.strip():
-                precoded[label.strip()] += count if is_point else -count
+                points[tidy(track), tidy(label)] += count if is_point else -count
+            elif tidy(label):
+                precoded[tidy(label)] += count if is_point else -count
     points.pop(("", ""), None)
     sizes = Counter(track for track, _ in points)
     free = {track for track, size in sizes.items() if track and max_labels and size > max_labels}

@@ -4,29 +4,33 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
-from itertools import islice
 from pathlib import Path
 
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.fields import (
+    features_of,
     parse_crop,
     parse_grid,
-    parse_subset,
+    require_length,
     require_plain_name,
     stated_grid,
+    video_of,
 )
-from dyadscope.behaviour.lab import codemap
+from dyadscope.behaviour.lab import codemap, sheet
 from dyadscope.behaviour.lab.codemap import CodeMap
 from dyadscope.behaviour.lab.proposal import stated_or_proposed
 from dyadscope.behaviour.lab.sheet import Row, read_sheet
-from dyadscope.behaviour.lab.translation import Placement, Translator
-from dyadscope.behaviour.study import BehaviourStudy, Recording
+from dyadscope.behaviour.lab.translation import MAX_OFFSET_S, Placement, Translator
+from dyadscope.behaviour.study import BehaviourStudy, Needs, Recording
 from dyadscope.codes.observations import Media, Observation
 from dyadscope.codes.reading import read_codes
 from dyadscope.errors import InputError, Problems, require, suggest
 from dyadscope.features.stored import Features
+from dyadscope.folders import Finder, visible
 from dyadscope.settings import Settings
 from dyadscope.spans import as_spans
+from dyadscope.spelling import near_twins
+from dyadscope.splits import parse_role
 from dyadscope.tables import ColumnMap
 from dyadscope.video.probe import probe
 
@@ -36,15 +40,19 @@ _SHARED = ("subject", "video", "family", "split", "crop", "face")  # by all code
 
 
 class LabStudy:
-    """With `codes_only`, a recording whose length is known needs no video or features."""
-
-    def __init__(self, root: Path, settings: Settings, problems: Problems, codes_only: bool = False) -> None:
-        self.root, self.settings, self.problems, self.codes_only = root, settings, problems, codes_only
-        self.sheet = read_sheet(root, problems)
-        self.observations = self._find_observations(ColumnMap.of_settings(settings))
-        self.code_map: CodeMap = stated_or_proposed(settings, self.observations.values(), problems)
+    def __init__(self, root: Path, settings: Settings, problems: Problems, needs: Needs) -> None:
+        self.root, self.settings, self.problems, self.needs = root, settings, problems, needs
+        self.files = Finder(root)
+        self._names_in = cache(lambda folder: [path.name for path in visible(folder)])
+        self.sheet = read_sheet(self.files.find(sheet.NAME), problems)
+        self.observations: dict[str, Observation] = {}
+        self.code_map = CodeMap(settings.place, {})
+        if Needs.CODES in needs:
+            self.observations = self._find_observations(ColumnMap.of_settings(settings))
+            self.code_map = stated_or_proposed(settings, self.observations.values(), problems)
+        else:
+            self.sheet = {name: [rows[0].unlabelled()] for name, rows in self.sheet.items()}
         self.translator = Translator(self.code_map, problems)
-        self.videos = {video.stem: video for video in sorted(root.glob("videos/[!.]*"))}
 
     def read(self) -> BehaviourStudy:
         recordings = []
@@ -66,17 +74,19 @@ class LabStudy:
         """By the place of each row. A file is read once, however many rows name it."""
 
         @cache
-        def index(typed: str) -> _File | None:
+        def index(path: Path) -> _File | None:
             with self.problems.collect(f"{row.place}, recording {name}"):
-                return _File(read_codes(_existing(self.root, typed), mapping))
+                files.append(_File(read_codes(path, mapping)))
+                return files[-1]
             return None
 
+        files: list[_File] = []
         found, first_use = {}, dict[int, Row]()
         for name, rows in self.sheet.items():
             for row in rows:
-                if not row.texts["codes"] or not (file := index(row.texts["codes"])):
-                    continue
                 with self.problems.collect(f"{row.place}, recording {name}"):
+                    if not row.texts["codes"] or not (file := index(self._existing(row.texts["codes"]))):
+                        continue
                     found[row.place] = observation = file.choose(row)
                     first = first_use.setdefault(id(observation), row)
                     require(
@@ -84,7 +94,16 @@ class LabStudy:
                         f"{observation.place} also codes {first.texts['recording']}, of another subject. "
                         "Name the right file and observation.",
                     )
+        for file in files:
+            self.problems.errors += file.divided(first_use)
         return found
+
+    def _existing(self, typed: str) -> Path:
+        if path := self.files.file(typed):
+            return path
+        path = self.files.find(typed)
+        hint = _nearest(path.name, self._names_in(path.parent))
+        raise InputError(f"{path} is missing. {hint or 'Check the path.'}")
 
     def _recording(self, name: str, rows: list[Row]) -> Recording:
         require_plain_name(name)
@@ -104,7 +123,7 @@ class LabStudy:
             duration=duration,
             coding=coding,
             second_coding=second[0] if others and others[0].texts["codes"] else None,
-            subset=parse_subset(first.texts["split"]),
+            subset=parse_role(first.texts["split"]),
             family=first.texts["family"] or None,
             covariates=first.covariates,
             features=features,
@@ -135,18 +154,17 @@ class LabStudy:
         )
 
     def _inputs(self, name: str, row: Row) -> tuple[Path | None, Features | None, float]:
-        stored, features = self.root / "features" / f"{name}.npy", None
-        if stored.exists():
+        features, codes_only = None, Needs.INPUTS not in self.needs
+        if stored := features_of(self.files, name):
             features = Features.open([stored], parse_grid(stated_grid(self.settings), "in study.yaml"))
-        video = self.videos.get(name)
         try:
-            video = _existing(self.root, row.texts["video"]) if row.texts["video"] else video
+            video = self._existing(row.texts["video"]) if row.texts["video"] else video_of(self.files, name)
             require(video or features, f"it has no video. Name one, or add features/{name}.npy.")
         except InputError as error:
-            if not (features or self.codes_only):
+            if not (features or codes_only):
                 raise
             video = None
-            if not self.codes_only:
+            if not codes_only:
                 self.problems.notices.append(
                     f"{row.place}: {error} The features of {name} are used without it."
                 )
@@ -160,6 +178,7 @@ class LabStudy:
             duration = media.duration
         if duration is None or duration <= 0:
             raise InputError("its length is not known. Name its video, or give its duration in seconds.")
+        require_length(duration)
         return video, features, duration
 
     def _media(self, row: Row, video: Path | None) -> Media | None:
@@ -179,6 +198,7 @@ class LabStudy:
                 "Give its offset.",
             )
         start, end = row.times.get("coded_start", offset), row.times.get("coded_end", offset + duration)
+        require(abs(offset) < MAX_OFFSET_S, f"its offset is {offset:g}. Give it in seconds.")
         window = (start, end) if row.times.keys() & {"coded_start", "coded_end"} else None
         require(start < end, f"its coded window, {start:g}–{end:g} s, is empty or reversed. Correct it.")
         joined = any(one.joined for one in ([media] if media else observation.media if observation else []))
@@ -208,13 +228,22 @@ class _File:
         for observation in observations:
             self.by_name.setdefault(observation.name, []).append(observation)
             for stem in {media.stem for media in observation.media}:
-                self.by_video.setdefault(stem, []).append(observation)
+                self.by_video.setdefault(stem.casefold(), []).append(observation)
+
+    def divided(self, used: Collection[int]) -> list[str]:
+        """Rows under another spelling of an observation's name would be left out. `used` holds ids."""
+        return [
+            f"{self.observations[0].source}: an observation is spelt {' and '.join(map(repr, twins))}. "
+            "Use one spelling, or names that are less alike."
+            for twins in near_twins(self.by_name)
+            if len({any(id(one) in used for one in self.by_name[name]) for name in twins}) > 1
+        ]
 
     def choose(self, row: Row) -> Observation:
         stated, name = row.texts["observation"], row.texts["recording"]
         found = self.by_name.get(stated or name, [])
         if not stated and not found:
-            found = self.by_video.get(Media(row.texts["video"]).stem or name, [])
+            found = self.by_video.get((Media(row.texts["video"]).stem or name).casefold(), [])
             # A model's table names its recordings, and leaves out those with no bouts.
             if (
                 not found
@@ -231,18 +260,6 @@ class _File:
             "Name one in the "
             f"column `observation`. {_nearest(stated or name, self.by_name)}"
         )
-
-
-def _existing(root: Path, typed: str) -> Path:
-    path = root / typed.replace("\\", "/")
-    if not path.is_file():
-        beside = (
-            [other.name for other in islice(path.parent.iterdir(), _MAX_NAMES + 1)]
-            if path.parent.is_dir()
-            else []
-        )
-        raise InputError(f"{path} is missing. {_nearest(path.name, beside) or 'Check the path.'}")
-    return path
 
 
 def _nearest(name: str, names: Collection[str]) -> str:

@@ -2,7 +2,8 @@
 
 import difflib
 import math
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dyadscope.errors import Problems
@@ -19,6 +20,7 @@ _OTHER_NAMES = {
 }
 # Taken as a covariate, a misspelling of one of these would change the results and say nothing.
 _OPTIONAL = ("family", "split", "offset", "coded_start", "coded_end", "coded_window", "observation")
+_QUALIFIER = re.compile("(?<=.)(?:id|name|number|no|nr|code|time|secs?|seconds|ms|milliseconds|frames)$")
 
 
 @dataclass(frozen=True)
@@ -28,21 +30,31 @@ class Row:
     times: dict[str, float]  # those of _TIMES that are filled, in seconds
     covariates: dict[str, str]
 
+    def unlabelled(self) -> "Row":
+        blanks = {"codes": "", "family": "", "split": "", "subject": self.texts["recording"]}
+        return replace(self, texts=self.texts | blanks)
 
-def read_sheet(root: Path, problems: Problems) -> dict[str, list[Row]]:
+
+def read_sheet(path: Path, problems: Problems) -> dict[str, list[Row]]:
     """Each recording's rows, in the file's order."""
-    table = read_table(root / NAME, ["recording", "subject", "codes"])
+    table = read_table(path, ["recording", "subject", "codes"])
     columns = {role: name for role in (*_TEXTS, *_TIMES) if (name := _find(table, role))}
     faults: dict[int, str] = {}
     texts = {role: table.texts(columns[role]) if role in columns else [""] * len(table) for role in _TEXTS}
     times = {role: table.seconds(columns[role], "s", faults).tolist() for role in _TIMES if role in columns}
     covariates = {name: table.texts(name) for name in table.columns if name not in columns.values()}
+    missing = {
+        column_key(name): role
+        for role in _OPTIONAL
+        for name in (role, _OTHER_NAMES.get(role, role))
+        if role not in columns
+    }
     for name in covariates:
-        missing = {column_key(role): role for role in _OPTIONAL if role not in columns}
-        for key in difflib.get_close_matches(column_key(name), missing, n=1, cutoff=0.82):
+        for key in difflib.get_close_matches(_QUALIFIER.sub("", column_key(name)), missing, n=1, cutoff=0.82):
             meant = missing[key].replace("coded_window", "coded_start and coded_end")
             problems.errors.append(
-                f"{table.source}: is the column {name!r} meant as {meant}? Name it so, or unlike it."
+                f"{table.source}: is the column {name!r} meant as {meant}? "
+                "Name it so, with any times in seconds, or unlike it."
             )
 
     recordings: dict[str, list[Row]] = {}

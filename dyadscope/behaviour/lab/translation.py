@@ -11,9 +11,11 @@ from dyadscope.behaviour.lab.codemap import CodeMap, Meaning
 from dyadscope.codes.observations import Code, Kind, Observation, describe
 from dyadscope.errors import Problems, require, suggest
 from dyadscope.spans import as_spans, complement, covers, lengths, merge, seconds_within
+from dyadscope.spelling import tidy
 
 _ADJACENT_S = 0.0015  # Datavyu and BORIS start the next state a millisecond after the last one stops
-_FAR_S = 1e9
+MAX_OFFSET_S = 5e9  # a coder's clock may count from 1970
+_FAR_S = 2 * MAX_OFFSET_S
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Placement:
     window: tuple[float, float] | None = None  # what was coded, on the coder's clock
     joined: bool = False  # the observation goes on over other videos
     coder: str = ""
+    ranked: bool = False  # codes of one behaviour that overlap with different scores stay apart
 
 
 @dataclass
@@ -70,7 +73,7 @@ class Translator:
 
     def report_unmapped(self) -> None:
         for (track, label), places in self._unmapped.items():
-            named = label.strip() in self.code_map.spellings
+            named = tidy(label) in self.code_map.spellings
             hint = (
                 "The map has it for another actor or modifier."
                 if named
@@ -78,7 +81,7 @@ class Translator:
             )
             self.problems.errors.append(
                 f"{places[0]}: the code {describe(track, label)} is in no map (events: {len(places)}). "
-                f"{hint} "
+                f"{hint and hint + ' '}"
                 f"Correct it, or list it under behaviours, cant_tell or unused in {self.code_map.place}."
             )
 
@@ -177,7 +180,7 @@ class Translator:
             if instants:
                 reason = f"has no length, and {name!r} is a state (such events here: {len(instants)})"
                 self._refuse(observation, instants[0], f"{reason}. Give it an end, or set `point: true`.")
-            codes = _bouts([code for code in codes if code.end > code.start])
+            codes = _bouts([code for code in codes if code.end > code.start], placement.ranked)
             spans = as_spans([code[2:4] for code in codes])
 
         first, last = (
@@ -216,11 +219,11 @@ def coded_block(observation: Observation, start: float, end: float) -> tuple[flo
     return (first, last) if unbroken and end - start - (last - first) > max(5, 0.1 * (end - start)) else None
 
 
-def _bouts(codes: list[Code]) -> list[Code]:
+def _bouts(codes: list[Code], ranked: bool) -> list[Code]:
     """Codes that overlap are one bout, and so are two different codes that follow without a break."""
     bouts: list[Code] = []
     for code in codes:
-        last = bouts[-1] if bouts else None
+        last = bouts[-1] if bouts and not (ranked and bouts[-1].score != code.score) else None
         if last and (code.start < last.end or (code.start < last.end + _ADJACENT_S and code[:2] != last[:2])):
             bouts[-1] = code._replace(start=last.start, end=max(last.end, code.end), at=last.at)
         else:

@@ -1,0 +1,98 @@
+"""Loading a study as localization researchers keep it: annotations.json, with features or videos."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dyadscope.behaviour.activitynet import name_in, read_document
+from dyadscope.behaviour.events import Coding
+from dyadscope.behaviour.fields import (
+    features_of,
+    parse_crop,
+    parse_grid,
+    require_plain_name,
+    stated_grid,
+    video_of,
+)
+from dyadscope.behaviour.study import BehaviourStudy, Needs, Recording
+from dyadscope.errors import InputError, Problems, require
+from dyadscope.features.stored import Features
+from dyadscope.folders import Finder
+from dyadscope.settings import Settings, parse_number
+from dyadscope.spans import as_spans
+from dyadscope.spelling import respelt
+from dyadscope.splits import parse_role
+
+NAME, SECOND_NAME = "annotations.json", "annotations_coder2.json"
+
+
+def read_study(root: Path, settings: Settings, problems: Problems, needs: Needs) -> BehaviourStudy:
+    files, grid = Finder(root), stated_grid(settings)
+    path = files.find(NAME)
+    document = read_document(path, problems, Needs.CODES in needs)
+    second: dict[str, Coding] = {}
+    if Needs.CODES in needs and (second_path := files.file(SECOND_NAME)):
+        with problems.collect():
+            second = _second_coder(second_path, document.recordings, problems)
+
+    recordings = []
+    for name, item in document.recordings.items():
+        entry = document.entries[name]
+        with problems.collect(f"{path}, recording {name}"):
+            for key in sorted(grid.keys() & entry.keys() - {"fps"}):
+                require(
+                    parse_number(entry[key], key) == grid[key],
+                    f"{key} is {entry[key]} here and {grid[key]:g} in study.yaml. Keep one of them.",
+                )
+            if Needs.INPUTS in needs or (not item.coding.duration and features_of(files, name)):
+                item = _with_inputs(files, item, grid | entry)
+            subset = parse_role(item.subset) if Needs.INPUTS in needs else item.subset
+            recordings.append(replace(item, subset=subset, second_coding=second.get(name)))
+    unnamed = len(recordings) > 1 and all(item.person == item.name for item in recordings)
+    if unnamed and needs is Needs.BOTH:
+        problems.notices.append(
+            'Each recording counts as a different person. If a child has several, give them one "subject".'
+        )
+    return BehaviourStudy(root, tuple(recordings))
+
+
+def _second_coder(path: Path, first: dict[str, Recording], problems: Problems) -> dict[str, Coding]:
+    """A recording that is listed without `annotations` was not coded twice."""
+    document = read_document(path, problems)
+    for name, known in respelt(document.recordings, first).items():
+        problems.errors.append(f"{path}: {name!r} is spelt {known!r} in {NAME}. Use one spelling.")
+    if count := len(document.recordings.keys() - first.keys()):
+        problems.notices.append(
+            f"Recordings of {path.name} that are left out, as {NAME} lacks them: {count}."
+        )
+    return {
+        name: item.coding
+        for name, item in document.recordings.items()
+        if "annotations" in document.entries[name]
+    }
+
+
+def _with_inputs(files: Finder, item: Recording, entry: dict[str, Any]) -> Recording:
+    require_plain_name(item.name)
+    features, duration = None, item.coding.duration
+    stored, video = features_of(files, item.name), video_of(files, item.name)
+    if stored:
+        features = Features.open([stored], parse_grid(entry, f"at the top of {NAME}, or in study.yaml"))
+        duration = duration or features.grid.duration(features.steps)
+    require(
+        features or video,
+        f"features/{item.name}.npy is missing, and videos/ has no video of that name. "
+        "Add one of them, or remove the recording.",
+    )
+    if duration is None:
+        raise InputError('give its "duration" in seconds.')
+    ignore = item.coding.ignore if "annotations" in entry else as_spans([0, duration])
+    return replace(
+        item,
+        duration=duration,
+        coding=replace(item.coding, ignore=ignore, duration=duration),
+        features=features,
+        video=video,
+        crop=parse_crop(entry.get("crop")),
+        face=name_in(entry, "face"),
+    )
