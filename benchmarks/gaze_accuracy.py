@@ -20,7 +20,7 @@ from dyadscope.gaze.statistics import transition_counts
 from dyadscope.reports.blocks import Cell, Table
 from dyadscope.tables import write_csv
 from dyadscope.text import read_json
-from experiments.fxs.task import train
+from experiments.commands import train_fxs
 
 COHORTS = {
     "FXS-F": {group: simulation.PAPER[group] for group in ("DD", "FXS-F")},
@@ -33,7 +33,7 @@ TESTED = 400  # of each group
 def run(study: Path, seed: int, options: list[str]) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
         own = [f"--data.study={study}", f"--run_dir={folder}", f"--seed_everything={seed}"]
-        train([*own, "--trainer.enable_progress_bar=false", *options])
+        train_fxs.main([*own, "--trainer.enable_progress_bar=false", *options])
         return read_json(Path(folder) / "metrics.json")["cases"]
 
 

@@ -14,7 +14,7 @@ from datamodules.sharing import scoring_loader, training_loader
 from dyadscope.errors import require
 from dyadscope.gaze.encoding import Encoding, Input, choose_inputs
 from dyadscope.gaze.sequence import RATE_HZ, GazeSequence
-from dyadscope.gaze.windows import Windows
+from dyadscope.gaze.windows import WIDEST, Windows
 from dyadscope.splits import Split
 
 _Drawn = tuple[int, np.ndarray, np.ndarray]  # a window's number, and each measured channel's gain and offset
@@ -67,8 +67,8 @@ class GazeDataModule(LightningDataModule):
             vote_batch_size: Windows scored at once.
         """
         super().__init__()
+        require(2 <= window_s * RATE_HZ <= WIDEST, "Give --data.window_s from 0.4 to 3600 seconds.")
         self.width = round(window_s * RATE_HZ)
-        require(2 <= self.width <= 3600 * RATE_HZ, "Give --data.window_s from 0.4 to 3600 seconds.")
         sizes = batch_size, epoch_windows, vote_stride, vote_batch_size
         require(min(sizes) >= 1, "Sizes and strides under --data start from 1.")
         require(

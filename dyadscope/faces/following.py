@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from dyadscope.errors import InputError
 from dyadscope.faces.choice import FaceChoice
@@ -30,12 +29,21 @@ class FaceTrack:
         return ~np.isnan(self.points[:, 0, 0])
 
 
-def follow_face(path: Path, fps: float = 5.0, face: str = "only", crop: Box | None = None) -> FaceTrack:
-    """The mesh of one face, in the middle of each 1 / `fps` seconds. `face` is one of `choice.CHOICES`."""
+def follow_face(
+    path: Path,
+    fps: float = 5.0,
+    face: str = "only",
+    crop: Box | None = None,
+    each_frame: Callable[[], None] = lambda: None,
+) -> FaceTrack:
+    """The mesh of one face, in the middle of each 1 / `fps` seconds. `face` is one of `choice.CHOICES`.
+
+    `each_frame` may raise to end the search.
+    """
     video = probe(path)
     follower = Follower([model.path() for model in FACE_MODELS], video, fps, face, crop, np.ravel, POINTS * 3)
-    frames = read_frames(video, follower.times, follower.size, crop)
-    for frame in tqdm(frames, "Faces", len(follower.times), leave=False, unit="frame", disable=None):
+    for frame in read_frames(video, follower.times, follower.size, crop):
+        each_frame()
         follower.add(frame)
     return FaceTrack(video, follower.times, follower.finish().reshape(-1, POINTS, 3))
 

@@ -6,11 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from dyadscope.errors import InputError, require
+from dyadscope.gaze.columns import coordinates, labels
+from dyadscope.gaze.names import key
 from dyadscope.gaze.samples import GazeSamples, Media
 from dyadscope.tables import read_table
 from dyadscope.video.probe import SUFFIXES
 
-_CALIBRATION = ["screen_x", "screen_y", "video_x", "video_y"]
+CALIBRATION_HEADER = ["screen_x", "screen_y", "video_x", "video_y"]
+
 _WORST_FIT = 0.1  # of the calibration points' extent
 _SAME_LENGTH_S = 2.0
 
@@ -21,17 +24,23 @@ def rectangle_map(place: Sequence[float], size: Sequence[float]) -> np.ndarray:
     return np.vstack([np.diag(scale), -scale * place[:2]])
 
 
-def fitted_map(path: Path) -> np.ndarray:
-    """The least-squares affine map (3, 2) through a file of calibration points."""
-    table = read_table(path, _CALIBRATION)
-    pairs = np.column_stack([table.numbers(column) for column in _CALIBRATION])
+def fitted_map(path: Path, participant: str) -> np.ndarray:
+    """The least-squares affine map (3, 2) through calibration points, which may each name a participant."""
+    table = read_table(path, CALIBRATION_HEADER)
+    names, owner = labels(table, "participant")
+    table = table.where(np.isin([key(name) for name in names], ["", key(participant)])[owner])
+    pairs = np.column_stack([coordinates(table, column) for column in CALIBRATION_HEADER])
     if np.isnan(pairs).any():
         raise InputError(
             f"{table.place(int(np.isnan(pairs).any(1).argmax()))}: fill in all four coordinates."
         )
     screen, video = pairs[:, :2], pairs[:, 2:]
-    spread = np.linalg.svd(screen - screen.mean(0), compute_uv=False) if len(pairs) >= 3 else np.zeros(2)
-    require(spread[1] > 0.02 * spread[0], f"{path}: give three or more points that are not in one line.")
+    for points in (screen, video):
+        spread = np.linalg.svd(points - points.mean(0), compute_uv=False) if len(pairs) >= 3 else np.zeros(2)
+        require(
+            spread[1] > max(0.02 * spread[0], 1e-3),
+            f"{path}: give three or more points that are not in one line, on the screen and in the video.",
+        )
     affine = np.linalg.lstsq(np.column_stack([screen, np.ones(len(screen))]), video)[0]
     misses = np.hypot(*(apply_map(affine, screen) - video).T)
     require(
@@ -50,8 +59,8 @@ def media_of_video(samples: GazeSamples, stem: str | None, seconds: float) -> li
     """The stretches in which the export shows this video. Its name, its kind or its length singles it out."""
     shown: dict[Path, list[Media]] = {}
     for media in samples.media:
-        shown.setdefault(Path(media.name.casefold()), []).append(media)
-    named = [own for name, own in shown.items() if stem and name.stem == stem.casefold()]
+        shown.setdefault(Path(key(media.name)), []).append(media)
+    named = [own for name, own in shown.items() if stem and name.stem == key(stem)]
     videos = [own for name, own in shown.items() if name.suffix in SUFFIXES] or list(shown.values())
     as_long = [own for own in videos if abs(own[-1].end_s - own[0].start_s - seconds) <= _SAME_LENGTH_S]
     return next((found[0] for found in (named, videos, as_long) if len(found) == 1), [])
@@ -76,8 +85,6 @@ def through_media(
 ) -> np.ndarray:
     """Screen points (steps, ticks, 2) in the video's pixels, by where the video stood at each step's time."""
     stretch = np.searchsorted([later.start_s for later in media[1:]], times, "right")
-    moved = np.empty_like(points)
-    for index in np.unique(stretch):
-        place = media[index].left, media[index].top, media[index].width, media[index].height
-        moved[stretch == index] = apply_map(rectangle_map(place, size), points[stretch == index])
-    return moved
+    places = np.array([(one.left, one.top, one.width, one.height) for one in media])[stretch, None]
+    scale = np.divide(size, places[..., 2:])
+    return points * scale - scale * places[..., :2]

@@ -13,7 +13,8 @@ from dyadscope.reports.blocks import SIMULATED, Table
 
 
 def check(root: Path, problems: Problems) -> list[str | Table]:
-    study, whole = read_study(root, problems), not problems.errors
+    study = read_study(root, problems)
+    whole = not problems.errors
     if not study.participants:
         return []
     summary: list[str | Table] = [f"{SIMULATED}\n"] if study.simulated else []
@@ -27,6 +28,8 @@ def check(root: Path, problems: Problems) -> list[str | Table]:
         summary.append(
             f"Regions: {', '.join(regions)}." if inputs == ["regions"] else "Input: gaze movement."
         )
+        if covariates := next(iter(study.participants.values())).covariates:
+            summary.append(f"Covariates, checked as confounds: {', '.join(covariates)}.")
         for case in study.cases if whole else ():
             with problems.collect(f"{case.name} against {case.control}"):
                 split = draw_split(

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from dyadscope.gaze.names import label_key
 from dyadscope.gaze.study import Participant
 from dyadscope.splits import Split
-from dyadscope.tables import numerals
 
 LENGTH, LOST_SHARE, NO_FACE_SHARE = "recording length", "share of lost samples", "share of time with no face"
 
@@ -18,7 +18,7 @@ _LEAST_AUC = 0.6
 
 
 def confounds_of(people: Sequence[Participant]) -> dict[str, dict[str, float | str]]:
-    """Each confound's value for each person. Where most of a covariate is numbers, the rest is missing."""
+    """Each confound's value for each person."""
     found: dict[str, dict[str, float | str]] = {
         LENGTH: {person.name: math.log(person.sequence.seconds) for person in people},
         LOST_SHARE: {person.name: person.sequence.lost_share for person in people},
@@ -26,11 +26,10 @@ def confounds_of(people: Sequence[Participant]) -> dict[str, dict[str, float | s
     if any(person.sequence.no_face_share for person in people):
         found[NO_FACE_SHARE] = {person.name: person.sequence.no_face_share for person in people}
     for covariate in people[0].covariates:
-        texts = {person.name: person.covariates[covariate].casefold() for person in people}
-        name = f"{covariate} (covariate)" if covariate in found else covariate
-        numbers = {person: _number(text) for person, text in texts.items()}
-        is_numeric = 2 * np.isfinite(list(numbers.values())).sum() > sum(map(bool, texts.values()))
-        found[name] = dict(numbers) if is_numeric else dict(texts)
+        found[f"{covariate} (covariate)" if covariate in found else covariate] = {
+            person.name: person.measures.get(covariate, label_key(person.covariates[covariate]))
+            for person in people
+        }
     return found
 
 
@@ -44,7 +43,7 @@ def predict_alone(
         inputs = [side[:, None] == levels for side in (train, test)]
     else:
         known = train[np.isfinite(train)]
-        centre, spread = (known.mean(), known.std()) if len(np.unique(known)) > 1 else (0, np.inf)
+        centre, spread = (known.mean(), known.std()) if len(known) and known.std() > 1e-9 else (0, np.inf)
         inputs = [
             np.stack([np.nan_to_num((side - centre) / spread), ~np.isfinite(side)], 1)
             for side in (train, test)
@@ -55,8 +54,3 @@ def predict_alone(
 
 def comes_near(confound_auc: float, model_auc: float) -> bool:
     return confound_auc >= _LEAST_AUC and confound_auc - 0.5 >= NEAR * (model_auc - 0.5)
-
-
-def _number(text: str) -> float:
-    number = numerals.parse(text, "," if "," in text else ".")
-    return math.nan if number is None else number

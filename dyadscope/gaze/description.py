@@ -17,6 +17,7 @@ from dyadscope.tables import write_csv
 
 Rows = Iterable[Sequence[object]]
 
+TABLES = ("quality", "looks", "regions", "transitions", "entropy")
 LONGEST_WINDOW = 12  # steps, for the entropy
 _OFF_FACE = ("outside", "outside face", "non-face", "0")
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, get_args
 
 import numpy as np
 
 from dyadscope.gaze.encoding import Input, usable_steps
-from dyadscope.gaze.movement import shift_sizes
+from dyadscope.gaze.movement import typical_shift
 from dyadscope.gaze.sequence import RATE_HZ, GazeSequence
 
 _LEAST_SECONDS = 10.0
@@ -23,6 +23,19 @@ class Eligibility:
     regions: list[str]
     sizes: list[float]  # the least and the greatest typical movement, where movement is an input
 
+    def __post_init__(self) -> None:
+        """It may have been read from someone else's run."""
+        least, greatest = self.sizes
+        limits = self.least_seconds, self.least_share, least, greatest
+        if not (
+            self.inputs
+            and set(self.inputs) <= set(get_args(Input))
+            and all(0 <= limit < np.inf for limit in limits)
+            and isinstance(self.regions, list)
+            and all(isinstance(region, str) for region in self.regions)
+        ):
+            raise ValueError("who may be judged cannot be right")
+
     @classmethod
     def of_study(cls, sequences: Sequence[GazeSequence], inputs: list[Input]) -> Self:
         usable = [usable_steps(sequence, inputs) for sequence in sequences]
@@ -36,7 +49,7 @@ class Eligibility:
         usable = usable_steps(sequence, self.inputs)
         if (seconds := usable.sum() / RATE_HZ) < self.least_seconds:
             return f"too little usable gaze: {seconds:g} s, and {self.least_seconds:g} s are needed"
-        if usable.mean() < self.least_share:
+        if usable.mean() < self.least_share or not seconds:
             return (
                 f"too little usable gaze: {usable.mean():.0%} of the recording, "
                 "which is less than anyone had in the study"
@@ -58,5 +71,4 @@ class Eligibility:
 
 def _movement_size(sequence: GazeSequence) -> float:
     assert sequence.movement is not None
-    shifts = shift_sizes(sequence.movement)
-    return float(np.nanmean(shifts)) if not np.isnan(shifts).all() else 0.0
+    return typical_shift(sequence.movement)

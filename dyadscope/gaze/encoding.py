@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from dyadscope.errors import InputError, require
+from dyadscope.gaze.names import label_key
+from dyadscope.gaze.samples import MAX_REGIONS
 from dyadscope.gaze.sequence import LOST, NO_FACE, GazeSequence
 
 Input = Literal["regions", "face", "movement"]
@@ -60,10 +62,17 @@ class Encoding:
     mean: list[float]
     deviation: list[float]
 
+    def __post_init__(self) -> None:
+        """It may have been read from someone else's run."""
+        scale, mean, deviation = np.array([self.scale, self.mean, self.deviation], dtype=float)
+        finite = np.isfinite([scale, mean, deviation]).all() and (scale > 0).all() and (deviation > 0).all()
+        if not finite or len(self.regions) > MAX_REGIONS + 1:
+            raise ValueError("the encoding cannot be right")
+
     @classmethod
     def fit(cls, sequences: Sequence[GazeSequence], inputs: list[Input], lost_as: str | None = None) -> Self:
         names = {name for sequence in sequences for name in sequence.region_names}
-        lost_as = lost_as and lost_as.casefold()
+        lost_as = lost_as and label_key(lost_as)
         regions = sorted(names | {lost_as} if lost_as else names) if "regions" in inputs else []
         scale, mean, deviation = [], [], []
         for channel in np.concatenate([_measured(sequence, inputs) for sequence in sequences]).T:

@@ -7,12 +7,16 @@ import numpy as np
 
 from dyadscope.errors import InputError, require
 from dyadscope.faces.choice import FaceChoice
+from dyadscope.gaze.clock import MAX_HOURS, require_filled
+from dyadscope.gaze.columns import coordinates, refuse_rows
 from dyadscope.gaze.regions import face_size
-from dyadscope.gaze.sequence import MAX_HOURS, RATE_HZ
-from dyadscope.tables import NoHeaderError, read_table
+from dyadscope.gaze.sequence import RATE_HZ
+from dyadscope.tables import read_table
+
+OPENFACE_HEADER = ["frame", "success", "x_0", "y_67"]
+FRAME_RATES = 1, 250  # timestamps that imply any other are not a video's
 
 _COLUMNS = [f"{axis}_{point}" for point in range(68) for axis in "xy"]
-_FRAME_RATES = 1, 250  # timestamps that imply any other are not a video's
 _CLOCKS_AGREE = 0.01
 
 
@@ -46,32 +50,24 @@ class OpenFace:
         return points
 
 
-def is_openface(path: Path) -> bool:
-    try:
-        read_table(path, ["frame", "x_67", "y_67"], keep=[])
-    except NoHeaderError:
-        return False
-    return True
-
-
 def read_openface(path: Path, fps: float | None = None) -> OpenFace:
     """`fps` is the video's frame rate, if known. It times a file whose own timestamps are wrong."""
-    table = read_table(path, ["frame", "success", "x_0", "y_67"], keep=["timestamp", "face_id", *_COLUMNS])
+    table = read_table(path, OPENFACE_HEADER, keep=["timestamp", "face_id", *_COLUMNS])
     require(
         "x_0" in table.columns or not table.has("z_0"),
         f"{path} has landmarks in millimetres only. Run OpenFace again with -2Dfp.",
     )
     require(len(table), f"{path} has no frames. Run OpenFace again.")
-    frames = table.numbers("frame")
-    if np.isnan(frames).any() or frames.min() < 0:
-        raise InputError(f"{table.place(int(np.argmin(frames >= 0)))}: give the frame's number.")
+    frames = coordinates(table, "frame")
+    refuse_rows(table, "frame", ~(frames >= 0), "Give the frame's number.")
     frames = (frames - min(frames.min(), 1)).astype(int)
 
     stamps = table.seconds("timestamp", "s") if table.has("timestamp") else np.full(len(frames), np.nan)
     order = np.argsort(frames, kind="stable")
+    stamps[(stamps < 0) | (stamps > MAX_HOURS * 3600)] = np.nan
     span = stamps[order[-1]] - stamps[order[0]]
-    implied = np.ptp(frames) / span if span > 0 and (np.diff(stamps[order]) >= 0).all() else np.nan
-    if _FRAME_RATES[0] <= implied <= _FRAME_RATES[1] and abs(implied / (fps or implied) - 1) <= _CLOCKS_AGREE:
+    implied = np.ptp(frames) / span if span > 1e-6 and (np.diff(stamps[order]) >= 0).all() else np.nan
+    if FRAME_RATES[0] <= implied <= FRAME_RATES[1] and abs(implied / (fps or implied) - 1) <= _CLOCKS_AGREE:
         times, fps = stamps, float(implied)
     elif fps:
         times = frames / fps
@@ -82,11 +78,14 @@ def read_openface(path: Path, fps: float | None = None) -> OpenFace:
             "known. Add the video, or write `video_fps:` in study.yaml."
         )
     require(times.max() <= MAX_HOURS * 3600, f"{path} lasts over {MAX_HOURS} hours. Check its frame column.")
+    require_filled(np.append(0, times[order]), path)
 
-    points = np.stack([table.numbers(column).astype(np.float32) for column in _COLUMNS], 1).reshape(-1, 68, 2)
+    points = np.stack([coordinates(table, name).astype(np.float32) for name in _COLUMNS], 1).reshape(
+        -1, 68, 2
+    )
     found = table.numbers("success") == 1
     if (holed := found & np.isnan(points).any((1, 2))).any():
         raise InputError(f"{table.place(int(holed.argmax()))}: a landmark is empty. Run OpenFace again.")
-    points[~(found & (face_size(points) > 0))] = np.nan
+    points[~(found & (face_size(points) >= 1))] = np.nan
     ids = table.categories("face_id")[1] if table.has("face_id") else np.zeros(len(frames), int)
-    return OpenFace(frames, times, fps, ids, points)
+    return OpenFace(frames - frames.min(), times, fps, ids, points)

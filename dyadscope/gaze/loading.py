@@ -1,118 +1,94 @@
 """Reading a gaze study, and telling all of its problems at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from dyadscope.errors import Problems, require, suggest
-from dyadscope.gaze import setup
-from dyadscope.gaze.recording import Recording
+from dyadscope.errors import InputError, Problems, require
+from dyadscope.folders import Finder
+from dyadscope.gaze import cases, setup
+from dyadscope.gaze.extraction import sequences_of
+from dyadscope.gaze.names import require_distinct
 from dyadscope.gaze.roster import Entry, read_roster
-from dyadscope.gaze.sources import Sources, key
-from dyadscope.gaze.study import Case, GazeStudy, Participant
+from dyadscope.gaze.samples import MAX_REGIONS
+from dyadscope.gaze.sources import Found, Sources
+from dyadscope.gaze.study import GazeStudy, Participant
 from dyadscope.settings import Settings
 
 ROSTER = "participants.csv"
-SETTINGS = ("control", "cases", "simulated", *setup.KEYS)
+SETTINGS = ("simulated", *cases.KEYS, *setup.KEYS)
 
 
-def load_study(root: Path, cache: Path | None = None) -> GazeStudy:
+def load_study(root: str | Path, cache: str | Path | None = None) -> GazeStudy:
+    """The study, with each participant's sequence. Videos that `cache` does not know are searched first."""
     problems = Problems()
-    study = read_study(root, problems, cache)
+    study = read_study(Path(root), problems, Path(cache) if cache else None)
     problems.raise_errors()
     return study
 
 
 def read_study(root: Path, problems: Problems, cache: Path | None = None) -> GazeStudy:
     """What is sound of the study. Everything else goes into `problems`."""
-    require((root / ROSTER).is_file(), f"{root} is not a gaze study: it has no {ROSTER}. Check the path.")
-    settings = Settings.of_study(root)
+    settings, entries, sources = _open(root, problems, cache)
+    comparisons, simulated = [], False
     with problems.collect():
+        simulated = settings.flag("simulated")
         settings.allow(SETTINGS)
-    entries = read_roster(root / ROSTER, problems)
-    cases: list[Case] = []
     with problems.collect():
-        cases = _cases(settings, entries)
+        comparisons = cases.read_cases(settings, entries) if entries else []
 
-    sources = Sources.of_folder(root, setup.Setup.of_settings(settings), [one.name for one in entries], cache)
-    participants: dict[str, Participant] = {}
-    seen: dict[str, str] = {}
-    for entry, recording in recordings(entries, sources, problems):
-        with problems.collect(f"{entry.place}, {entry.name}"):
-            sequence = recording.sequence()
-            participants[entry.name] = Participant(
-                entry.name, entry.group, sequence, entry.covariates, entry.family, entry.role
-            )
-            if (twin := seen.setdefault(sequence.digest(), entry.name)) != entry.name:
-                problems.notices.append(f"{twin} and {entry.name} have the same gaze. Is one file a copy?")
-            if len(recording.gaze) > 1:
-                problems.notices.append(
-                    f"{entry.name}: {len(recording.gaze)} recordings are joined end to end."
-                )
-    if not problems.errors and (unused := sources.unused()):
-        problems.notices.append(f"Nobody in {ROSTER} owns {', '.join(path.name for path in unused)}.")
+    participants = {
+        entry.name: Participant(
+            entry.name, entry.group, sequence, entry.covariates, entry.measures, entry.family, entry.role
+        )
+        for entry, sequence in sequences_of(sources.listed(entries, problems), problems)
+    }
+    participants = dict(sorted(participants.items()))
+    with problems.collect():
+        _check_regions(participants)
     faceless = [name for name, person in participants.items() if person.sequence.regions is None]
-    if faceless and (sources.videos or sources.landmarks):
+    if faceless and (sources.files["videos"] or sources.files["landmarks"]):
         problems.errors.append(
             f"{root}: there is no video and no landmark file for {', '.join(faceless)}. "
             "Add them, named after the participant, or remove the rows."
         )
+    if not problems.errors:
+        problems.notices += _oddities(participants, comparisons)
+        if unused := [path.relative_to(root).as_posix() for path in sources.unused()]:
+            problems.notices.append(f"Nobody in {ROSTER} owns {', '.join(unused)}.")
     reading = {name: value for name, value in settings.values.items() if name in setup.KEYS}
-    return GazeStudy(
-        root,
-        dict(sorted(participants.items())),
-        tuple(cases),
-        reading,
-        settings.flag("simulated"),
-        tuple(problems.notices),
-    )
+    return GazeStudy(root, participants, tuple(comparisons), reading, simulated, tuple(problems.notices))
 
 
-def recordings(
-    entries: Sequence[Entry], sources: Sources, problems: Problems
-) -> Iterator[tuple[Entry, Recording]]:
-    """One at a time, since raw samples are large."""
-    for entry in entries:
-        with problems.collect(f"{entry.place}, {entry.name}"):
-            yield entry, sources.recording(entry.name, entry.offset, entry.recording)
-
-
-def recordings_of(root: Path, cache: Path | None = None) -> Iterator[tuple[str, Recording]]:
+def recordings_of(root: Path, cache: Path | None = None) -> Found:
     """The raw files of a study that has already loaded without error."""
-    entries = read_roster(root / ROSTER, Problems())
-    reading = setup.Setup.of_settings(Settings.of_study(root))
-    sources = Sources.of_folder(root, reading, [entry.name for entry in entries], cache)
-    return ((entry.name, recording) for entry, recording in recordings(entries, sources, Problems()))
+    _, entries, sources = _open(root, Problems(), cache)
+    return sources.listed(entries, Problems())
 
 
-def _cases(settings: Settings, entries: Sequence[Entry]) -> list[Case]:
-    groups = {key(entry.group): entry.group for entry in entries}
-    names = ", ".join(sorted(groups.values()))
-    require(len(groups) > 1, f"{ROSTER} needs two groups or more to compare, and has only: {names}.")
+def _open(root: Path, problems: Problems, cache: Path | None) -> tuple[Settings, list[Entry], Sources]:
+    if not (roster := Finder(root).file(ROSTER)):
+        raise InputError(f"{root} is not a gaze study: it has no {ROSTER}. Check the path.")
+    settings, entries = Settings.of_study(root), read_roster(roster, problems)
+    return settings, entries, Sources.of_folder(root, setup.Setup.of_settings(settings), cache)
 
-    def group(name: str) -> str:
-        require(
-            key(name) in groups,
-            f"{settings.place}: there is no group {name!r}. {suggest(name, groups.values())}",
-        )
-        return groups[key(name)]
 
-    named = settings.text("control") or groups.get("control")
+def _check_regions(participants: Mapping[str, Participant]) -> None:
+    seen = {region: name for name, one in participants.items() for region in one.sequence.region_names}
     require(
-        named, f"{settings.place}: name the control group, as in `control: NAME`. The groups are {names}."
+        len(seen) <= MAX_REGIONS,
+        f"The gaze files hold {len(seen):,} regions, and the limit is {MAX_REGIONS}. Merge some of them.",
     )
-    control = group(str(named))
-    listed = settings.section("cases")
-    if not listed.values:
-        return [Case(name, name, control) for name in sorted(groups.values()) if name != control]
+    require_distinct({region: f"in the gaze of {name}" for region, name in seen.items()}, "regions")
 
-    cases = []
-    for name in listed.values:
-        section = listed.section(name)
-        section.allow(["group", "only", "all_controls"])
-        limits = section.section("only")
-        only = {key(covariate): limits.text(covariate) or "" for covariate in limits.values}
-        Settings(limits.place, only).allow(entries[0].covariates)
-        case = Case(name, group(section.text("group") or name), control, only, section.flag("all_controls"))
-        require(case.group != control, f"{section.place}: {control} is the control group. Name another.")
-        cases.append(case)
-    return cases
+
+def _oddities(participants: Mapping[str, Participant], comparisons: Sequence[cases.Case]) -> list[str]:
+    """What may be meant, and more often is a slip."""
+    notices, seen = [], dict[str, str]()
+    for name, person in participants.items():
+        if (twin := seen.setdefault(person.sequence.digest(), name)) != name:
+            notices.append(f"{twin} and {name} have the same gaze. Is one file a copy?")
+    if any("na" in person.sequence.region_names for person in participants.values()):
+        notices.append("NA is read as the name of a region. If it means a lost sample, empty those cells.")
+    if idle := [name for name, one in participants.items() if not any(c.includes(one) for c in comparisons)]:
+        notices.append(f"None of the `cases` in study.yaml takes in {', '.join(idle)}.")
+    return notices

@@ -33,6 +33,11 @@ def shift_sizes(movement: np.ndarray) -> np.ndarray:
     return np.hypot(movement[:, 0], movement[:, 1])
 
 
+def typical_shift(movement: np.ndarray) -> float:
+    shifts = shift_sizes(movement)
+    return float(np.nanmean(shifts)) if not np.isnan(shifts).all() else 0.0
+
+
 def _recent_sum(values: np.ndarray) -> np.ndarray:
     total = values.cumsum(0)
     total[_RECENT_STEPS:] = total[_RECENT_STEPS:] - total[:-_RECENT_STEPS]

@@ -1,14 +1,16 @@
 """People to be judged by a finished run. They need no group."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from dyadscope.errors import Problems, require
-from dyadscope.gaze.loading import ROSTER, SETTINGS, recordings
-from dyadscope.gaze.recording import Recording
+from dyadscope.folders import Finder
+from dyadscope.gaze.extraction import sequences_of
+from dyadscope.gaze.loading import ROSTER, SETTINGS
+from dyadscope.gaze.names import key
 from dyadscope.gaze.roster import read_roster
 from dyadscope.gaze.setup import Setup
-from dyadscope.gaze.sources import Sources
+from dyadscope.gaze.sources import Found, Sources
 from dyadscope.gaze.study import Participant
 from dyadscope.settings import Settings
 
@@ -23,39 +25,31 @@ def load_newcomers(
     problems, people = Problems(), {}
     for path in inputs:
         require(path.exists(), f"{path} does not exist. Check the path.")
-    for name, covariates, recording in _find(inputs, trained_with, cache, problems):
-        with problems.collect(name):
-            require(
-                name not in people, "two of the inputs have this name. Rename one, or predict them apart."
-            )
-            people[name] = Participant(name, "", recording.sequence(), covariates)
+    for entry, sequence in sequences_of(_find(inputs, trained_with, cache, problems), problems):
+        if key(entry.name) in people:
+            problems.errors.append(f"Two of the inputs hold {entry.name}. Rename one, or predict them apart.")
+        people[key(entry.name)] = Participant(entry.name, "", sequence, entry.covariates)
     problems.raise_errors()
     require(people, "No gaze file was given. Name gaze files, with any videos or landmarks, or a study.")
     return list(people.values())
 
 
-def _find(
-    inputs: Sequence[Path], trained_with: Settings, cache: Path | None, problems: Problems
-) -> Iterator[tuple[str, dict[str, str], Recording]]:
-    unlisted = [
-        Sources.of_files(
-            [path for path in inputs if not path.is_dir()], Setup.of_settings(trained_with), cache
-        )
-    ]
+def _find(inputs: Sequence[Path], trained_with: Settings, cache: Path | None, problems: Problems) -> Found:
     for root in filter(Path.is_dir, inputs):
         own = Settings.of_study(root)
         own.allow(SETTINGS)
-        setup = Setup.of_settings(Settings(own.place, trained_with.values | own.values))
-        require(
-            (root / "gaze").is_dir(), f"{root} has no gaze/ folder. Name a study, or the files themselves."
+        # A unit belongs to its column map.
+        inherited = trained_with.values | ({"unit": ""} if "columns" in own.values else {})
+        sources = Sources.of_folder(
+            root, Setup.of_settings(Settings(own.place, inherited | own.values)), cache
         )
-        if (root / ROSTER).exists():
-            entries = read_roster(root / ROSTER, problems, labelled=False)
-            sources = Sources.of_folder(root, setup, [entry.name for entry in entries], cache)
-            for entry, recording in recordings(entries, sources, problems):
-                yield entry.name, entry.covariates, recording
+        require(sources.files["gaze"], f"{root} has no gaze/ files. Name a study, or the files themselves.")
+        if roster := Finder(root).file(ROSTER):
+            yield from sources.listed(read_roster(roster, problems, labelled=False), problems)
         else:
-            unlisted.append(Sources.of_folder(root, setup, [], cache))
-    for sources in unlisted:
-        for name, _, _ in sources.unlisted.values():
-            yield name, {}, sources.recording(name)
+            yield from sources.unlisted(problems)
+    files = [path for path in inputs if not path.is_dir()]
+    loose = Sources.of_files(files, Setup.of_settings(trained_with), cache)
+    yield from loose.unlisted(problems)
+    if not problems.errors and loose.files["gaze"]:
+        problems.errors += [f"{path} pairs with no gaze file. Give both one name." for path in loose.unused()]

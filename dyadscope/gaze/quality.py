@@ -3,11 +3,14 @@
 import numpy as np
 
 from dyadscope.gaze.encoding import usable_steps
+from dyadscope.gaze.movement import typical_shift
 from dyadscope.gaze.sequence import RATE_HZ, GazeSequence
 from dyadscope.gaze.study import GazeStudy
 from dyadscope.reports.blocks import Cell, Table
 
 COLUMNS = ("seconds", "usable_s", "lost_share", "no_face_share", "longest_gap_s")
+
+_OTHER_UNITS = 10  # times the study's typical movement, either way
 
 
 def quality(sequence: GazeSequence) -> list[float]:
@@ -38,7 +41,14 @@ def by_group(study: GazeStudy) -> Table:
 
 def quality_notices(study: GazeStudy) -> list[str]:
     sequences = study.sequences.items()
+    shifts = {name: typical_shift(one.movement) for name, one in sequences if one.movement is not None}
+    typical = np.median(list(shifts.values()) or [0])
     doubtful = {
+        "Check the units of x and y: the gaze moves on quite another scale for": [
+            name
+            for name, shift in shifts.items()
+            if not typical / _OTHER_UNITS <= shift <= typical * _OTHER_UNITS
+        ],
         "More than half of the gaze is lost for": [name for name, one in sequences if one.lost_share > 0.5],
         "No face was found for over half of the time for": [
             name for name, one in sequences if one.no_face_share > 0.5

@@ -1,6 +1,9 @@
 """One participant's raw files, and the way from them to a sequence."""
 
+import logging
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +14,10 @@ from dyadscope.features.cache import video_digest
 from dyadscope.features.weights import FACE_MODELS
 from dyadscope.gaze import alignment
 from dyadscope.gaze.cache import cached
+from dyadscope.gaze.columns import FARTHEST
 from dyadscope.gaze.landmarks import read_openface
 from dyadscope.gaze.movement import movement_channels
-from dyadscope.gaze.regions import REGIONS, locate
+from dyadscope.gaze.regions import REGIONS, is_located, is_scheme, locate
 from dyadscope.gaze.samples import GazeSamples
 from dyadscope.gaze.sequence import RATE_HZ, GazeSequence, points_at, sample_at_ticks
 from dyadscope.gaze.setup import Setup
@@ -31,6 +35,7 @@ class Aligned(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Recording:
+    name: str  # the participant's
     gaze: list[GazeSamples]  # more than one where the tracker was stopped and started
     setup: Setup
     cache: Path
@@ -44,16 +49,24 @@ class Recording:
         """Regions that the lab has coded itself are used as they are."""
         return bool(self.video or self.landmarks) and self.gaze[0].regions is None
 
-    def sequence(self) -> GazeSequence:
+    def sequence(self, waiting: Callable[[], None] = lambda: None) -> GazeSequence:
+        """`waiting` is called often during the slow parts, and may raise to end them."""
         if not self.needs_face:
             return GazeSequence.joined([GazeSequence.of_samples(samples) for samples in self.gaze])
-        first_step, on_screen, in_video, landmarks = self.aligned()
+        first_step, on_screen, in_video, landmarks = self.aligned(waiting)
         inputs = in_video, landmarks, self.setup.radius
-        regions, relative = cached(self.cache, "regions", inputs, lambda: locate(*inputs))
+        regions, relative = cached(
+            self.cache,
+            "regions",
+            inputs,
+            lambda: locate(*inputs),
+            partial(is_located, len(in_video)),
+            waiting,
+        )
         lost = np.isnan(on_screen[..., 0]).mean(1)
         return GazeSequence(lost, regions, REGIONS, movement_channels(on_screen), relative, first_step)
 
-    def aligned(self) -> Aligned:
+    def aligned(self, waiting: Callable[[], None] = lambda: None) -> Aligned:
         require(
             len(self.gaze) == 1,
             f"there are {len(self.gaze)} gaze recordings and one video. In a `recording` column of "
@@ -61,9 +74,10 @@ class Recording:
         )
         (samples,), setup = self.gaze, self.setup
         video = probe(self.video) if self.video else None
-        if not (self.calibration or setup.same_pixels or setup.video_on_screen or samples.media):
-            raise InputError(_NO_MAP)  # before the minutes that faces take
-        landmarks = self._find_face(setup.video_fps or (video.fps if video else None))
+        # What can be refused is refused before the minutes that faces take.
+        require(self.calibration or setup.same_pixels or setup.video_on_screen or samples.media, _NO_MAP)
+        fitted = alignment.fitted_map(self.calibration, self.name) if self.calibration else None
+        landmarks = self._find_face(setup.video_fps or (video.fps if video else None), waiting)
         seconds = video.duration if video else len(landmarks) / RATE_HZ
         media = alignment.media_of_video(samples, self.video.stem if self.video else None, seconds)
         start = alignment.video_start(samples, media, seconds) if self.offset is None else self.offset
@@ -81,8 +95,8 @@ class Recording:
 
         stated = setup.video_size or (media[0].original_size if media else None)
         size = (video.width, video.height) if video else stated
-        if self.calibration:
-            moved = alignment.apply_map(alignment.fitted_map(self.calibration), points)
+        if fitted is not None:
+            moved = alignment.apply_map(fitted, points)
         elif setup.same_pixels:
             moved = points
         elif not (setup.video_on_screen or media):
@@ -99,9 +113,9 @@ class Recording:
             moved = alignment.through_media(
                 points, start + (np.arange(first, stop) + 0.5) / RATE_HZ, media, size
             )
-        return Aligned(int(first), points, moved, landmarks[first:stop])
+        return Aligned(int(first), points, moved.clip(-FARTHEST, FARTHEST), landmarks[first:stop])
 
-    def _find_face(self, fps: float | None) -> np.ndarray:
+    def _find_face(self, fps: float | None, waiting: Callable[[], None]) -> np.ndarray:
         source, face = self.landmarks or self.video, self.setup.face
         assert source is not None
 
@@ -110,10 +124,12 @@ class Recording:
                 return (read_openface(source, fps).by_step(face),)
             from dyadscope.faces.following import follow_face
 
-            return (follow_face(source, RATE_HZ, face).points[..., :2],)
+            logging.getLogger("dyadscope").info(f"Searching {source} for the face.")
+            return (follow_face(source, RATE_HZ, face, each_frame=waiting).points[..., :2],)
 
         models = [] if self.landmarks else [model.digest for model in FACE_MODELS]
-        return cached(self.cache, "landmarks", (video_digest(source, self.cache), models, face, fps), find)[0]
+        inputs = video_digest(source, self.cache), models, face, fps
+        return cached(self.cache, "landmarks", inputs, find, is_scheme, waiting)[0]
 
 
 _NO_MAP = (

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+MAX_REGIONS = 256  # in a study. Each is a channel of every step.
+
 
 @dataclass(frozen=True)
 class Media:
@@ -27,13 +29,15 @@ class GazeSamples:
     time_s: np.ndarray  # (n,) on the tracker's clock, never decreasing
     x: np.ndarray | None = None  # (n,) screen pixels; NaN, in both x and y, where lost
     y: np.ndarray | None = None
-    regions: np.ndarray | None = None  # (n,) text; empty where lost
+    regions: np.ndarray | None = None  # (n,) an index into `region_names`; -1 where lost
+    region_names: tuple[str, ...] = ()  # sorted, in lower case
     media: tuple[Media, ...] = ()  # in time order
     recording: str = ""  # tells apart the recordings of one participant, each with its own clock
+    source: str = ""  # the file, for messages
 
     def __len__(self) -> int:
         return len(self.time_s)
 
     @property
     def lost(self) -> np.ndarray:
-        return np.isnan(self.x) if self.x is not None else np.asarray(self.regions == "")
+        return np.isnan(self.x) if self.x is not None else np.asarray(self.regions) < 0

@@ -8,14 +8,12 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dyadscope.errors import require
 from dyadscope.gaze.movement import movement_channels
 from dyadscope.gaze.samples import GazeSamples
 
 RATE_HZ = 5
 TICKS = 10  # readings within a step, so that trackers of any rate are seen at 50 Hz
 LOST, NO_FACE = -1, -2  # in place of a region's index. Neither is a look away.
-MAX_HOURS = 24
 
 _GAP = 1.75  # intervals without a sample, past which the time is lost
 _SLOWEST_TRACKER_S = 0.05
@@ -57,7 +55,8 @@ class GazeSequence:
     def regions_among(self, names: Sequence[str], other: int = LOST) -> np.ndarray:
         """`regions` as indices into `names`, with `other` for a region that is not there."""
         assert self.regions is not None
-        indices = [names.index(name) if name in names else other for name in self.region_names]
+        places = {name: index for index, name in enumerate(names)}
+        indices = [places.get(name, other) for name in self.region_names]
         return np.array([*indices, NO_FACE, LOST])[self.regions]
 
     @classmethod
@@ -67,12 +66,8 @@ class GazeSequence:
         movement = None if samples.x is None else movement_channels(points_at(samples, ticks))
         if samples.regions is None:
             return cls(np.append(samples.lost, True)[ticks].mean(1), movement=movement)
-        spellings, spelling = np.unique(np.append(samples.regions, "").astype(str), return_inverse=True)
-        folded, index = np.unique(
-            [" ".join(name.casefold().split()) for name in spellings], return_inverse=True
-        )
-        looks = index[spelling][ticks] - 1  # the empty name sorts first, and becomes LOST
-        return cls((looks == LOST).mean(1), commonest(looks), tuple(folded[1:].tolist()), movement)
+        looks = np.append(samples.regions, LOST)[ticks]
+        return cls((looks == LOST).mean(1), commonest(looks), samples.region_names, movement)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -95,24 +90,16 @@ def sample_at_ticks(time_s: np.ndarray, start_s: float | None = None, steps: int
     """(steps, TICKS): the index of the sample that holds at each tick, or -1 in a gap.
 
     A sample holds until the next one. Where that comes late, it holds for one usual interval.
+    The times must have passed `clock.checked_seconds`.
     """
     times, first = np.unique(time_s, return_index=True)
-    require(len(times) > 1, "The recording has only one moment. Check its time column.")
     intervals = np.diff(times)
     typical = float(np.median(intervals))
-    require(
-        typical < 1,
-        f"Samples are {typical:g} s apart. Give time in seconds, and a row to each sample, not each look.",
-    )
-    require(
-        times[-1] - times[0] <= MAX_HOURS * 3600,
-        f"The recording spans {(times[-1] - times[0]) / 3600:.0f} hours, and the limit is {MAX_HOURS}. "
-        "Check its time column.",
-    )
+    nearby = sliding_window_view(np.pad(intervals, (4, 5), "symmetric"), 9)
+    intervals, usual = np.append(intervals, np.inf), np.full(len(times), typical)
     # One file can join trials from trackers of different rates.
-    nearby = np.median(sliding_window_view(np.pad(intervals, (4, 5), "symmetric"), 9), axis=1)
-    usual = np.clip(nearby, typical, max(typical, _SLOWEST_TRACKER_S))
-    intervals = np.append(intervals, np.inf)
+    late = intervals > _GAP * typical + _ROUNDING_S
+    usual[late] = np.median(nearby[late], axis=1).clip(typical, max(typical, _SLOWEST_TRACKER_S))
     ends = times + np.where(intervals <= _GAP * usual + _ROUNDING_S, intervals, usual)
 
     start_s = times[0] if start_s is None else start_s

@@ -1,25 +1,29 @@
 """Finding each participant's files, in a study's folder or among loose files."""
 
-import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+import difflib
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from dyadscope.errors import InputError, require, suggest
+from dyadscope.errors import InputError, Problems, require, suggest
 from dyadscope.features.cache import default_cache
-from dyadscope.gaze import trackers
-from dyadscope.gaze.landmarks import is_openface
+from dyadscope.folders import visible
+from dyadscope.gaze.alignment import CALIBRATION_HEADER
+from dyadscope.gaze.landmarks import OPENFACE_HEADER
+from dyadscope.gaze.names import key
 from dyadscope.gaze.recording import Recording
+from dyadscope.gaze.roster import Entry
 from dyadscope.gaze.samples import GazeSamples
 from dyadscope.gaze.setup import Setup
+from dyadscope.gaze.trackers import SUFFIXES, read_gaze
+from dyadscope.tables import NoHeaderError, read_table
 from dyadscope.video.probe import SUFFIXES as VIDEO_SUFFIXES
 
+Found = Iterator[tuple[Entry, Recording]]  # one at a time, since raw samples are large
 
-def key(name: str) -> str:
-    """Names match whatever their case, and however a file system spells their accents."""
-    return unicodedata.normalize("NFKC", name).casefold()
+_KINDS = {"gaze": SUFFIXES, "videos": VIDEO_SUFFIXES, "landmarks": SUFFIXES, "calibration": SUFFIXES}
+_HINTS = 20  # missing people for whom a near spelling is sought
 
 
 @dataclass
@@ -28,105 +32,162 @@ class Sources:
 
     setup: Setup
     cache: Path
-    gaze: list[Path]
-    videos: list[Path] = field(default_factory=list)
-    landmarks: list[Path] = field(default_factory=list)
-    calibrations: list[Path] = field(default_factory=list)
-    shared_calibration: Path | None = None
-    expected: Collection[str] = ()  # the keys of the participants that a study lists
+    files: dict[str, dict[str, list[Path]]]  # by kind, then by the key of the stem
     _used: set[Path] = field(default_factory=set)
 
     @classmethod
-    def of_folder(cls, root: Path, setup: Setup, names: Iterable[str], cache: Path | None = None) -> Self:
-        return cls(
-            setup,
-            cache or default_cache(root),
-            _files(root / "gaze", trackers.SUFFIXES),
-            _files(root / "videos", VIDEO_SUFFIXES),
-            _files(root / "landmarks", trackers.SUFFIXES),
-            _files(root / "calibration", trackers.SUFFIXES),
-            _named(_files(root, trackers.SUFFIXES), "calibration"),
-            set(map(key, names)),
-        )
+    def of_folder(cls, root: Path, setup: Setup, cache: Path | None = None) -> Self:
+        inside = visible(root)
+        paths = {kind: _files(inside, kind) for kind in _KINDS}
+        paths["calibration"] += [
+            path for path in inside if key(path.stem) == "calibration" and path.suffix.lower() in SUFFIXES
+        ]
+        return cls(setup, cache or default_cache(root), {kind: _by_stem(own) for kind, own in paths.items()})
 
     @classmethod
-    def of_files(cls, paths: Sequence[Path], setup: Setup, cache: Path | None = None) -> Self:
-        sources = cls(setup, cache or default_cache(None), [])
-        for path in paths:
-            if path.suffix.lower() in VIDEO_SUFFIXES:
-                sources.videos.append(path)
-            elif key(path.stem) == "calibration":
-                sources.shared_calibration = path
-            else:
-                (sources.landmarks if is_openface(path) else sources.gaze).append(path)
-        return sources
+    def of_files(cls, paths: Iterable[Path], setup: Setup, cache: Path | None = None) -> Self:
+        kinds = {path: _kind_of(path) for path in paths if not path.name.startswith(("._", "~$"))}
+        files = {kind: _by_stem(path for path in kinds if kinds[path] == kind) for kind in _KINDS}
+        return cls(setup, cache or default_cache(None), files)
 
-    @cached_property
-    def unlisted(self) -> dict[str, tuple[str, list[GazeSamples], Path]]:
-        """By key: the name, recordings and file of everyone in the gaze files that no listed person owns."""
-        found: dict[str, tuple[str, list[GazeSamples], Path]] = {}
-        for path in self.gaze:
-            if key(path.stem) not in self.expected:
-                for samples in trackers.read_gaze(path, self.setup.columns):
-                    name = samples.participant or path.stem
-                    _, own, first = found.setdefault(key(name), (name, [], path))
-                    require(
-                        first == path, f"Both {first} and {path} hold the gaze of {name}. Keep one of them."
-                    )
-                    own.append(samples)
-        return found
-
-    def recording(self, name: str, offset: float | None = None, pick: str = "") -> Recording:
-        """`pick` names one of the participant's recordings, where the export holds several."""
-        gaze, path = self._gaze_of(name)
-        self._used.add(path)
-        if pick:
-            held = [samples.recording for samples in gaze]
-            gaze = [samples for samples in gaze if key(samples.recording) == key(pick)]
-            require(gaze, f"{path} has no recording {pick!r} of theirs. {suggest(pick, held)}")
-        lone = not self.expected and len(self.unlisted) == 1  # then any video given must be theirs
-        video, landmarks, calibration = (
-            _named(paths, name) or (paths[0] if lone and len(paths) == 1 else None)
-            for paths in (self.videos, self.landmarks, self.calibrations)
-        )
-        return Recording(
-            gaze, self.setup, self.cache, video, landmarks, calibration or self.shared_calibration, offset
-        )
+    def paths(self, kind: str) -> list[Path]:
+        return [path for paths in self.files[kind].values() for path in paths]
 
     def unused(self) -> list[Path]:
-        """Gaze files that none of the recordings asked for so far came from."""
-        return [path for path in self.gaze if path not in self._used]
+        """The files that belong to none of the recordings found so far."""
+        return [path for kind in _KINDS for path in self.paths(kind) if path not in self._used]
 
-    def _gaze_of(self, name: str) -> tuple[list[GazeSamples], Path]:
-        path = _named(self.gaze, name) if self.expected else None
-        if path is None:
-            if key(name) not in self.unlisted:
-                others = [other for other, _, _ in self.unlisted.values() if key(other) not in self.expected]
-                hint = f" {suggest(name, others[:20])}" if others else ""
-                raise InputError(
-                    f"there is no file such as gaze/{name}.csv. Add it, or remove the row.{hint}"
+    def listed(self, entries: Sequence[Entry], problems: Problems) -> Found:
+        """The recording of each entry. Every gaze file is read once at most."""
+        everyone = {key(entry.name): entry for entry in entries}
+        for name, entry in everyone.items():
+            with problems.collect(entry.place):
+                if path := self._named("gaze", name):
+                    gaze = _own(self._people_in(path), name, everyone, path)
+                    held = [samples.recording for samples in gaze]
+                    if not (picked := _picked(gaze, entry)):
+                        hint = suggest(entry.recording, held)
+                        raise InputError(f"{path} has no recording {entry.recording!r} of theirs. {hint}")
+                    yield entry, self._recording(entry, picked, [name])
+        if others := {name: entry for name, entry in everyone.items() if name not in self.files["gaze"]}:
+            shared = [path for path in self.paths("gaze") if key(path.stem) not in everyone]
+            yield from self._in_shared_files(shared, others, problems)
+
+    def unlisted(self, problems: Problems) -> Found:
+        """Everyone in the gaze files, under the name given inside, or else the file's."""
+        for path in self.paths("gaze"):
+            with problems.collect():
+                people = self._people_in(path)
+                self._used.add(path)
+                for name, gaze in people.items():
+                    stems = [name, key(path.stem)] if len(people) == 1 else [name]
+                    if len(people) == len(self.paths("gaze")) == 1:  # then a lone video must be theirs
+                        stems += [stem for own in self.files.values() if len(own) == 1 for stem in own]
+                    entry = Entry(gaze[0].participant or path.stem, gaze[0].participant or path.stem)
+                    yield entry, self._recording(entry, gaze, stems)
+
+    def _in_shared_files(self, paths: Sequence[Path], wanted: dict[str, Entry], problems: Problems) -> Found:
+        unread, owners, held = Problems(), dict[str, Path](), dict[str, list[str]]()
+        for path in paths:
+            people = {}
+            with unread.collect():
+                people = self._people_in(path)
+            for name, gaze in people.items():
+                held.setdefault(name or key(path.stem), []).extend(samples.recording for samples in gaze)
+                if (entry := wanted.get(name)) and (picked := _picked(gaze, entry)):
+                    with problems.collect(entry.place):
+                        require(
+                            owners.setdefault(name, path) == path,
+                            f"both {owners[name]} and {path} hold their gaze. Keep one of them, or name one "
+                            "recording in a `recording` column.",
+                        )
+                        self._used.add(path)
+                        yield entry, self._recording(entry, picked, [name])
+        missing = [name for name in wanted if name not in owners]
+        problems.errors += unread.errors if missing else []  # otherwise they are notes, which nobody owns
+        strangers = [name for name in held if name not in wanted]
+        for index, name in enumerate(missing):
+            entry = wanted[name]
+            if name in held:
+                cause = (
+                    f"no file has their recording {entry.recording!r}. {suggest(entry.recording, held[name])}"
                 )
-            return self.unlisted[key(name)][1:]
-        recordings = trackers.read_gaze(path, self.setup.columns)
-        inside = {key(samples.participant) for samples in recordings}
-        if key(name) in inside:
-            return [samples for samples in recordings if key(samples.participant) == key(name)], path
-        require(
-            len(inside) == 1 and not inside & set(self.expected),
-            f"{path} holds the gaze of {', '.join(sorted({one.participant for one in recordings}))}, "
-            "not theirs. Check the file's name.",
+            else:
+                cause = f"there is no file such as gaze/{entry.name}.csv. Add it, or remove the row."
+                cause += _near_name(name, strangers) if index < _HINTS else ""
+            problems.errors.append(f"{entry.place}: {cause}")
+
+    def _people_in(self, path: Path) -> dict[str, list[GazeSamples]]:
+        people: dict[str, list[GazeSamples]] = {}
+        for samples in read_gaze(path, self.setup.columns):
+            people.setdefault(key(samples.participant), []).append(samples)
+        return people
+
+    def _recording(self, entry: Entry, gaze: list[GazeSamples], stems: Sequence[str]) -> Recording:
+        video, landmarks = self._named("videos", *stems), self._named("landmarks", *stems)
+        calibration = self._named("calibration", *stems, "calibration")
+        return Recording(
+            entry.name, gaze, self.setup, self.cache, video, landmarks, calibration, entry.offset
         )
-        return recordings, path
+
+    def _named(self, kind: str, *stems: str) -> Path | None:
+        found = next((self.files[kind][stem] for stem in stems if stem in self.files[kind]), [])
+        require(len(found) < 2, f"{' and '.join(map(str, found))} have the same name. Keep one of them.")
+        self._used.update(found)
+        return found[0] if found else None
 
 
-def _files(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    paths = sorted(folder.iterdir()) if folder.is_dir() else []
-    return [
-        path for path in paths if path.suffix.lower() in suffixes and not path.name.startswith((".", "~$"))
-    ]
+def _own(
+    people: dict[str, list[GazeSamples]], name: str, listed: Collection[str], path: Path
+) -> list[GazeSamples]:
+    """The file's name decides, unless the file itself names someone else on the list, or several people."""
+    if name in people:
+        return people[name]
+    require(
+        len(people) == 1 and next(iter(people)) not in listed,
+        f"{path} holds the gaze of {', '.join(gaze[0].participant for gaze in people.values())[:200]}, "
+        "not theirs. Check the file's name.",
+    )
+    return next(iter(people.values()))
 
 
-def _named(paths: Iterable[Path], name: str) -> Path | None:
-    found = [path for path in paths if key(path.stem) == key(name)]
-    require(len(found) < 2, f"{' and '.join(map(str, found))} have the same name. Keep one of them.")
-    return found[0] if found else None
+def _picked(gaze: list[GazeSamples], entry: Entry) -> list[GazeSamples]:
+    return [one for one in gaze if not entry.recording or key(one.recording) == key(entry.recording)]
+
+
+def _near_name(name: str, others: Sequence[str]) -> str:
+    if padded := [other for other in others if other.lstrip("0") == name.lstrip("0")]:
+        return f" Did you mean {padded[0]!r}? Spreadsheets drop zeros unless the column is text."
+    return "".join(f" Did you mean {other!r}?" for other in difflib.get_close_matches(name, others, 1))
+
+
+def _files(inside: Iterable[Path], kind: str) -> list[Path]:
+    """`Video/` is `videos/` too. If it were passed over, the study would silently have no faces."""
+    found = []
+    for folder in inside:
+        if key(folder.name).removesuffix("s") == kind.removesuffix("s") and folder.is_dir():
+            paths = visible(folder)
+            found += [path for path in paths if path.suffix.lower() in _KINDS[kind]]
+            require(
+                found or not paths,
+                f"{folder} holds no file that ends in {', '.join(_KINDS[kind][:6])} or the like. "
+                "Put the files straight in it, or remove it.",
+            )
+    return found
+
+
+def _by_stem(paths: Iterable[Path]) -> dict[str, list[Path]]:
+    found: dict[str, list[Path]] = {}
+    for path in paths:
+        found.setdefault(key(path.stem), []).append(path)
+    return found
+
+
+def _kind_of(path: Path) -> str:
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        return "videos"
+    try:
+        table = read_table(path, OPENFACE_HEADER, CALIBRATION_HEADER, keep=[])
+    except NoHeaderError:
+        return "gaze"
+    return "landmarks" if table.has("x_0") else "calibration"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dyadscope.gaze.encoding import Input, usable_steps
+from dyadscope.gaze.names import label_key
 from dyadscope.gaze.sequence import GazeSequence
 
 
@@ -16,6 +17,7 @@ class Participant:
     group: str
     sequence: GazeSequence
     covariates: dict[str, str] = field(default_factory=dict)
+    measures: dict[str, float] = field(default_factory=dict)  # the covariates that are numbers
     family: str = ""
     role: str = ""  # "train", "val" or "test", where the study says
 
@@ -31,7 +33,7 @@ class Case:
     all_controls: bool = False  # whether controls are exempt from `only`
 
     def admits(self, covariates: Mapping[str, str]) -> bool:
-        return all(covariates.get(key, "").casefold() == value.casefold() for key, value in self.only.items())
+        return all(label_key(covariates.get(key, "")) == label_key(value) for key, value in self.only.items())
 
     def includes(self, person: Participant) -> bool:
         if person.group == self.control and self.all_controls:

@@ -6,6 +6,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dyadscope.gaze.encoding import Encoded
+from dyadscope.gaze.sequence import RATE_HZ
+
+WIDEST = 3600 * RATE_HZ  # steps
+
+_STEPS_AT_ONCE = 512_000
 
 
 class Windows:
@@ -38,6 +43,8 @@ class Windows:
         return self._view[self.positions[windows]], self.lengths[windows]
 
     def batches(self, size: int) -> list[np.ndarray]:
+        """Of `size` windows, or of fewer where they are so wide that this would take much memory."""
+        size = min(size, _STEPS_AT_ONCE // self.width)
         return np.split(np.arange(len(self)), range(size, len(self), size))
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:

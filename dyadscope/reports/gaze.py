@@ -14,6 +14,7 @@ from dyadscope.reports.blocks import SIMULATED, Cell, Picture, Section, Table, s
 from dyadscope.reports.plotting import COLOURS, picture, training_curves
 
 _CHANCE: dict[str, Any] = {"color": "0.6", "linestyle": ":", "linewidth": 1}
+_FEW = 10  # people tested in a group
 _HEADINGS = {
     "accuracy": "accuracy",
     "auc": "AUC",
@@ -40,6 +41,12 @@ def warnings(study: GazeStudy, comparisons: Sequence[Comparison]) -> list[str]:
             texts.append(
                 f"These data do not show that the network tells {case.name} from {case.control} "
                 f"better than chance: its AUC is {show(auc, 2)}."
+            )
+        tested = [comparison.labels[person] for person in set(comparison.models[NETWORK].person)]
+        if min(sum(tested), len(tested) - sum(tested)) < _FEW:
+            texts.append(
+                f"Few people were tested: {sum(tested)} of {case.name} and {len(tested) - sum(tested)} of "
+                f"{case.control}. Intervals over so few are too narrow, and a high score may be luck."
             )
     return texts + [SIMULATED] * study.simulated
 
@@ -94,7 +101,7 @@ def sections(
         Section(
             "Reading this report",
             [
-                f"`{NETWORK}` is the GRU with attention. The case group is positive. No person is on two "
+                f"“{NETWORK}” is the GRU with attention. The case group is positive. No person is on two "
                 "sides of a split, but people recur across splits, so the intervals resample people, not "
                 "tests. They do not cover the chance of another training sample, and have no width when "
                 "nobody was misjudged.",
@@ -115,7 +122,7 @@ def _curves(comparison: Comparison) -> Picture:
         for name in comparison.near_confounds[:2]:
             roc.plot(*comparison.confounds[name].roc(), "--", label=f"{name} alone", linewidth=0.9)
         roc.set(title="ROC", xlabel="1 − specificity", ylabel="sensitivity")
-        roc.legend(loc="lower right", fontsize=7)
+        roc.legend(roc.lines, [line.get_label() for line in roc.lines], loc="lower right", fontsize=7)
 
         said, observed, count = comparison.models[NETWORK].calibration()
         calibration.plot(said[count > 0], observed[count > 0], linewidth=1)
@@ -157,7 +164,7 @@ def _people(comparison: Comparison) -> Picture:
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        for label, group in enumerate((case.control, case.name)):
+        for label in (0, 1):
             own = verdicts.is_case == label
             axes.plot(
                 place[person[own]],
@@ -166,13 +173,12 @@ def _people(comparison: Comparison) -> Picture:
                 markersize=4,
                 alpha=0.7,
                 color=COLOURS[label],
-                label=group,
             )
         axes.axhline(0.5, **_CHANCE)
         axes.set(ylabel=f"probability of {case.name}", ylim=(-0.03, 1.03), xticks=[])
         if len(names) <= 80:
             axes.set_xticks(place, names, rotation=90, fontsize=6)
-        axes.legend(loc="upper left")
+        axes.legend(axes.lines[:2], [case.control, case.name], loc="upper left")
 
     return picture("Each participant, with a mark for each split in which they were tested.", draw, (10, 2.6))
 

@@ -15,7 +15,7 @@ from dyadscope.metrics.rates import defined_mean
 from dyadscope.reports.plotting import COLOURS
 from dyadscope.storage import replacing
 from dyadscope.video.probe import probe
-from dyadscope.video.reader import read_frames
+from dyadscope.video.stills import read_stills
 
 _TINTS = to_rgba_array(
     ["none", *COLOURS[: len(REGIONS) - 1]], alpha=np.array([0, *[0.35] * (len(REGIONS) - 1)])
@@ -32,16 +32,19 @@ def write_alignment(path: Path, recording: Recording, sequence: GazeSequence, fr
     tracked = tracked if len(tracked) else np.arange(len(sequence))
     steps = np.unique(tracked[((np.arange(frames) + 0.5) / frames * len(tracked)).astype(int)])
     times = (first_step + steps + 0.5) / RATE_HZ
-    pictures = read_frames(probe(recording.video), times) if recording.video else None
+    pictures = read_stills(probe(recording.video), times.tolist()) if recording.video else []
 
     rows = len(steps) // 3 + 1
-    figure = Figure(figsize=(13, 3.6 * rows), layout="constrained")
+    figure = Figure(figsize=(13, 3.6 * rows))
+    figure.subplots_adjust(
+        0.02, 0.16 / rows, 0.98, 1 - 0.1 / rows, 0.1, 0.15
+    )  # a third of the time of a solved layout
     for index, (step, time) in enumerate(zip(steps, times, strict=True), 1):
         axes = figure.add_subplot(rows, 3, index, xticks=[], yticks=[], aspect="equal")
         axes.invert_yaxis()
         _draw_face(axes, landmarks[step], recording.setup.radius)
         if pictures:
-            frame = next(pictures)
+            frame = pictures[index - 1]
             axes.imshow(frame, zorder=0, extent=(0, frame.shape[1], frame.shape[0], 0))
             axes.set(xlim=(0, frame.shape[1]), ylim=(frame.shape[0], 0))
         axes.plot(*points[step].T, "-", color="red", linewidth=0.8)
@@ -58,7 +61,7 @@ def write_alignment(path: Path, recording: Recording, sequence: GazeSequence, fr
     axes.plot(*sequence.face[:, :2].T, ".", color="red", markersize=3, alpha=0.5)
     axes.set(xlim=(-2, 2), ylim=(1.5, -1.5), aspect="equal")
     handles = [Patch(color=tint, label=name) for name, tint in zip(REGIONS[1:], _TINTS[1:], strict=True)]
-    figure.legend(handles=handles, loc="outside lower center", ncols=len(handles))
+    figure.legend(handles=handles, loc="lower center", ncols=len(handles))
     with replacing(path) as partial:
         figure.savefig(partial)
 

@@ -5,12 +5,9 @@ the gaze drawn on sample frames. Those pictures show faces; the page does not.
 """
 
 from pathlib import Path
-from urllib.parse import quote
 
 from dyadscope.errors import require
 from experiments.arguments import command_parser
-
-_MARKER = ".description"  # of a folder that may be written again
 
 
 def main(args: list[str]) -> None:
@@ -22,34 +19,12 @@ def main(args: list[str]) -> None:
     options = parser.parse_args(args)
     out = options.out or Path("runs") / f"{options.study.resolve().name}-description"
     require(0 <= options.frames <= 50, "Give --frames from 0 to 50.")
-    require(
-        not out.exists() or not any(out.iterdir()) or (out / _MARKER).exists(),
-        f"{out} holds other files. Give --out a new folder.",
-    )
-    _describe(options.study, out, options.frames, options.cache)
 
+    from dyadscope.gaze.quality import by_group
+    from dyadscope.reports.gaze_folder import describe, warnings_of
 
-def _describe(root: Path, out: Path, frames: int, cache: Path | None) -> None:
-    from dyadscope.gaze.description import Description
-    from dyadscope.gaze.loading import load_study, recordings_of
-    from dyadscope.gaze.quality import by_group, quality_notices
-    from dyadscope.reports.blocks import SIMULATED
-    from dyadscope.reports.gaze_alignment import write_alignment
-    from dyadscope.reports.gaze_description import sections
-    from dyadscope.reports.page import write_page
-    from dyadscope.storage import write_text
-
-    study = load_study(root, cache)
-    description = Description(study)
-    write_text(out / _MARKER, "")
-    description.write_tables(out)
-    warnings = [SIMULATED] * study.simulated + [*study.notices, *quality_notices(study)]
-    write_page(out / "report.html", f"Gaze: {root.resolve().name}", warnings, sections(description))
-    print(*(f"{warning}\n" for warning in warnings), by_group(study), sep="\n")
-    if frames and any(sequence.face is not None for sequence in study.sequences.values()):
-        for name, recording in recordings_of(root, cache):
-            if recording.needs_face:
-                path = out / "alignment" / f"{quote(name, safe=' ')}.jpg"
-                write_alignment(path, recording, study.participants[name].sequence, frames)
+    study = describe(options.study, out, options.frames, options.cache)
+    print(*(f"{warning}\n" for warning in warnings_of(study)), by_group(study), sep="\n")
+    if any(out.glob("alignment/*.jpg")):
         print(f"Alignment pictures: {out / 'alignment'}")
     print(f"Report: {out / 'report.html'}")

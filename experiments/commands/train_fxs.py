@@ -1,7 +1,8 @@
 """Train, test and report the gaze classifier, for each case group against the controls."""
 
+from experiments.config import Config
+from experiments.fxs.task import TASK, train
+
 
 def main(args: list[str]) -> None:
-    from experiments.fxs.task import train
-
-    train(args)
+    train(Config(TASK, args))

@@ -1,7 +1,7 @@
 """Everything that is fitted and tested on one split."""
 
-from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,20 +14,30 @@ from dyadscope.gaze.confounds import confounds_of, predict_alone
 from dyadscope.gaze.sequence import RATE_HZ
 from dyadscope.gaze.study import GazeStudy
 from dyadscope.gaze.voting import fit_slope, scores, sigmoid, vote
-from dyadscope.runs import Run
+from dyadscope.runs import Run, reading
 from dyadscope.storage import write_json
 from dyadscope.text import read_json
 from experiments.fxs.protocol import Evaluation, Fold
 from experiments.training import Training
 from lightning_modules.callbacks.participants import ParticipantMetrics
 from lightning_modules.classifier import GazeClassifier
-from lightning_modules.networks.gaze import ShallowCNN
+from lightning_modules.networks.gaze import NETWORKS
 
 _OUTCOME = "outcome.json"  # exists once the fold is finished
 
 
 def outcome_of(run: Run, fold: Fold) -> dict[str, Any]:
-    return read_json(run.fit_folder(fold.name) / _OUTCOME)
+    path = run.fit_folder(fold.name) / _OUTCOME
+    outcome = read_json(path)
+    with reading(path):
+        parts = ("models",) if fold.permutation else ("models", "confounds", "by_seconds")
+        for tested in (
+            outcome["models"][NETWORK],
+            *(one for part in parts for one in outcome[part].values()),
+        ):
+            if tested.keys() != set(fold.split.test) or not all(0 <= one <= 1 for one in tested.values()):
+                raise ValueError("it does not hold a probability for each of this split's test people")
+    return outcome
 
 
 def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
@@ -42,11 +52,18 @@ def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
         [] if fold.permutation else list(dict.fromkeys(["logistic", *evaluation.baselines]))
     )
 
-    def fit(name: str, build: Callable[[], GazeClassifier]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    def classifier(baseline: str | None = None) -> GazeClassifier:
+        if baseline:
+            return GazeClassifier(channels, regions, NETWORKS[baseline](channels, data.width))
+        return GazeClassifier(channels, regions, **config.options("model"))
+
+    def fit(name: str, baseline: str | None = None) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """The log-odds of the validation windows, and all outputs for the test windows."""
         metrics = ParticipantMetrics(data, evaluation.vote)
         monitor = None if evaluation.keep == "last" else evaluation.keep
-        module = training.fit(name, build, data, [metrics], monitor, maximize=monitor != "val/loss")
+        module = training.fit(
+            name, partial(classifier, baseline), data, [metrics], monitor, maximize=monitor != "val/loss"
+        )
         trainer = training.trainer(
             [metrics], limit_val_batches=None, limit_test_batches=None, fast_dev_run=False
         )
@@ -55,13 +72,12 @@ def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
         trainer.test(module, data, verbose=False)
         return validation, metrics.outputs
 
-    validation, outputs = fit(fold.name, lambda: GazeClassifier(channels, regions, **config.options("model")))
+    validation, outputs = fit(fold.name)
     log_odds = {NETWORK: (validation, outputs["log_odds"])}
-    if "cnn" in baselines:
-        validation, tested = fit(
-            f"{fold.name}-cnn", lambda: GazeClassifier(channels, regions, ShallowCNN(channels, data.width))
-        )
-        log_odds["cnn"] = validation, tested["log_odds"]
+    for name in baselines:
+        if name in NETWORKS:
+            validation, tested = fit(f"{fold.name}-{name}", name)
+            log_odds[name] = validation, tested["log_odds"]
     if not training.is_first:
         return
 

@@ -6,12 +6,14 @@ from typing import Literal
 import numpy as np
 
 from dyadscope.errors import InputError, require
+from dyadscope.gaze.baselines import BASELINES
 from dyadscope.gaze.splitting import TEST_SHARE, VAL_SHARE, draw_split, permuted
 from dyadscope.gaze.study import Case, GazeStudy
 from dyadscope.gaze.voting import Vote
 from dyadscope.splits import Split
+from lightning_modules.networks.gaze import NETWORKS
 
-Baseline = Literal["logistic", "cnn", "svm", "naive_bayes", "hmm"]
+Baseline = Literal[(*BASELINES, *NETWORKS)]  # type: ignore[valid-type]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,10 +1,10 @@
 """`dyadscope train-fxs`."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 from lightning.pytorch.cli import LightningArgumentParser
 
@@ -13,9 +13,10 @@ from dyadscope.gaze.comparison import Comparison
 from dyadscope.gaze.eligibility import Eligibility
 from dyadscope.gaze.encoding import choose_inputs
 from dyadscope.gaze.loading import load_study
+from dyadscope.gaze.quality import quality_notices
 from dyadscope.gaze.study import GazeStudy
 from dyadscope.reports import gaze as report
-from dyadscope.runs import Run
+from dyadscope.runs import Run, reading
 from dyadscope.tables import write_csv
 from experiments.config import Config, Task
 from experiments.fxs.fold import outcome_of, run_fold
@@ -25,6 +26,8 @@ from experiments.training import Results, Training, conduct
 from lightning_modules.classifier import GazeClassifier
 
 log = logging.getLogger("dyadscope")
+
+_Outcomes = Mapping[str, Mapping[str, Any]]  # by the name of the fold
 
 
 def _add_options(parser: LightningArgumentParser) -> None:
@@ -41,11 +44,9 @@ TASK = Task(
 )
 
 
-def train(args: Sequence[str]) -> Run:
-    config = Config(TASK, args)
+def train(config: Config) -> Run:
     evaluation, options = Evaluation(**config.options("evaluation")), config.options("data")
-    cache = config.config.data.cache
-    study = load_study(config.study, Path(cache) if cache else None)
+    study = load_study(config.study, config.config.data.cache)
     study = study.usable_for(choose_inputs(study.sequences, options["inputs"]))
     folds = plan(study, evaluation, config.seed)
     # Built here once, so that a bad option is refused before the run has a folder.
@@ -53,17 +54,24 @@ def train(args: Sequence[str]) -> Run:
     sizes = GazeClassifier(data.encoding.channels, 0, **config.options("model")).sizes
 
     def work(training: Training) -> Results | None:
-        for notice in study.notices:
+        for notice in (*study.notices, *quality_notices(study)):
             log.warning(notice)
         side_by_side(training, partial(run_fold, study), folds)
         if not training.is_first:
             return None
-        comparisons = [
-            _compare(training.run, [fold for fold in folds if fold.case == case]) for case in study.cases
-        ]
+        outcomes = {fold.name: outcome_of(training.run, fold) for fold in folds}
         real = [fold for fold in folds if not fold.permutation]
-        _write_tables(training.run, study, real)
-        histories = {fold.name: training.history(fold.name) for fold in real}
+        with reading(training.run.folder):
+            comparisons = [
+                _compare([fold for fold in folds if fold.case == case], outcomes) for case in study.cases
+            ]
+            fits = {
+                fold.name: {"name": fold.name}
+                | {key: outcomes[fold.name][key] for key in ("encoding", "slope")}
+                for fold in real
+            }
+        _write_tables(training.run, study, real, outcomes)
+        histories = {f"{fold.case.name}, split {fold.number}": training.history(fold.name) for fold in real}
         predictor = {
             "network": sizes,
             "window_steps": data.width,
@@ -75,7 +83,7 @@ def train(args: Sequence[str]) -> Run:
             "cases": [
                 {
                     "case": asdict(case),
-                    "fits": [_fit_of(training.run, fold) for fold in real if fold.case == case],
+                    "fits": [fits[fold.name] for fold in real if fold.case == case],
                 }
                 for case in study.cases
             ],
@@ -97,20 +105,15 @@ def train(args: Sequence[str]) -> Run:
     return conduct(config, study.fingerprint(), work)
 
 
-def _compare(run: Run, folds: Sequence[Fold]) -> Comparison:
+def _compare(folds: Sequence[Fold], outcomes: _Outcomes) -> Comparison:
     rounds: dict[int, list[Fold]] = {}
     for fold in folds:
         rounds.setdefault(fold.permutation, []).append(fold)
-    real, *shuffled = ((own[0].labels, [outcome_of(run, fold) for fold in own]) for own in rounds.values())
+    real, *shuffled = ((own[0].labels, [outcomes[fold.name] for fold in own]) for own in rounds.values())
     return Comparison.of_outcomes(folds[0].case, *real, shuffled)
 
 
-def _fit_of(run: Run, fold: Fold) -> dict[str, object]:
-    outcome = outcome_of(run, fold)
-    return {"name": fold.name, "encoding": outcome["encoding"], "slope": outcome["slope"]}
-
-
-def _write_tables(run: Run, study: GazeStudy, folds: Sequence[Fold]) -> None:
+def _write_tables(run: Run, study: GazeStudy, folds: Sequence[Fold], outcomes: _Outcomes) -> None:
     roles = (
         (fold.case.name, fold.number, person, role)
         for fold in folds
@@ -120,7 +123,7 @@ def _write_tables(run: Run, study: GazeStudy, folds: Sequence[Fold]) -> None:
     predictions = (
         (fold.case.name, model, fold.number, person, study.participants[person].group, probability)
         for fold in folds
-        for model, tested in outcome_of(run, fold)["models"].items()
+        for model, tested in outcomes[fold.name]["models"].items()
         for person, probability in tested.items()
     )
     columns = ["case", "model", "split", "participant", "group", "probability"]

@@ -1,5 +1,7 @@
 """Networks that give a window of gaze the log-odds of the case group."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -107,6 +109,11 @@ class ShallowCNN(nn.Module):
         units = self.convolve((windows * real[..., None]).transpose(1, 2)).sigmoid()
         centred = (units - 0.5) * real[:, None]
         return self.classify(centred.flatten(1))[:, 0].float(), real / lengths[:, None]
+
+
+# Networks that --evaluation.baselines can name, each built from a window's channels and steps.
+# To add one, write its class, with the `forward` of those above, and list it here.
+NETWORKS: dict[str, Callable[[int, int], nn.Module]] = {"cnn": ShallowCNN}
 
 
 @torch.inference_mode()

@@ -1,20 +1,25 @@
-"""Readers of gaze files. A new tracker is a module with HEADERS, KEEP and `read`, listed in FORMATS."""
+"""Readers of gaze files. A new tracker is a module here, like `studio2`, and is found by itself.
 
+Its HEADERS lists the sets of columns that mark its files, and KEEP the others that its `read` may use.
+"""
+
+import importlib
+import pkgutil
 from pathlib import Path
-from types import ModuleType
 
 from dyadscope.errors import InputError, require
 from dyadscope.gaze.samples import GazeSamples
-from dyadscope.gaze.trackers import plain, pro_lab, studio2, studio3
+from dyadscope.gaze.trackers import plain
 from dyadscope.tables import ColumnMap, NoHeaderError, read_tables
 
-FORMATS: tuple[ModuleType, ...] = (pro_lab, studio3, studio2, plain)
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+_MODULES = [importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
+FORMATS = [*(one for one in _MODULES if hasattr(one, "HEADERS") and one is not plain), plain]
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls")
 
 
-def read_gaze(path: Path, mapping: ColumnMap | None = None) -> list[GazeSamples]:
+def read_gaze(path: str | Path, mapping: ColumnMap | None = None) -> list[GazeSamples]:
     """Each recording in the file, in the file's order. There is at least one."""
-    mapping = mapping or ColumnMap()
+    path, mapping = Path(path), mapping or ColumnMap()
     mapping.allow(plain.ROLES)
     if mapping.columns:
         recordings = plain.read_mapped(mapping.read(path), mapping)

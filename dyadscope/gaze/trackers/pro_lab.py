@@ -5,9 +5,10 @@ import re
 import numpy as np
 
 from dyadscope.errors import InputError
+from dyadscope.gaze.columns import rows_that_say, times
 from dyadscope.gaze.samples import GazeSamples
 from dyadscope.gaze.trackers import tobii
-from dyadscope.gaze.trackers.recordings import MediaColumns, rows_that_say, split_recordings
+from dyadscope.gaze.trackers.recordings import MediaColumns, split_recordings
 from dyadscope.tables import ColumnMap, Table
 
 
@@ -40,25 +41,25 @@ KEEP = [
 
 def read(table: Table, unit: str | None) -> list[GazeSamples]:
     if table.has("Sensor") and table.filled("Sensor").any():
-        table = table.where(rows_that_say(table, "Sensor", "eye tracker", "eyetracker"))
+        table = table.where(rows_that_say(table, "Sensor", "eyetracker"))
     else:
         table = tobii.sample_rows(table, _X, [_TRACKER_CLOCK], _EVENTS)
     if not len(table):
         return []
     return split_recordings(
         table,
-        table.seconds(_CLOCK, ColumnMap(unit=unit).unit_of(table, _CLOCK) or _unit_from_rate(table)),
+        times(table, _CLOCK, ColumnMap(unit=unit).unit_of(table, _CLOCK) or _unit_from_rate(table)),
         tobii.points(table, _X, _Y),
         participant="Participant name",
         recording="Recording name",
         media=_MEDIA,
-        tracker_s=table.seconds(_TRACKER_CLOCK, "us") if table.has(_TRACKER_CLOCK) else None,
+        tracker_s=times(table, _TRACKER_CLOCK, "us") if table.has(_TRACKER_CLOCK) else None,
     )
 
 
 def _unit_from_rate(table: Table) -> str:
     """Pro Lab writes ms or μs, and Tobii's trackers run at 25 to 1200 Hz, so at most one unit fits."""
-    steps = np.diff(table.numbers(_CLOCK))
+    steps = np.diff(times(table, _CLOCK, "us") * 1e6)
     step = np.median(steps[steps > 0]) if (steps > 0).any() else np.nan
     if 0.8 <= step <= 41:
         return "ms"

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from dyadscope.errors import InputError
+from dyadscope.gaze.columns import coordinates, labels, refuse_rows
 from dyadscope.gaze.samples import GazeSamples, Media
 from dyadscope.tables import Column, Table
 
@@ -26,7 +27,7 @@ def split_recordings(
     time_s: np.ndarray,
     points: tuple[np.ndarray, np.ndarray] | None,
     *,
-    regions: np.ndarray | None = None,
+    regions: tuple[list[str], np.ndarray] | None = None,
     participant: Column = "participant",
     recording: Column = "recording",
     media: MediaColumns | None = None,
@@ -35,6 +36,7 @@ def split_recordings(
 ) -> list[GazeSamples]:
     """Every row of `table` is a sample. The columns named here may be absent.
 
+    `regions` holds their names, and each row's index among them or -1.
     `tracker_s` is a finer clock for the same samples, with an origin of its own.
     """
     if np.isnan(time_s).any():
@@ -44,8 +46,8 @@ def split_recordings(
         lost = np.isnan(points[0]) | np.isnan(points[1])
         points = np.where(lost, np.nan, points[0]), np.where(lost, np.nan, points[1])
     time_s = time_s.copy()
-    people, person = _categories(table, participant)
-    takes, take = _categories(table, recording)
+    people, person = _owners(table, participant)
+    takes, take = _owners(table, recording)
     group = person.astype(np.int64) * len(takes) + take
     order = np.argsort(group, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(order) else []
@@ -56,28 +58,36 @@ def split_recordings(
         if tracker_s is not None:
             time_s[rows] = _refined(time_s[rows], tracker_s[rows])
         x, y = (points[0][rows], points[1][rows]) if points else (None, None)
+        looks, names = _own_regions(regions[0], regions[1][rows]) if regions else (None, ())
         recordings.append(
             GazeSamples(
                 people[person[rows[0]]] or default_participant,
                 time_s[rows],
                 x,
                 y,
-                None if regions is None else regions[rows],
+                looks,
+                names,
                 shown.stretches(rows, time_s) if shown else (),
                 takes[take[rows[0]]],
+                table.source,
             )
         )
     return recordings
 
 
-def rows_that_say(table: Table, column: Column, *words: str) -> np.ndarray:
-    """Whether each cell is one of the lower-case `words`, in any case."""
-    texts, indices = table.categories(column)
-    return np.array([text.casefold() in words for text in texts], dtype=bool)[indices]
+def _owners(table: Table, column: Column) -> tuple[list[str], np.ndarray]:
+    """A name on only some rows, as merged cells leave it, would split the others off unnoticed."""
+    names, indices = labels(table, column)
+    if "" in names and len(names) > 1:
+        refuse_rows(table, column, indices == names.index(""), "Fill it in on every row.")
+    return names, indices
 
 
-def _categories(table: Table, column: Column) -> tuple[list[str], np.ndarray]:
-    return table.categories(column) if table.has(column) else ([""], np.zeros(len(table), np.int32))
+def _own_regions(names: list[str], indices: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
+    used = sorted(np.unique(indices[indices >= 0]).tolist(), key=names.__getitem__)
+    renumbered = np.full(len(names) + 1, -1)
+    renumbered[used] = np.arange(len(used))
+    return renumbered[indices], tuple(names[index] for index in used)
 
 
 def _in_time_order(table: Table, time_s: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -120,15 +130,15 @@ class _Shown:
         changed = np.logical_or.reduce([np.diff(indices[rows]) != 0 for indices in self.indices])
         edges = np.r_[0, np.flatnonzero(changed) + 1, len(rows)]
         firsts = self.table.take(rows[edges[:-1]])
-        names, name = _categories(firsts, self.columns.name)
+        names = firsts.texts(self.columns.name) if firsts.has(self.columns.name) else [""] * len(firsts)
         sizes = [column for column in self.columns.original if firsts.has(column)]
-        boxes = np.column_stack([firsts.numbers(column) for column in [*self.columns.box, *sizes]]).tolist()
+        boxes = np.column_stack([coordinates(firsts, column) for column in [*self.columns.box, *sizes]])
         stretches = []
-        for (first, stop), index, (left, top, width, height, *size) in zip(
-            pairwise(edges), name, boxes, strict=True
+        for (first, stop), name, (left, top, width, height, *size) in zip(
+            pairwise(edges), names, boxes.tolist(), strict=True
         ):
-            if width > 0 and height > 0 and not np.isnan(left + top):
+            if width >= 1 and height >= 1 and not np.isnan(left + top):
                 original = (size[0], size[1]) if len(size) == 2 and size[0] > 0 and size[1] > 0 else None
                 start_s, end_s = time_s[rows[[first, stop - 1]]].tolist()
-                stretches.append(Media(names[index], start_s, end_s, left, top, width, height, original))
+                stretches.append(Media(name, start_s, end_s, left, top, width, height, original))
         return tuple(stretches)

@@ -1,5 +1,6 @@
 """Tobii Studio 2: one recording in a file, with its participant in a preamble if anywhere."""
 
+from dyadscope.gaze.columns import times
 from dyadscope.gaze.samples import GazeSamples
 from dyadscope.gaze.trackers import tobii
 from dyadscope.gaze.trackers.recordings import MediaColumns, split_recordings
@@ -16,7 +17,7 @@ def read(table: Table, unit: str | None) -> list[GazeSamples]:
     clock = (_FINE_CLOCK, "us") if table.has(_FINE_CLOCK) else ("Timestamp", unit or "ms")
     return split_recordings(
         table,
-        table.seconds(*clock),
+        times(table, *clock),
         tobii.points(table, "GazePointX", "GazePointY"),
         media=_MEDIA,
         default_participant=table.stated("Participant"),

@@ -1,5 +1,6 @@
 """Tobii Studio 3: users pick the columns, and the clock starts again with each recording."""
 
+from dyadscope.gaze.columns import times
 from dyadscope.gaze.samples import GazeSamples
 from dyadscope.gaze.trackers import tobii
 from dyadscope.gaze.trackers.recordings import MediaColumns, split_recordings
@@ -19,10 +20,10 @@ def read(table: Table, unit: str | None) -> list[GazeSamples]:
     table = tobii.sample_rows(table, _X, _MARKS, _EVENTS)
     return split_recordings(
         table,
-        table.seconds("RecordingTimestamp", unit or "ms"),
+        times(table, "RecordingTimestamp", unit or "ms"),
         tobii.points(table, _X, _Y),
         participant="ParticipantName",
         recording="RecordingName",
         media=_MEDIA,
-        tracker_s=table.seconds(_MARKS[0], "us") if table.has(_MARKS[0]) else None,
+        tracker_s=times(table, _MARKS[0], "us") if table.has(_MARKS[0]) else None,
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dyadscope.gaze.trackers.recordings import rows_that_say
+from dyadscope.gaze.columns import coordinates, rows_that_say
 from dyadscope.tables import Column, Table
 
 VALIDITY = ("ValidityLeft", "ValidityRight")
@@ -24,9 +24,9 @@ def sample_rows(table: Table, x: Column, marks: Sequence[Column], events: Sequen
 
 def points(table: Table, x_column: Column, y_column: Column) -> tuple[np.ndarray, np.ndarray]:
     """NaN where neither eye was found, which Studio codes as validity 4 and may write as the point 0,0."""
-    x, y = table.numbers(x_column), table.numbers(y_column)
+    x, y = coordinates(table, x_column), coordinates(table, y_column)
     lost = (x == 0) & (y == 0)
     if all(map(table.has, VALIDITY)):
-        left, right = (rows_that_say(table, eye, "4", "4.0", "4,0", "invalid") for eye in VALIDITY)
+        left, right = (rows_that_say(table, eye, "4", "invalid") for eye in VALIDITY)
         lost |= left & right
     return np.where(lost, np.nan, x), y

@@ -1,7 +1,9 @@
 import pytest
-from gaze_studies import looks
+from gaze_studies import looks, write_rows
 
+from dyadscope.errors import Problems
 from dyadscope.gaze.confounds import comes_near, confounds_of, predict_alone
+from dyadscope.gaze.roster import read_roster
 from dyadscope.gaze.study import Participant
 from dyadscope.splits import Split
 
@@ -10,8 +12,11 @@ from dyadscope.splits import Split
     "values",
     [["9", "10,5", "", "30", "31", "#DIV/0!", "12", "28"], ["a", "A", "b", "c", "c", "d", "a", "C"]],
 )
-def test_a_number_or_a_category_predicts_people_it_has_not_seen(values):
-    people = [Participant(str(index), "", looks([0]), {"x": value}) for index, value in enumerate(values)]
+def test_a_number_or_a_category_predicts_people_it_has_not_seen(tmp_path, values):
+    rows = [(f"{index};g;{value}",) for index, value in enumerate(values)]
+    write_rows(tmp_path / "participants.csv", "participant;group;x", rows)
+    entries = read_roster(tmp_path / "participants.csv", Problems())
+    people = [Participant(one.name, "", looks([0]), one.covariates, one.measures) for one in entries]
     labels = dict(zip("01234567", [False] * 3 + [True] * 3 + [False, True], strict=True))
     said = predict_alone(confounds_of(people)["x"], labels, Split(tuple("012345"), (), ("6", "7")))
     assert said["6"] < 0.3 and said["7"] > 0.7

@@ -27,7 +27,7 @@ def test_check_sums_up_a_sound_study(cli, tmp_path):
     (tmp_path / "gaze" / "td1.csv").write_bytes((tmp_path / "gaze" / "td0.csv").read_bytes())
     write_looks(tmp_path / "gaze" / "forgotten.csv", ["toy"] * 5)
     printed = cli("check", tmp_path)
-    assert "Nobody in participants.csv owns forgotten.csv" in printed.err
+    assert "Nobody in participants.csv owns gaze/forgotten.csv" in printed.err
     assert "Regions: away, face, toy." in printed.out
     assert "ASD against TD: 14 people to train, 2 to validate and 4 to test." in printed.out
     assert "td0 and td1 have the same gaze" in printed.err

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
-from dyadscope.errors import InputError
 from dyadscope.gaze.samples import GazeSamples
 from dyadscope.gaze.sequence import LOST, GazeSequence
 
 
 def of_regions(times, regions):
-    return GazeSequence.of_samples(GazeSamples("", np.array(times, float), regions=np.array(regions)))
+    names, indices = np.unique(["", *regions], return_inverse=True)
+    samples = GazeSamples("", np.array(times, float), regions=indices[1:] - 1, region_names=tuple(names[1:]))
+    return GazeSequence.of_samples(samples)
 
 
 def of_points(times, x):
@@ -17,7 +18,7 @@ def of_points(times, x):
 @pytest.mark.parametrize("rate", [5, 10, 30, 60, 120, 300, 1200])
 @pytest.mark.parametrize("start", [0, 1_685_088_813.175])
 def test_regions_are_the_same_at_any_rate(rate, start):
-    script = np.array(["toy", "Face", "", "face", "toy"] * 4)
+    script = np.array(["toy", "face", "", "face", "toy"] * 4)
     samples = np.arange(4 * rate)
     sequence = of_regions(start + (samples / rate).round(3), script[samples * 5 // rate])
     assert sequence.region_names == ("face", "toy")
@@ -45,16 +46,3 @@ def test_movement_never_spans_a_loss_and_ignores_the_origin():
     movement = of_points(times, x).movement
     np.testing.assert_array_equal(movement[:, 0], [np.nan, 10, np.nan, np.nan, 3, 0])
     np.testing.assert_allclose(of_points(times, x + 960).movement, movement, atol=1e-4)
-
-
-@pytest.mark.parametrize(
-    ("times", "message"),
-    [
-        ([0, 20, 40, 60], "time in seconds"),
-        ([0, 0.2, 0.4, 1e9], "the limit is 24"),
-        ([3, 3, 3, 3], "one moment"),
-    ],
-)
-def test_a_clock_that_cannot_be_right_is_refused(times, message):
-    with pytest.raises(InputError, match=message):
-        of_regions(times, ["a"] * 4)

@@ -34,4 +34,4 @@ def test_a_study_of_points_gets_its_quality_and_other_folders_are_left_alone(cli
     cli("describe", study, "--out", tmp_path / "out")
     assert [path.name for path in (tmp_path / "out").glob("*.csv")] == ["quality.csv"]
     assert "has no regions" in (tmp_path / "out" / "report.html").read_text()
-    assert "holds other files" in cli("describe", study, "--out", study, status=2).err
+    assert "not a description" in cli("describe", study, "--out", study, status=2).err

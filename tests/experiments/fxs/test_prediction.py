@@ -1,4 +1,3 @@
-import json
 import shutil
 import subprocess
 import sys
@@ -8,6 +7,7 @@ import pytest
 from gaze_faces import write_interview
 from gaze_studies import QUICK, rows_of, two_groups, write_looks, write_rows, write_study
 
+from dyadscope.runs import Run
 from experiments.cli import main
 
 
@@ -43,10 +43,10 @@ def test_a_study_needs_no_groups_and_a_limited_case_declines_others(cli, study, 
 def test_the_probability_is_the_mean_over_splits(cli, study, run, tmp_path):
     copy, said = shutil.copytree(run, tmp_path / "copy"), []
     for fits in (slice(0, 1), slice(1, 2), slice(0, 2)):
-        manifest = json.loads((run / "run.json").read_text())
+        manifest = Run(run).manifest
         case = manifest["predictor"]["cases"][0]
         case["fits"] = case["fits"][fits]
-        (copy / "run.json").write_text(json.dumps(manifest))
+        Run(copy).write_manifest(manifest)
         cli("predict", copy, study / "gaze" / "asd0.csv", "--out", tmp_path / "out.csv")
         said.append(float(rows_of(tmp_path / "out.csv")[0]["probability"]))
     assert said[0] != said[1] and said[2] == pytest.approx(np.mean(said[:2]))

@@ -11,6 +11,8 @@ import pytest
 import torch
 from gaze_studies import QUICK, rows_of, two_groups, weights_of, write_study
 
+from dyadscope.runs import Run
+
 COMMAND = [shutil.which("dyadscope", path=Path(sys.executable).parent) or "dyadscope", "train-fxs"]
 
 
@@ -34,9 +36,9 @@ def test_two_processes_score_and_train_as_one_does(cli, tmp_path):
 
     # Keep the checkpoints of A and B, so that they are only scored, and let C train again.
     shutil.copytree(one, two, ignore=shutil.ignore_patterns("outcome.json", "case-2-*", "predictions.csv"))
-    manifest = json.loads((two / "run.json").read_text())
+    manifest = Run(two).manifest
     del manifest["predictor"]
-    (two / "run.json").write_text(json.dumps(manifest))
+    Run(two).write_manifest(manifest)
     subprocess.run([*COMMAND, *options, "--run_dir", two, "--trainer.devices=2"], check=True, timeout=300)
 
     for case, count in (("A", 3), ("B", 1)):

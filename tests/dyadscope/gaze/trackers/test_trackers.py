@@ -79,7 +79,7 @@ def test_a_plain_file_keeps_the_origin_and_loses_half_points(cli, tmp_path):
 
 def test_regions_are_any_names(tmp_path):
     (samples,) = read_gaze(export(tmp_path, "time_s|region", "0|007", "0.2|", "0.4|NA"))
-    assert (samples.regions.tolist(), samples.lost.tolist()) == (["007", "", "NA"], [0, 1, 0])
+    assert (samples.region_names, samples.regions.tolist()) == (("007", "na"), [0, -1, 1])
 
 
 def test_a_column_map_needs_its_unit(tmp_path):

@@ -1,0 +1,113 @@
+"""What a finished gaze run needs to judge someone new, read from a run.json that may be anyone's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, get_args
+
+import numpy as np
+
+from dyadscope.gaze.eligibility import Eligibility
+from dyadscope.gaze.encoding import Encoding
+from dyadscope.gaze.sequence import GazeSequence
+from dyadscope.gaze.study import Case
+from dyadscope.gaze.voting import Vote, scores, sigmoid
+from dyadscope.gaze.windows import WIDEST, Windows
+from dyadscope.hardware import best_device
+from dyadscope.runs import Run, reading
+from dyadscope.settings import Settings
+from lightning_modules.networks.gaze import AttentionGRU, score_windows
+from lightning_modules.networks.weights import load_network
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One split's model."""
+
+    checkpoint: Path
+    encoding: Encoding
+    slope: float  # of the calibration
+
+
+@dataclass(frozen=True)
+class Predictor:
+    folder: Path
+    network: dict[str, Any]  # the sizes of the AttentionGRU
+    window_steps: int
+    vote: Vote
+    vote_stride: int
+    setup: Settings  # how the study's files were read
+    simulated: bool
+    eligibility: Eligibility
+    cases: list[tuple[Case, list[Fit]]]
+
+    @classmethod
+    def of_run(cls, run: Run) -> Self:
+        with reading(run.folder):
+            stored = run.manifest["predictor"]
+            predictor = cls(
+                run.folder,
+                dict(stored["network"]),
+                int(stored["window_steps"]),
+                stored["vote"],
+                int(stored["vote_stride"]),
+                Settings(str(run.folder), dict(stored["setup"])),
+                bool(stored["simulated"]),
+                Eligibility(**stored["eligibility"]),
+                [(Case(**one["case"]), [_fit(run, fit) for fit in one["fits"]]) for one in stored["cases"]],
+            )
+            predictor._check()
+        return predictor
+
+    def probabilities(self, fits: list[Fit], sequences: Mapping[str, GazeSequence]) -> dict[str, float]:
+        """The mean over the splits' calibrated models."""
+        if not sequences:
+            return {}
+        with reading(self.folder):
+            means = np.mean([self._of_fit(fit, sequences) for fit in fits], axis=0)
+            if not np.isfinite(means).all():
+                raise ValueError("its models give no probability")
+        return dict(zip(sequences, means.tolist(), strict=True))
+
+    def _of_fit(self, fit: Fit, sequences: Mapping[str, GazeSequence]) -> np.ndarray:
+        encoding = fit.encoding
+        network = load_network(
+            lambda: AttentionGRU(encoding.channels, len(encoding.regions), **self.network), fit.checkpoint
+        ).to(best_device())
+        voted: list[float] = []
+        for people in _in_lots(sequences, self.window_steps):
+            encoded = {name: encoding.apply(sequences[name]) for name in people}
+            windows = Windows(encoded, self.window_steps, self.vote_stride)
+            voted += scores(windows, score_windows(network, windows), self.vote).values()
+        return sigmoid(fit.slope * np.array(voted))
+
+    def _check(self) -> None:
+        fits = [fit for _, own in self.cases for fit in own]
+        texts = [
+            text
+            for case, _ in self.cases
+            for text in (case.name, case.group, case.control, *case.only, *case.only.values())
+        ]
+        sound = {
+            "window_steps": 2 <= self.window_steps <= WIDEST,
+            "vote": self.vote in get_args(Vote),
+            "vote_stride": self.vote_stride >= 1,
+            "cases": self.cases and all(own for _, own in self.cases) and set(map(type, texts)) == {str},
+            "slope": all(0 < fit.slope < np.inf for fit in fits),
+            "inputs": all(fit.encoding.inputs == self.eligibility.inputs for fit in fits),
+        }
+        if faulty := [name for name, holds in sound.items() if not holds]:
+            raise ValueError(f"{faulty[0]} cannot be right")
+
+
+def _fit(run: Run, stored: Mapping[str, Any]) -> Fit:
+    return Fit(run.checkpoint(stored["name"]), Encoding(**stored["encoding"]), float(stored["slope"]))
+
+
+def _in_lots(sequences: Mapping[str, GazeSequence], width: int, steps: int = 100_000) -> list[list[str]]:
+    """People with about `steps` in all, so that memory does not grow with their number."""
+    lots: dict[int, list[str]] = {}
+    ends = np.cumsum([max(len(sequence), width) for sequence in sequences.values()])
+    for name, end in zip(sequences, ends.tolist(), strict=True):
+        lots.setdefault(end // steps, []).append(name)
+    return list(lots.values())
