@@ -2,7 +2,8 @@
 
 import inspect
 import os
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -11,8 +12,11 @@ from typing import Any, Literal
 import yaml
 from jsonargparse import ArgumentError, Namespace
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from omegaconf.errors import OmegaConfBaseException
 
 from dyadscope.errors import InputError, require, suggest
+from dyadscope.text import read_yaml
+from experiments.config_files import TRUST, ConfigFiles
 from experiments.trial import default_study
 
 _TRAINER_DEFAULTS = {
@@ -95,11 +99,15 @@ class Config(LightningCLI):
         config = self.config.clone()
         config.run_dir, config.data.study = None, str(self.study.resolve())
         config.wandb = None  # whoever repeats the run decides for themselves what is sent
+        config.pop(TRUST[2:])
         return self.parser.dump(config, skip_unset=False)
 
     def identity(self) -> dict[str, Any]:
         """Every setting that bears on the result, by its dotted name."""
-        settings = _dotted(yaml.safe_load(self.dump()))
+        settings: dict[str, Any] = {}
+        for key, value in yaml.safe_load(self.dump()).items():
+            own = value.items() if isinstance(value, dict) else ()
+            settings |= {f"{key}.{name}": one for name, one in own} or {key: value}
         return {key: value for key, value in settings.items() if key not in _PLACEMENT}
 
     def add_core_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
@@ -119,6 +127,11 @@ class Config(LightningCLI):
             help="Send curves and aggregate figures to W&B. Off by default, except under `wandb agent`.",
         )
         parser.add_argument(
+            TRUST,
+            action="store_true",
+            help="Let config and sweep files name any Python class, read the environment and choose folders.",
+        )
+        parser.add_argument(
             "--data.study", type=str | None, help="The study's folder. By default $DYADSCOPE_STUDY."
         )
         self.task.add_options(parser)
@@ -128,16 +141,20 @@ class Config(LightningCLI):
                 parameter.name for parameter in parameters if parameter.kind != parameter.KEYWORD_ONLY
             }
             parser.add_class_arguments(group, key, skip=set(from_run), instantiate=False)
-        parser.add_lightning_class_args(self.trainer_class, "trainer")
+        # Lightning's own call would also take a value such as `cpu` for the name of a further config file.
+        parser.add_class_arguments(self.trainer_class, "trainer", fail_untyped=False, instantiate=False)
         parser.set_defaults({f"trainer.{key}": value for key, value in self.trainer_defaults.items()})
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        keys = [key for key in parser.get_defaults().keys() if key != "config"]  # noqa: SIM118
+        files = ConfigFiles(keys, {arg.partition("=")[0] for arg in self._args})
         try:
-            # The preset goes first, wherever it was named, so that everything else overrides it.
-            named = parser.parse_args([arg for arg in self._args if not arg.startswith("--print_config")])
-            self.config: Namespace = parser.parse_args([*self._preset_args(named.preset), *self._args])
-        except ArgumentError as error:
-            raise InputError(f"{error}\nSee `{parser.prog} --help`.") from None
+            # With every file written out, so that another process can be given the same settings.
+            self.arguments = self._written_out(files)
+            self.config: Namespace = parser.parse_args(self.arguments)
+        except (ArgumentError, OmegaConfBaseException) as error:
+            places = [f"{source}: " for key, source in files.sources.items() if _is_about(key, error)]
+            raise InputError(f"{''.join(places[:1])}{error}\nSee `{parser.prog} --help`.") from None
         self.config.data.study = self.config.data.study or default_study(self.task.name)
         require(self.config.data.study, "Name the study's folder with --data.study DIR.")
         seed = self.config.seed_everything
@@ -146,14 +163,34 @@ class Config(LightningCLI):
     def instantiate_classes(self) -> None:
         pass
 
-    def _preset_args(self, name: str | None) -> list[str]:
-        if name in (None, "default"):
+    def _written_out(self, files: ConfigFiles) -> list[str]:
+        """The preset goes first, wherever it was named, so that everything else overrides it."""
+        groups = {"-c": "", "--config": ""} | {f"--{key}": key for key in (*self.task.groups, "trainer")}
+        options, words = [], iter(self._args)
+        for word in words:
+            name, equals, value = word.partition("=")
+            if name in groups or name == "--preset":
+                value = value if equals else next(words, "")
+                require(value, f"{name} needs a value.")
+                options += files.options(value, groups[name]) if name in groups else [f"--preset={value}"]
+            else:
+                require(not word.startswith("-c"), f"There is no option {word}. Write --config FILE.")
+                options.append(word)
+        named = [word.removeprefix("--preset=") for word in options if word.startswith("--preset=")]
+        return self._preset_options(named[-1] if named else None, files.keys) + options
+
+    def _preset_options(self, name: str | None, keys: Collection[str]) -> list[str]:
+        if name in (None, "null", "default"):
             return []
         presets = _presets(self.task.name)
         require(name in presets, f"There is no preset {name!r}. {suggest(str(name), presets)}")
         path = presets[str(name)]
-        base = yaml.safe_load(Path(path).read_bytes()).get("preset")  # a preset may build on another
-        return [*self._preset_args(base), "--config", path]
+        base = read_yaml(Path(path)).get("preset")  # a preset may build on another
+        return self._preset_options(base, keys) + ConfigFiles(keys, ()).options(path)
+
+
+def _is_about(key: str, error: Exception) -> bool:
+    return bool(re.search(rf"(?<![\w.]){re.escape(key)}\b", str(error)))
 
 
 def _processes() -> dict[str, int]:
@@ -167,12 +204,3 @@ def _processes() -> dict[str, int]:
 def _presets(task: str) -> dict[str, str]:
     folder = Path(str(files("dyadscope.configs"))) / task
     return {path.stem: str(path) for path in sorted(folder.glob("*.yaml"))}
-
-
-def _dotted(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
-    for key, value in tree.items():
-        flat.update(
-            _dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
-        )
-    return flat

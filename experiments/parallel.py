@@ -1,12 +1,9 @@
 """Independent fits side by side, on the cores or GPUs at hand."""
 
 import multiprocessing
-import os
-import signal
 import sys
-import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from functools import partial
 from typing import Any, TypeVar
 
@@ -20,6 +17,7 @@ from datamodules.sharing import rank_and_world
 from dyadscope.errors import require
 from dyadscope.runs import Run
 from experiments.config import Config, Task
+from experiments.stopping import deaf_children, end_with_parent
 from experiments.training import Training, quiet_lightning
 
 Job = TypeVar("Job")
@@ -62,22 +60,28 @@ def side_by_side(training: Training, work: Callable[[Training, Job], None], jobs
     threads = max(1, cpu_count() // workers)
     fork = sys.platform == "linux" and kind == "cpu" and threads == 1
     context: Any = multiprocessing.get_context("fork" if fork else "spawn")
-    config = training.config if fork else (training.config.task, training.config.dump())
+    settled = f"--seed_everything={training.config.seed}", f"--data.study={training.config.study}"
+    config = training.config if fork else (training.config.task, [*training.config.arguments, *settled])
     start = config, training.run, training.precision, work, threads, gpus, context.Value("i", 0)
     others = set(multiprocessing.active_children())
     with ProcessPoolExecutor(workers, context, _start_worker, start) as pool:
         try:
-            futures = [pool.submit(_do, job) for job in jobs]
+            with deaf_children():
+                futures = [pool.submit(_do, job) for job in jobs]
             for future in progress(as_completed(futures)):
                 future.result()
-        except BaseException:
+        except BaseException as error:
             for worker in set(multiprocessing.active_children()) - others:
                 worker.kill()
+            if isinstance(error, BrokenExecutor):
+                raise ChildProcessError(
+                    "A worker was killed, perhaps for want of memory. Repeat the command with fewer --jobs."
+                ) from None
             raise
 
 
 def _start_worker(
-    config: Config | tuple[Task, str],
+    config: Config | tuple[Task, list[str]],
     run: Run,
     precision: str,
     work: Callable[[Training, Any], None],
@@ -86,12 +90,11 @@ def _start_worker(
     started: Any,
 ) -> None:
     global _work
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    end_with_parent()
     torch.set_num_threads(threads)
     threadpool_limits(threads)
     if isinstance(config, tuple):
-        config = Config(config[0], ["--config", config[1]])
+        config = Config(*config)
     config.config.trainer.enable_progress_bar = False
     with started.get_lock():
         if gpus:
@@ -103,11 +106,3 @@ def _start_worker(
 def _do(job: Any) -> None:
     with quiet_lightning():
         _work(job)
-
-
-def end_with_parent() -> None:
-    """A killed run must not leave workers that go on writing to its folder."""
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)

@@ -23,12 +23,21 @@ from dyadscope.errors import InputError, require
 from dyadscope.hardware import has_bf16
 from dyadscope.reports.blocks import Section, Table
 from dyadscope.reports.page import write_page
-from dyadscope.runs import Run
+from dyadscope.runs import CONFIG, Run
 from dyadscope.storage import write_json, write_text
+from dyadscope.text import read_text
 from experiments.config import Config
+from experiments.stopping import launching
 from experiments.tracking.session import tracked
 from experiments.trial import agent_folder, under_agent
-from lightning_modules.callbacks.fitting import EpochBar, EpochSeed, FitRecord, PlainSignals, WholeCheckpoints
+from lightning_modules.callbacks.fitting import (
+    REFIT,
+    EpochBar,
+    EpochSeed,
+    FitRecord,
+    PlainSignals,
+    WholeCheckpoints,
+)
 from lightning_modules.networks.weights import load_weights
 
 log = logging.getLogger("dyadscope")
@@ -91,19 +100,23 @@ class Training:
         """
         torch.manual_seed(self.seed_of(name))
         module = build()
-        checkpoint = self.run.checkpoint(name)
+        checkpoint, resume = self.run.checkpoint(name), self.run.resume_point(name)
         if checkpoint.exists():
             load_weights(module.get_submodule("network"), checkpoint)
+            resume.unlink(missing_ok=True)
             return module
 
         record = FitRecord(self.run, name, self.config.config.checkpoint_every_s, monitor, maximize)
-        resume = record.resume_path
         bar = [] if self.config.config.trainer.enable_progress_bar is False else [EpochBar(name)]
         trainer = self.trainer([EpochSeed(self.seed_of(name)), *callbacks, *bar], **overrides)
         trainer.callbacks.append(record)  # type: ignore[attr-defined]
-        if resume.exists():
+        if resumed := resume.exists():
             log.info(f"Resuming {name}.")
-        trainer.fit(module, datamodule=data, ckpt_path=resume if resume.exists() else None, weights_only=True)
+        try:
+            trainer.fit(module, datamodule=data, ckpt_path=resume if resumed else None, weights_only=True)
+        except (LookupError, TypeError, ValueError, AttributeError, RuntimeError, MisconfigurationException):
+            require(record.started or not resumed, f"{resume} is not this fit's checkpoint. {REFIT}")
+            raise
         if record.best_weights is not None:
             module.load_state_dict(record.best_weights)
         if self.is_first:
@@ -148,7 +161,7 @@ def conduct(config: Config, fingerprint: str, work: Callable[[Training], Results
             log.info("This run is already finished.")
         else:
             if fabric.is_global_zero:
-                write_text(run.folder / "config.yaml", config.dump())
+                write_text(run.folder / CONFIG, config.dump())
                 log.info(f"Training on {fabric.world_size} × {fabric.device.type}, into {run.folder}.")
             mixed = config.task.mixed_precision and has_bf16(fabric.device)
             results = work(Training(config, run, fabric.is_global_zero, "bf16-mixed" if mixed else "32-true"))
@@ -156,7 +169,7 @@ def conduct(config: Config, fingerprint: str, work: Callable[[Training], Results
                 _store(run, results)
         fabric.barrier()
         if fabric.is_global_zero:
-            sys.stdout.write((run.folder / _SUMMARY).read_text(encoding="utf-8"))
+            sys.stdout.write(read_text(run.folder / _SUMMARY))
             print(f"Report: {run.folder / 'report.html'}")
     return run
 
@@ -171,6 +184,15 @@ def checked_trainer(config: Config) -> Trainer:
     require(
         not config.config.trainer.overfit_batches,
         "--trainer.overfit_batches cannot work with our batches. Use --trainer.limit_train_batches.",
+    )
+    options = config.config.trainer
+    require(
+        0 not in (options.max_epochs, options.max_steps, options.limit_train_batches),
+        "Nothing would be trained. Give --trainer.max_epochs, max_steps and limit_train_batches above 0.",
+    )
+    require(
+        options.max_epochs not in (None, -1) or options.max_steps > 0,
+        "The learning rate follows the length of training. Give --trainer.max_epochs or max_steps.",
     )
     try:
         trainer = Trainer(**config.trainer_options())
@@ -190,7 +212,8 @@ def _launch(config: Config) -> Fabric:
     checked_trainer(config)
     options = config.config.trainer
     fabric = Fabric(accelerator=options.accelerator, devices=options.devices, num_nodes=options.num_nodes)
-    fabric.launch()
+    with launching():
+        fabric.launch()
     if fabric.world_size > 1:
         atexit.register(_leave_group)
     if not fabric.is_global_zero:

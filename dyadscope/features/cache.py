@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+import logging
 import os
+import re
 import stat
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +16,11 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from dyadscope.errors import InputError, require
-from dyadscope.features.weights import sha256
-from dyadscope.storage import replacing, write_json
+from dyadscope.storage import replacing, sha256, within, write_json
 from dyadscope.text import read_json
 from dyadscope.video.probe import Box
+
+log = logging.getLogger("dyadscope")
 
 
 @dataclass(frozen=True)
@@ -30,9 +34,16 @@ def default_cache(study: Path | None) -> Path:
     """The study's own `cache` folder, or the user's where there is no study or it may only be read."""
     if study is not None:
         own = study / "cache"
-        if own.is_dir() or (os.access(study, os.W_OK) and study.stat().st_mode & stat.S_IWUSR):
+        if own.is_symlink():
+            log.warning(f"{own} is a link, and is not followed unless you name it as the cache.")
+        elif own.is_dir() or (is_writable(study) and not own.exists()):
             return own
     return user_cache_path("dyadscope") / "cache"
+
+
+def is_writable(folder: Path) -> bool:
+    """Root may write anywhere, but leaves alone what is marked as read-only."""
+    return os.access(folder, os.W_OK) and bool(folder.stat().st_mode & stat.S_IWUSR)
 
 
 def video_digest(video: Path, cache: Path) -> str:
@@ -40,12 +51,15 @@ def video_digest(video: Path, cache: Path) -> str:
     require(video.is_file(), f"{video} is missing. Check the video's path.")
     status = video.stat()
     state = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-    memo = cache / "videos" / f"{_digest(str(video.resolve()))}.json"
-    if (known := _record(memo)).get("state") == state and str(known.get("sha256")).isalnum():
-        return known["sha256"]
+    memo = within(cache, cache / "videos") / f"{_digest(str(video.resolve()))}.json"
+    if (known := _record(memo)).get("state") == state and re.fullmatch(
+        "[0-9a-f]{64}", str(known.get("sha256"))
+    ):
+        return str(known["sha256"])
     digest = sha256(video)
-    with suppress(OSError):  # a full cache may be read-only
-        write_json(memo, {"state": state, "sha256": digest})
+    with suppress(OSError):  # it only saves time
+        if not cache.exists() or is_writable(cache):
+            write_json(memo, {"state": state, "sha256": digest})
     return digest
 
 
@@ -58,9 +72,10 @@ class Entry:
     stream: str
     recipe: dict[str, Any]
 
-    @property
+    @cached_property
     def path(self) -> Path:
-        return self.cache / "features" / self.video[:16] / f"{self.stream}-{_digest(self.recipe)}.npy"
+        folder = within(self.cache, self.cache / "features" / self.video[:16])
+        return folder / f"{self.stream}-{_digest(self.recipe)}.npy"
 
     @property
     def record(self) -> dict[str, Any]:

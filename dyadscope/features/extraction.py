@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import Problems, require
-from dyadscope.features.cache import Entry, Source, default_cache, video_digest
+from dyadscope.features.cache import Entry, Source, default_cache, is_writable, video_digest
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import Signature, signature
 from dyadscope.features.stored import Features
@@ -44,16 +44,19 @@ def extract_each(
     devices: Sequence[str] | None = None,
 ) -> dict[Source, Features]:
     """The features of the good sources. What is wrong with the others goes to `problems`."""
-    recipes, entries = signature(settings), {}
+    recipes, entries, wanting = signature(settings), {}, {}
     for source in tqdm(dict.fromkeys(sources), "Checking the cache", leave=False, delay=2, unit="video"):
         with problems.collect():
-            entries[source] = _entries(source, recipes, cache)
-    wanting = {source: own for source, own in entries.items() if not all(map(Entry.is_whole, own))}
+            own = _entries(source, recipes, cache)
+            if lacking := [entry for entry in own if not entry.is_whole()]:
+                wanting[source] = lacking
+            entries[source] = own
     failed = set()
     if wanting:
         from dyadscope.features.scheduling import fill
 
-        log.info(f"Videos to extract: {len(wanting)} of {len(entries)}. The cache is {cache}")
+        filled = next(iter(wanting.values()))[0].cache
+        log.info(f"Videos to extract: {len(wanting)} of {len(entries)}. The cache is {filled}")
         failed = fill(wanting, settings, devices, problems)
     whole = {source: own for source, own in entries.items() if source not in failed}
     _tell_notices(whole)
@@ -93,12 +96,15 @@ def with_features(
 
 
 def _entries(source: Source, recipes: Signature, cache: Path) -> list[Entry]:
-    digest, entries = video_digest(source.video, cache), []
+    """A cache that may only be read serves what it has, and the rest goes to the user's own."""
+    spare = default_cache(None) if cache.is_dir() and not is_writable(cache) else cache
+    digest, entries = video_digest(source.video, spare), []
     for stream, recipe in recipes["streams"].items():
         own = {"face": source.face} if source.face and "face" in recipe else {}
-        entries.append(
-            Entry(cache, digest, stream, {"format": recipes["format"], "crop": source.crop} | recipe | own)
+        entry = Entry(
+            cache, digest, stream, {"format": recipes["format"], "crop": source.crop} | recipe | own
         )
+        entries.append(entry if spare == cache or entry.is_whole() else replace(entry, cache=spare))
     return entries
 
 
@@ -107,7 +113,7 @@ def _tell_notices(entries: dict[Source, list[Entry]]) -> None:
     for source, own in entries.items():
         for entry in own:
             if notice := entry.record.get("notice"):
-                videos[notice].append(source.video.name)
+                videos[str(notice)].append(source.video.name)
     for notice, names in videos.items():
         more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
         log.warning(f"{notice}: {', '.join(names[:_NAMES_SHOWN])}{more}.")

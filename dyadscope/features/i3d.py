@@ -4,7 +4,6 @@ It computes what the published network does, but with BatchNorm folded into the 
 first three convolutions made one, channels last, and max-pooling done one axis at a time.
 """
 
-import pickle
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
@@ -14,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from dyadscope.errors import InputError
+from dyadscope.tensors import read_tensors
 
 SIDE = 224
 GREY = 127.5
@@ -76,11 +76,12 @@ class I3D(nn.Module):
     @classmethod
     def load(cls, path: Path, channels: int, dtype: torch.dtype = torch.float32) -> Self:
         """Strictly: every published tensor and no other. Only tensors are read, so a file cannot run code."""
-        try:
-            state = torch.load(path, map_location="cpu", weights_only=True)
-            found = {key: tuple(value.shape) for key, value in state.items() if "num_batches" not in key}
-        except (pickle.UnpicklingError, RuntimeError, EOFError, AttributeError, OSError, KeyError):
-            raise InputError(f"{path} is damaged or is not a file of tensors. Download it again.") from None
+        state = read_tensors(path, "Download it again.")
+        found = {
+            str(key): tuple(getattr(value, "shape", ()))
+            for key, value in state.items()
+            if "num_batches" not in str(key)
+        }
         if wrong := found.items() ^ published_shapes(channels).items():
             raise InputError(
                 f"{path} does not hold I3D for {channels} input channels: {min(wrong)[0]} is missing, "

@@ -20,6 +20,7 @@ from dyadscope.features.feeding import feed
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.streams.base import Job, Sink, Stream
 from dyadscope.features.streams.catalogue import STREAMS
+from dyadscope.storage import remove_partials
 from dyadscope.video.extras import optional
 from dyadscope.video.probe import Video, probe
 
@@ -44,7 +45,7 @@ def fill(
     failed = wanting.keys() - videos.keys()
     if not videos:
         return failed
-    names = {entry.stream for source in videos for entry in wanting[source] if not entry.is_whole()}
+    names = {entry.stream for source in videos for entry in wanting[source]}
     chosen, cores = _devices(devices)[: len(videos)], torch.get_num_threads()
     workers = min(
         len(videos), max(len(chosen), min(cores, sum(VIDEOS_AT_ONCE[each.type] for each in chosen)))
@@ -91,6 +92,8 @@ class _Crew:
     def _try(self, source: Source, video: Video, entries: list[Entry]) -> list[str] | None:
         folder, problems = entries[0].path.parent, Problems()
         folder.mkdir(parents=True, exist_ok=True)
+        if (folder / ".lock").is_symlink():
+            (folder / ".lock").unlink(missing_ok=True)
         try:
             lock = FileLock(folder / ".lock").acquire(blocking=False)
         except Timeout:
@@ -108,8 +111,7 @@ class _Crew:
         streams = self._seats.get()
         try:
             with lock, problems.collect(), torch.inference_mode(), ThreadPoolExecutor(self._threads) as pool:
-                for leftover in folder.glob(".partial-*"):
-                    leftover.unlink()
+                remove_partials(folder)
                 steps = self._settings.grid.steps_in(video.duration)
                 job = Job(video, source.crop, source.face or self._settings.face, steps, pool)
                 if wanted := [entry for entry in entries if not entry.is_whole()]:
@@ -136,9 +138,7 @@ def _store(entry: Entry, sink: Sink, job: Job) -> None:
 
 def _load(name: str, settings: ExtractSettings, device: torch.device) -> Stream:
     kind = STREAMS[name]
-    return pkgutil.resolve_name(f"dyadscope.features.streams.{kind.code}")(
-        settings, kind.files(settings), device
-    )
+    return pkgutil.resolve_name(kind.code)(settings, kind.files(settings), device)
 
 
 def _devices(names: Sequence[str] | None) -> list[torch.device]:

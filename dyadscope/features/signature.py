@@ -1,5 +1,6 @@
 """All that features depend on besides the video, so that a run is fed only the kind it learnt from."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -7,13 +8,15 @@ from typing import Any
 from dyadscope.errors import InputError, require
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.streams.catalogue import STREAMS
-from dyadscope.features.weights import FOLDER_VARIABLE, sha256
+from dyadscope.features.weights import FOLDER_VARIABLE
+from dyadscope.storage import sha256
 from dyadscope.text import read_json
 
 FORMAT = 1  # raised whenever the same video, settings and weights would give other values
 
 Signature = dict[str, Any]
 
+_KEYS = ("format", "settings", "streams")
 # These say whom to look at and how to round, not what a channel means.
 _FREE = ("face", "precision")
 
@@ -48,7 +51,7 @@ def stated_settings(stored: Signature, source: object) -> ExtractSettings:
     """The settings that a signature names, whatever weights are at hand."""
     try:
         return ExtractSettings(**stored["settings"])
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
         raise InputError(f"{source} is damaged, or from a later release. Upgrade dyadscope.") from None
 
 
@@ -62,15 +65,37 @@ def require_same_features(path: Path, stored: Signature | None) -> None:
         )
 
 
+def shared_signature(paths: Sequence[Path]) -> Signature | None:
+    """How a study's feature files were made, if `extract` left its record beside each. All must agree."""
+    records = {path: record for path in paths if (record := signature_beside(path))}
+    if not records:
+        return None
+    (first, wanted), *_ = records.items()
+    stated_settings(wanted, first.with_suffix(".json"))
+    for path, record in records.items():
+        difference = _difference(record, wanted)
+        require(not difference, f"{path} differs from {first.name}: {difference}. Extract all in one way.")
+    return {key: wanted[key] for key in _KEYS} if len(records) == len(paths) else None
+
+
 def signature_beside(path: Path) -> Signature | None:
     record = path.with_suffix(".json")
     found = read_json(record) if record.is_file() else None
-    return found if isinstance(found, dict) and {"format", "settings", "streams"} <= found.keys() else None
+    if not isinstance(found, dict) or not set(_KEYS) <= found.keys():
+        return None
+    require(_has_recipes(found), f"{record} is damaged. Extract its video again.")
+    return found
+
+
+def _has_recipes(found: Any) -> bool:
+    streams = found.get("streams") if isinstance(found, dict) else None
+    return isinstance(streams, dict) and all(isinstance(recipe, dict) for recipe in streams.values())
 
 
 def _difference(found: Signature, wanted: Signature) -> str:
+    require(_has_recipes(wanted), "The run's record of its features is damaged. Copy the run again.")
     pairs = [("the format", found.get("format"), wanted.get("format"))]
-    pairs.append(("the streams", ", ".join(found["streams"]), ", ".join(wanted.get("streams", ()))))
+    pairs.append(("the streams", ", ".join(found["streams"]), ", ".join(wanted["streams"])))
     if pairs[-1][1] == pairs[-1][2]:
         pairs += [
             (f"the {key} of {name}", found["streams"][name].get(key), value)

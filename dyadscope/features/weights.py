@@ -13,7 +13,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from dyadscope.errors import InputError, require
-from dyadscope.storage import replacing
+from dyadscope.storage import replacing, sha256
 
 log = logging.getLogger("dyadscope")
 
@@ -24,11 +24,6 @@ _TIMEOUT_S = 60
 def named_folder() -> Path | None:
     """Where this is set, nothing is downloaded."""
     return Path(name).expanduser() if (name := os.environ.get(FOLDER_VARIABLE)) else None
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @dataclass(frozen=True)

@@ -21,5 +21,5 @@ def optional(module: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError:
         raise InputError(
-            f"This needs the {package} library. Install it with: pip install 'dyadscope[{_EXTRAS[package]}]'"
+            f"This needs {package}. In dyadscope's folder, run: pip install '.[{_EXTRAS[package]}]'"
         ) from None

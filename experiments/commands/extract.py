@@ -13,12 +13,14 @@ from pathlib import Path
 import numpy as np
 
 from dyadscope.behaviour.loading import inspect_study
+from dyadscope.behaviour.study import Needs
 from dyadscope.errors import Problems, require
 from dyadscope.features.cache import Source, default_cache
 from dyadscope.features.extraction import extract_each, with_features
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import signature, signature_beside
-from dyadscope.storage import replacing, write_json
+from dyadscope.folders import find
+from dyadscope.storage import replacing, within, write_json
 from experiments.arguments import command_parser
 
 
@@ -38,14 +40,14 @@ def main(args: list[str]) -> None:
 def _study(root: Path, settings: ExtractSettings, options: argparse.Namespace) -> None:
     require(not (options.out and options.cache), "For a study, --out is the cache. Give only one of the two.")
     cache = options.out or options.cache or default_cache(root)
-    if (root / "participants.csv").exists():
+    if find(root, "participants.csv"):
         from dyadscope.gaze.loading import load_study
 
         require(options.shard == slice(0, None, 1), "--shard is for behaviour studies and loose videos.")
         load_study(root, cache=cache)
     else:
         problems = Problems()  # a faulty recording does not hold up the others
-        study = inspect_study(root, problems)
+        study = inspect_study(root, problems, Needs.INPUTS)
         recordings = [item for item in study.recordings if item.video and not item.features]
         require(recordings or problems.errors, f"{root} has no video that lacks features.")
         with problems.collect():
@@ -61,15 +63,16 @@ def _loose(videos: list[Path], settings: ExtractSettings, options: argparse.Name
     require(count == 1, f"{count} videos are named {stem}, so their features would be too. Rename them.")
     sources = [Source(video, options.crop) for video in videos[options.shard]]
     problems, made_by = Problems(), signature(settings) | {"crop": options.crop}
-    cache = options.cache or out / "cache"
+    cache = options.cache or within(out, out / "cache")
     for source, features in extract_each(sources, settings, cache, problems, options.devices).items():
         path = out / f"{source.video.stem}.npy"
         record = path.with_suffix(".json")
         with problems.collect():
-            require(
-                not record.exists() or signature_beside(path),
-                f"{record} is not dyadscope's. Choose another --out.",
-            )
+            for one in (record, path):
+                require(
+                    not one.exists() or signature_beside(path),
+                    f"{one} is not dyadscope's. Choose another --out.",
+                )
             with replacing(path) as partial:
                 np.save(partial, features.read())
                 path.unlink(missing_ok=True)  # so that old values never stand beside the new record

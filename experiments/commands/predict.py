@@ -10,7 +10,6 @@ changed is never overwritten.
 import importlib
 from pathlib import Path
 
-from dyadscope.errors import require
 from dyadscope.runs import Run
 from experiments.arguments import command_parser
 
@@ -23,9 +22,5 @@ def main(args: list[str]) -> None:
     parser.add_argument("--cache", type=Path, help="where to keep what is extracted from videos")
     options = parser.parse_args(args)
     run = Run.open_finished(options.run)
-    task = run.manifest["task"]
-    require(
-        task in ("tal", "fxs"), f"{options.run} is a run of an unknown task, {task!r}. Upgrade dyadscope."
-    )
-    predict = importlib.import_module(f"experiments.{task}.prediction").predict
+    predict = importlib.import_module(f"experiments.{run.manifest['task']}.prediction").predict
     predict(run, options.inputs, options.out, options.cache)

@@ -5,10 +5,8 @@ Writes the same results into the folder as `dyadscope sweep` does. Nothing is se
 
 from pathlib import Path
 
-import yaml
-
 from dyadscope.errors import require
-from dyadscope.runs import Run
+from dyadscope.runs import Run, locked, reading
 from experiments.arguments import command_parser
 from experiments.sweeps.definition import Sweep
 from experiments.sweeps.results import conclude
@@ -20,10 +18,17 @@ def main(args: list[str]) -> None:
     parser.add_argument("file", help="the sweep's file, or `tal` or `fxs` for a shipped one")
     parser.add_argument("folder", type=Path, help="which holds the trials, such as runs/sweep-<id>")
     options = parser.parse_args(args)
-    sweep, ledger = Sweep.named(options.file), Ledger(options.folder)
-    runs = [Run(path) for path in sorted(options.folder.iterdir())]
+    sweep, folder = Sweep.named(options.file), options.folder
+    require(folder.is_dir(), f"{folder} is not a folder. Name the one that holds the trials.")
+    with locked(folder, "Wait for it."), reading(folder):
+        conclude(sweep, _trials(sweep, folder), folder)
+
+
+def _trials(sweep: Sweep, folder: Path) -> list[Trial]:
+    ledger = Ledger(folder)
+    runs = [Run(path) for path in sorted(folder.iterdir())]
     trials = ledger.trials() if ledger.exists else [_trial(sweep, run) for run in runs if run.begun]
-    require(trials, f"{options.folder} holds no trial. Name the folder that holds the trials' own folders.")
+    require(trials, f"{folder} holds no trial. Name the folder that holds the trials' own folders.")
     for trial in trials:
         require(
             not trial.finished or trial.run.manifest["task"] == sweep.task,
@@ -31,13 +36,13 @@ def main(args: list[str]) -> None:
         )
         if not trial.run.finished:
             trial.error = trial.error or "It has not finished."
-    conclude(sweep, trials, options.folder)
+    return trials
 
 
 def _trial(sweep: Sweep, run: Run) -> Trial:
     settings = run.manifest["identity"]
     if run.finished:
-        settings |= {"preset": yaml.safe_load((run.folder / "config.yaml").read_bytes())["preset"]}
+        settings |= {"preset": run.settings["preset"]}
     # W&B does not say which of its Bayesian trials were drawn at random.
     return Trial(
         run.folder, {name: settings.get(name) for name in sweep.parameters}, steered=sweep.method == "bayes"

@@ -6,6 +6,7 @@ Repeat the command to resume, or raise --count to add trials. OUT/results.csv ha
 from pathlib import Path
 
 from dyadscope.errors import require
+from dyadscope.runs import reading
 from experiments.arguments import command_parser
 from experiments.sweeps import running
 from experiments.sweeps.definition import Sweep
@@ -28,4 +29,6 @@ def main(args: list[str]) -> None:
     sweep = Sweep.named(options.file)
     search = Search(sweep, options.count, options.seed)
     with running.runner_for(search, f"sweep-{Path(options.file).stem}", options, passed) as runner:
-        conclude(sweep, runner.run(), runner.ledger.folder)
+        trials = runner.run()
+        with reading(runner.ledger.folder):
+            conclude(sweep, trials, runner.ledger.folder)

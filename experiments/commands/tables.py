@@ -9,6 +9,7 @@ import logging
 
 from dyadscope.errors import Problems
 from dyadscope.reports.blocks import SIMULATED
+from dyadscope.runs import reading
 from experiments.arguments import command_parser
 from experiments.sweeps import running
 from experiments.sweeps.definition import Sweep
@@ -38,7 +39,8 @@ def main(args: list[str]) -> None:
         log.info(f"Expect this to take roughly {in_words(seconds_left(runner, paper))}.")
         trials = runner.run(paper.options_for)
         Problems([f"{trial.folder}: {trial.error}" for trial in trials if not trial.finished]).raise_errors()
-        tables, notes = paper.tables(trials)
-        notes = [SIMULATED] * trials[0].run.metrics["simulated"] + [_SHORT] * options.short + notes
+        with reading(runner.ledger.folder):
+            tables, notes = paper.tables(trials)
+            notes = [SIMULATED] * trials[0].run.metrics["simulated"] + [_SHORT] * options.short + notes
         print(write_tables(runner.ledger.folder, tables, notes))
         print(f"Tables: {runner.ledger.folder / 'tables'}.md, .csv and .tex")

@@ -11,10 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import yaml
-
 from dyadscope.errors import InputError, Problems, require, suggest
-from dyadscope.text import parse_yaml, read_text
+from dyadscope.text import read_yaml
 from experiments.sweeps.parameters import MOST_TRIALS, Choice, Parameter, parse_parameter
 from experiments.validation import LOWER_IS_BETTER, SCORES
 
@@ -23,6 +21,7 @@ log = logging.getLogger("dyadscope")
 _METHODS = ("grid", "random", "bayes")
 _KEYS = ("method", "metric", "parameters", "command", "run_cap", "early_terminate")
 _FOR_WANDB = ("program", "name", "description", "project", "entity")
+_MACROS = ("${args}", "${args_no_equals}", "${args_json}", "${args_json_file}")
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Sweep:
     method: str
     metric: str
     parameters: dict[str, Parameter]
-    command: list[str]  # what follows `train-<task>`, with W&B's macros
+    command: list[str | None]  # each option after `train-<task>`, as a --config. None is the trial's own.
     run_cap: int | None
 
     @classmethod
@@ -42,11 +41,11 @@ class Sweep:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        text = read_text(path)
-        parse_yaml(text, path)  # for its messages, and its refusal of a repeated key
+        # As JSON's values, which is how W&B and the sweep's folder hold them. A date or .inf becomes text.
+        text = json.dumps(read_yaml(path, typed=True), default=str, skipkeys=True)
         try:
-            return cls._of(yaml.safe_load(text))
-        except (InputError, yaml.YAMLError) as error:
+            return cls._of(json.loads(text, parse_constant=str))
+        except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
     @classmethod
@@ -60,7 +59,10 @@ class Sweep:
             )
         method, cap = document.get("method"), document.get("run_cap")
         require(method in _METHODS, f"`method` is {method!r}. {suggest(str(method), _METHODS)}")
-        require(cap is None or (isinstance(cap, int) and cap > 0), "`run_cap` takes a whole number from 1.")
+        require(
+            cap is None or (isinstance(cap, int) and 0 < cap <= MOST_TRIALS),
+            f"`run_cap` takes a whole number from 1 to {MOST_TRIALS:,}.",
+        )
         task, command = _command(document.get("command"))
 
         problems, parameters = Problems(), {}
@@ -92,18 +94,8 @@ class Sweep:
         return [dict(zip(self.parameters, point, strict=True)) for point in itertools.product(*axes)]
 
     def arguments(self, values: Mapping[str, Any]) -> list[str]:
-        """A trial's command line, with the macros filled in."""
-        texts = {
-            name: value if isinstance(value, str) else json.dumps(value, default=str)
-            for name, value in values.items()
-        }
-        macros = {
-            "${args}": [f"--{name}={text}" for name, text in texts.items()],
-            "${args_no_equals}": [word for name, text in texts.items() for word in (f"--{name}", text)],
-            "${args_json}": [json.dumps(values, default=str)],
-            "${args_json_file}": [json.dumps(values, default=str)],  # --config takes either
-        }
-        return [f"train-{self.task}", *(word for part in self.command for word in macros.get(part, [part]))]
+        """A trial's command line. All of it goes through --config, which checks what a file may set."""
+        return [f"train-{self.task}", *(f"--config={part or _inline(values)}" for part in self.command)]
 
     def refuse_overrides(self, options: Sequence[str]) -> None:
         for name in (option.removeprefix("--").partition("=")[0] for option in options):
@@ -111,24 +103,41 @@ class Sweep:
             require(name != "run_dir", "Each trial has a folder of its own under --out. Remove --run_dir.")
 
 
-def _command(words: Any) -> tuple[str, list[str]]:
+def _command(words: Any) -> tuple[str, list[str | None]]:
     """The task, and its options. Whatever program the file names, only a training command is ever run."""
     example = "such as [dyadscope, train-tal, --config, '${args_json}']"
     require(isinstance(words, list), f"give `command` as a list, {example}.")
     words = [re.sub(r"\$\{envvar:(\w+)\}", _variable, str(word)) for word in words]
     starts = [index for index, word in enumerate(words) if word in ("train-tal", "train-fxs")]
     require(starts, f"`command` must call train-tal or train-fxs, {example}.")
-    options = words[starts[0] + 1 :]
-    require(
-        {"${args}", "${args_no_equals}", "${args_json}", "${args_json_file}"} & set(options),
-        f"`command` must hand the parameters on, {example}.",
-    )
-    return words[starts[0]].removeprefix("train-"), options
+    task, rest = words[starts[0]].removeprefix("train-"), words[starts[0] + 1 :]
+    options: list[str | None] = []
+    while rest:
+        word = rest.pop(0)
+        name, equals, value = word.partition("=")
+        if not equals and word not in _MACROS:
+            value = rest.pop(0) if rest and not rest[0].startswith(("--", *_MACROS[:2])) else "true"
+        if word in _MACROS or value in _MACROS:
+            options.append(None)
+        else:
+            require(name.startswith("-"), f"`command` has {word!r} where an option should stand.")
+            options.append(value if name in ("-c", "--config") else _inline({name.lstrip("-"): value}))
+    require(None in options, f"`command` must hand the parameters on, {example}.")
+    return task, options
+
+
+def _inline(settings: Mapping[str, Any]) -> str:
+    return json.dumps(settings, ensure_ascii=False)
 
 
 def _variable(macro: re.Match[str]) -> str:
-    require(macro[1] in os.environ, f"`command` needs the environment variable {macro[1]}. Set it.")
-    return os.environ[macro[1]]
+    name = macro[1]
+    require(
+        name.startswith("DYADSCOPE_"),
+        f"`command` reads {name}, but a file may read only DYADSCOPE_ variables. Give that option yourself.",
+    )
+    require(name in os.environ, f"`command` needs the environment variable {name}. Set it.")
+    return os.environ[name]
 
 
 def _flat(parameters: Any, prefix: str = "") -> dict[str, Any]:

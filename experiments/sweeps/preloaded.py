@@ -20,7 +20,6 @@ from experiments import cli
 from experiments.commands import train_tal
 from experiments.config import Config
 from experiments.fxs import task as train_fxs
-from experiments.parallel import end_with_parent
 from experiments.training import checked_trainer, quiet_lightning
 
 _TASKS = {"train-tal": train_tal.TASK, "train-fxs": train_fxs.TASK}
@@ -55,11 +54,10 @@ def train(arguments: Sequence[str], log: Path) -> None:
     with log.open("ab") as file:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(file.fileno(), stream.fileno())
-    threading.Thread(target=end_with_parent, daemon=True).start()
     tqdm.set_lock(threading.RLock())  # its own lock is a named semaphore, which a killed trial would leak
     threads = int(os.environ["OMP_NUM_THREADS"])
     torch.set_num_threads(threads)
     threadpool_limits(threads)
     # Lightning starts a trial's other processes from these two.
     sys.argv, sys.modules["__main__"].__spec__ = ["dyadscope", *arguments], find_spec(cli.__name__)
-    sys.exit(cli.main())
+    sys.exit(cli.main(arguments))

@@ -8,8 +8,10 @@ from typing import Any
 
 from dyadscope.errors import InputError, require
 from dyadscope.reports.blocks import SIMULATED, Table
+from dyadscope.runs import CONFIG
 from dyadscope.storage import write_json, write_text
 from dyadscope.tables import write_csv
+from dyadscope.text import read_text
 from experiments.sweeps.definition import Sweep
 from experiments.sweeps.selection import ranked, select
 from experiments.sweeps.trials import FORMAT, Trial
@@ -26,6 +28,8 @@ def conclude(sweep: Sweep, trials: Sequence[Trial], folder: Path) -> None:
     ]
     columns = ["rank", "trial", "status", metric]
     simulated = any(trial.run.metrics["simulated"] for trial in best_first)
+    for stale in ("summary.txt", "selection.json", "best.yaml"):
+        (folder / stale).unlink(missing_ok=True)
     write_csv(
         folder / "results.csv",
         [*columns, *sweep.parameters, "seconds", "simulated", "error"],
@@ -40,8 +44,6 @@ def conclude(sweep: Sweep, trials: Sequence[Trial], folder: Path) -> None:
             for row, (_, trial) in zip(rows, listed, strict=True)
         ),
     )
-    for stale in ("best.yaml", "selection.json", "summary.txt"):
-        (folder / stale).unlink(missing_ok=True)
     require(best_first, f"No trial finished. {trials[0].folder}: {trials[0].error}")
 
     winner = best_first[0]
@@ -49,7 +51,7 @@ def conclude(sweep: Sweep, trials: Sequence[Trial], folder: Path) -> None:
         not math.isnan(winner.scores[metric]),
         f"{metric} is undefined in every trial, so none is best. Choose another, or add validation people.",
     )
-    write_text(folder / "best.yaml", (winner.folder / "config.yaml").read_text(encoding="utf-8"))
+    write_text(folder / "best.yaml", read_text(winner.folder / CONFIG))
     shown = [
         [*row, *(_text(trial.values.get(name), ".3g") for name in sweep.varied)]
         for row, (_, trial) in zip(rows, listed, strict=True)

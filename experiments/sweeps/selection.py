@@ -5,13 +5,12 @@ each split makes the choice again, from its own validation people alone, and tho
 """
 
 import csv
+import io
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from dyadscope.behaviour.activitynet import read_codings
 from dyadscope.behaviour.evaluation import detection_figures
@@ -19,11 +18,13 @@ from dyadscope.behaviour.loading import load_study
 from dyadscope.behaviour.splitting import recordings_of
 from dyadscope.errors import InputError, require
 from dyadscope.gaze.comparison import NETWORK
+from dyadscope.limits import TABLE_BYTES
 from dyadscope.metrics.intervals import Estimate
 from dyadscope.metrics.participants import Verdicts
 from dyadscope.reports.behaviour_tables import ap_table
 from dyadscope.reports.blocks import Cell, Table
 from dyadscope.tables.writing import unguarded
+from dyadscope.text import read_text
 from experiments.sweeps.trials import Trial
 from experiments.validation import LOWER_IS_BETTER, Scores, SplitKey, gaze_outcomes
 
@@ -89,8 +90,8 @@ def select(trials: Sequence[Trial], metric: str) -> Selection:
 
 
 def _roles(trial: Trial) -> Roles:
-    with (trial.folder / "splits.csv").open(encoding="utf-8", newline="") as file:
-        rows = [{key: unguarded(cell) for key, cell in row.items()} for row in csv.DictReader(file)]
+    file = io.StringIO(read_text(trial.folder / "splits.csv", TABLE_BYTES), newline="")
+    rows = [{key: unguarded(cell) for key, cell in row.items()} for row in csv.DictReader(file)]
     return frozenset(
         ((row.get("case", ""), int(row["split"])), row.get("participant") or row["person"], row["role"])
         for row in rows
@@ -136,7 +137,7 @@ def _behaviour_figures(
         "mAP": stored(test["mAP"]),
     }
     if len(set(chosen.values())) > 1:
-        study = load_study(Path(yaml.safe_load((first.folder / "config.yaml").read_bytes())["data"]["study"]))
+        study = load_study(Path(first.run.settings["data"]["study"]))
         found = {trial: read_codings(trial.folder / "predictions.json") for trial in set(chosen.values())}
         sides = {
             key: recordings_of(

@@ -9,7 +9,6 @@ parameters:
   data.window_s: { values: [50, 10, 3] }
   evaluation.splits: { value: 2 }
   trainer.max_epochs: { value: 1 }
-  trainer.check_val_every_n_epoch: { value: 2 } # so never: the last weights are tested
   data.batch_size: { value: 16 }
   data.epoch_windows: { value: 160 }
   data.vote_stride: { value: 50 } # a window every 10 s

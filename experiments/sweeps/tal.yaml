@@ -11,4 +11,4 @@ parameters:
   model.weight_decay: { distribution: log_uniform_values, min: 0.03, max: 1.0 }
   model.width: { values: [32, 64, 96] }
   model.jitter: { min: 0.0, max: 0.4 }
-  decode.nms_strength: { min: 0.1, max: 0.6 }
+  decode.nms_strength: { distribution: log_uniform_values, min: 0.02, max: 0.6 }

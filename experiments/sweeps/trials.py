@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dyadscope.errors import require
-from dyadscope.runs import Run, holding
+from dyadscope.runs import Run, holding, reading
 from dyadscope.storage import write_json
 from dyadscope.text import read_json
 from experiments import validation
@@ -18,6 +18,13 @@ from experiments.validation import Scores, SplitKey
 
 FORMAT = 1
 _RECORD = "sweep.json"
+_KEPT: dict[str, Any] = {
+    "values": dict,
+    "quantiles": dict,
+    "steered": bool,
+    "error": str,
+    "seconds": float | int | None,
+}
 
 
 @dataclass(eq=False)
@@ -39,11 +46,13 @@ class Trial:
 
     @cached_property
     def splits(self) -> dict[SplitKey, Scores]:
-        return validation.by_split(self.run)
+        with reading(self.folder):
+            return validation.by_split(self.run)
 
     @cached_property
     def scores(self) -> Scores:
-        return validation.overall(self.splits)
+        with reading(self.folder):
+            return validation.overall(self.splits)
 
 
 @dataclass(frozen=True)
@@ -65,7 +74,7 @@ class Ledger:
             if not self.exists or not any(Run(trial.folder).begun for trial in self.trials()):
                 write_json(self.folder / _RECORD, {"format": FORMAT, "identity": identity, "trials": []})
             require(
-                self._record()["identity"] == identity,
+                self._record().get("identity") == identity,
                 f"{self.folder} holds a sweep with another file, study or options. Choose another --out.",
             )
             yield
@@ -74,11 +83,14 @@ class Ledger:
         return self.folder / f"trial-{index + 1:03}"
 
     def trials(self) -> list[Trial]:
-        return [Trial(self.trial_folder(index), **one) for index, one in enumerate(self._record()["trials"])]
+        with reading(self.folder / _RECORD):
+            entries = self._record()["trials"]
+            if not all(isinstance(one[key], kind) for one in entries for key, kind in _KEPT.items()):
+                raise TypeError("a trial's entry is not as it was written")
+            return [Trial(self.trial_folder(index), **one) for index, one in enumerate(entries)]
 
     def save(self, trials: Sequence[Trial]) -> None:
-        keys = ("values", "quantiles", "steered", "error", "seconds")
-        entries = [{key: getattr(trial, key) for key in keys} for trial in trials]
+        entries = [{key: getattr(trial, key) for key in _KEPT} for trial in trials]
         write_json(self.folder / _RECORD, self._record() | {"trials": entries})
 
     def _record(self) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from joblib import cpu_count
 
 from dyadscope.errors import InputError
+from experiments.stopping import deaf_children, end_with_parent
 from experiments.trial import AGENT, SWEEP
 
 _THREADS = ("OMP_NUM_THREADS", "LOKY_MAX_CPU_COUNT")  # torch's, and joblib's. The user's own values stand.
@@ -64,24 +65,25 @@ class Workers:
     def run(self, jobs: Iterable[Job]) -> Iterator[Ended]:
         """Yield each job as it ends. The next is taken only then, so it may depend on those that ended."""
         free, waiting = list(self.seats), iter(jobs)
-        running: dict[int, tuple[Any, Job, dict[str, str], float]] = {}
+        running: dict[int, tuple[Any, Job, dict[str, str], float, int]] = {}
         try:
             while True:
                 while free and (job := next(waiting, None)):
                     seat = free.pop(0)
                     job.log.parent.mkdir(parents=True, exist_ok=True)
+                    logged = job.log.stat().st_size if job.log.exists() else 0
                     own = {name: self.environment[name] for name in _THREADS if name in self.environment}
                     call = ("train", self.environment | seat | own, job.arguments, job.log)
                     process = self.context.Process(target=_call, args=call)
                     process.start()
-                    running[process.sentinel] = process, job, seat, time.monotonic()
+                    running[process.sentinel] = process, job, seat, time.monotonic(), logged
                 if not running:
                     return
                 for sentinel in wait(list(running)):
-                    process, job, seat, began = running.pop(sentinel)  # type: ignore[arg-type]
+                    process, job, seat, began, logged = running.pop(sentinel)  # type: ignore[arg-type]
                     process.join()
                     free.append(seat)
-                    yield Ended(job, _error(process.exitcode, job.log), time.monotonic() - began)
+                    yield Ended(job, _error(process.exitcode, job.log, logged), time.monotonic() - began)
         finally:
             for process, *_ in running.values():
                 process.kill()
@@ -103,19 +105,22 @@ def seats(gpus: Sequence[str], devices: int, cores: int, jobs: int | None) -> li
 def _context() -> Any:
     if sys.platform == "win32":
         return multiprocessing.get_context("spawn")
-    from multiprocessing import forkserver
+    from multiprocessing import forkserver, resource_tracker
 
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["experiments.sweeps.preloaded"])
     before = os.environ.copy()
     os.environ["PYTHONSAFEPATH"] = "1"
-    forkserver.ensure_running()
+    resource_tracker.ensure_running()  # first, since it unblocks signals
+    with deaf_children():
+        forkserver.ensure_running()
     _set_environment(before)
     return context
 
 
 def _call(name: str, environment: dict[str, str], *arguments: Any) -> None:
     """By name, so that the sweep's own process never imports torch."""
+    end_with_parent()
     _set_environment(environment)
     pkgutil.resolve_name(f"experiments.sweeps.preloaded:{name}")(*arguments)
 
@@ -125,9 +130,12 @@ def _set_environment(environment: dict[str, str]) -> None:
     os.environ.update(environment)
 
 
-def _error(status: int, log: Path) -> str:
+def _error(status: int, log: Path, earlier_bytes: int) -> str:
+    """What is wrong with one trial. A failing disk is no fault of its settings, and stops the sweep."""
     if status <= 0:
         return f"It was killed by signal {-status}, perhaps for want of memory." if status else ""
-    text = log.read_text(encoding="utf-8", errors="replace").strip()
+    text = log.read_bytes()[earlier_bytes:].decode(errors="replace").strip()
     _, ours, message = text.rpartition("dyadscope: ")
+    if status != 2 and "Traceback" not in text:  # the log may have had no room for the message
+        raise OSError(message if ours else f"{log} was cut short. Make room, and repeat the command.")
     return " ".join((message if ours else text.rpartition("\n")[2]).split()) or f"Exit status {status}."

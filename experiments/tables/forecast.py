@@ -5,9 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType
 
-import yaml
-
 from dyadscope.errors import require
+from dyadscope.storage import PARTIAL
 from dyadscope.text import read_json
 from experiments.sweeps.running import Runner
 from experiments.sweeps.trials import Trial
@@ -28,7 +27,7 @@ def seconds_left(runner: Runner, paper: ModuleType) -> float:
         kinds.setdefault(str(trial.values | {"seed_everything": 0}), []).append(trial)
 
     seconds, parts = [], 0
-    with TemporaryDirectory(prefix=".timing-", dir=runner.ledger.folder) as scratch:
+    with TemporaryDirectory(prefix=PARTIAL, dir=runner.ledger.folder) as scratch:
         pilots = [replace(own[0], folder=Path(scratch) / own[0].folder.name) for own in kinds.values()]
         alone = ["--jobs=1"] * (runner.search.sweep.task == "fxs")
         for ended in runner.workers.run(
@@ -36,7 +35,7 @@ def seconds_left(runner: Runner, paper: ModuleType) -> float:
         ):
             require(not ended.error, ended.error)
         for pilot, own in zip(pilots, kinds.values(), strict=True):
-            settings = yaml.safe_load((pilot.folder / "config.yaml").read_bytes())
+            settings = pilot.run.settings
             data = settings["data"]
             parts = parts or paper.parts(Path(data["study"]), data["cache"] and Path(data["cache"]))
             fits, besides = paper.work(settings, parts)

@@ -1,5 +1,6 @@
 """Timing the first steps of a fit, to foresee the whole."""
 
+import math
 import time
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,7 @@ class Stopwatch(Callback):
         if len(self.steps) < min(_WARM_UP + _TIMED, trainer.estimated_stepping_batches):
             return
         data: Any = trainer.datamodule  # type: ignore[attr-defined]
-        checks = (trainer.max_epochs or 1) // (trainer.check_val_every_n_epoch or 1) + 1
+        checks = math.ceil((trainer.max_epochs or 1) / (trainer.check_val_every_n_epoch or 1)) + 1
         batches = checks * len(data.val_dataloader()) + len(data.test_dataloader())
         steps = trainer.estimated_stepping_batches * trainer.accumulate_grad_batches
         seconds = steps * min(self.steps) + batches * self.scoring_s

@@ -18,9 +18,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from dyadscope.errors import InputError
+from dyadscope.errors import InputError, require
 from dyadscope.runs import Run
 from dyadscope.storage import write_text
+from dyadscope.text import read_text
 from experiments import validation
 from experiments.config import Config
 from experiments.tracking import allowed
@@ -37,6 +38,7 @@ _PRIVATE: dict[str, Any] = {
     "host": "",
     "docker": "",
     "console": "off",
+    "symlink": False,  # its links lead out of the run's folder
     "save_code": False,
     "disable_code": True,
     "disable_git": True,
@@ -91,7 +93,9 @@ def _start(config: Config, run: Run) -> Any:
             options["resume"] = "allow"
         else:
             write_text(record, secrets.token_hex(6))
-        options |= {"id": record.read_text(), "project": os.environ.get("WANDB_PROJECT", "dyadscope")}
+        name = read_text(record)
+        require(name.isalnum(), f"{record} is damaged. Delete it to start a new W&B run.")
+        options |= {"id": name, "project": os.environ.get("WANDB_PROJECT", "dyadscope")}
     try:
         remote = wandb.init(
             dir=run.folder,

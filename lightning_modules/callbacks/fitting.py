@@ -13,11 +13,15 @@ import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins.io import TorchCheckpointIO
+from torch.optim.lr_scheduler import ReduceLROnPlateau
 from tqdm import tqdm
 
-from dyadscope.errors import InputError
+from dyadscope.errors import require
 from dyadscope.runs import Run
-from dyadscope.storage import replacing
+from dyadscope.tensors import read_tensors, write_tensors
+from lightning_modules.networks.weights import has_finite_weights
+
+REFIT = "Delete it, and repeat the command to fit that model again."
 
 
 class FitRecord(Checkpoint):
@@ -29,13 +33,39 @@ class FitRecord(Checkpoint):
 
     def __init__(self, run: Run, name: str, every_s: float, monitor: str | None, maximize: bool) -> None:
         self.run, self.name, self.every_s = run, name, every_s
-        self.resume_path = run.fit_folder(name) / "resume.ckpt"
         self.monitor, self.sign = monitor, 1 if maximize else -1
         self.history: list[dict[str, float]] = []
         self.best_score = -math.inf
         self.best_weights: dict[str, torch.Tensor] | None = None
+        self.started = False
         self._validated: dict[str, float] = {}
         self._saved_at = time.monotonic()
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self.history:
+            self._take_up(trainer)
+        self.started = True
+
+    def _take_up(self, trainer: Trainer) -> None:
+        """Make up for what Lightning leaves out when it resumes."""
+        for config in trainer.lr_scheduler_configs:
+            if isinstance(config.scheduler, ReduceLROnPlateau):  # stepped just after the checkpoint is saved
+                config.scheduler.step(self.history[-1][str(config.monitor)])
+        # The next epoch is an ordinary one. Lightning would take up the batches that loader processes made
+        # for the first epoch, or, with max_steps, end the saved epoch a second time.
+        for loop in (trainer.fit_loop, trainer.fit_loop.epoch_loop, trainer.fit_loop.epoch_loop.val_loop):
+            loop.on_iteration_done()
+        for count in (trainer.fit_loop.epoch_progress.current, trainer.fit_loop.epoch_progress.total):
+            vars(count).update(dict.fromkeys(vars(count), len(self.history)))
+
+    def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, *_: Any) -> None:
+        """The last weights are always validated, so that they can be chosen."""
+        last_epoch = trainer.current_epoch + 1 == trainer.max_epochs
+        if (last_epoch and trainer.is_last_batch) or trainer.global_step == trainer.max_steps:
+            trainer.check_val_every_n_epoch, trainer.should_stop = 1, True
+
+    def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        _require_finite(trainer, pl_module)
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if trainer.sanity_checking:
@@ -48,15 +78,13 @@ class FitRecord(Checkpoint):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         row = {"epoch": trainer.current_epoch + 1, **_logged(trainer, "train/"), **self._validated}
-        if not math.isfinite(row["train/loss"]):
-            raise InputError(
-                f"The training loss became {row['train/loss']} in epoch {row['epoch']}. "
-                "Lower --model.lr, or train with --trainer.precision=32-true."
-            )
+        _require_finite(trainer, pl_module)
         self.history.append(row)
         self._validated = {}
-        if trainer.strategy.broadcast(time.monotonic() - self._saved_at >= self.every_s):
-            trainer.save_checkpoint(self.resume_path, weights_only=False)
+        # A fit that is about to stop would, if resumed from here, train on.
+        due = time.monotonic() - self._saved_at >= self.every_s and not trainer.should_stop
+        if trainer.strategy.broadcast(due):
+            trainer.save_checkpoint(self.run.resume_point(self.name), weights_only=False)
             if trainer.is_global_zero:
                 self.run.write_history(self.name, self.history)
             self._saved_at = time.monotonic()
@@ -125,11 +153,22 @@ class EpochBar(Callback):
 
 
 class WholeCheckpoints(TorchCheckpointIO):
-    """Writes a checkpoint whole or not at all."""
+    """Writes a checkpoint whole or not at all, and reads only tensors from one."""
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        with replacing(Path(path)) as partial, partial.open("wb") as file:
-            torch.save(checkpoint, file)
+        write_tensors(Path(path), checkpoint)
+
+    def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
+        return read_tensors(Path(path), REFIT)
+
+
+def _require_finite(trainer: Trainer, module: LightningModule) -> None:
+    loss = float(trainer.callback_metrics.get("train/loss", 0))
+    require(
+        math.isfinite(loss) and has_finite_weights(module),
+        f"The weights or the training loss became NaN or infinite in epoch {trainer.current_epoch + 1}. "
+        "Lower --model.lr, or train with --trainer.precision=32-true.",
+    )
 
 
 def _logged(trainer: Trainer, prefix: str) -> dict[str, float]:

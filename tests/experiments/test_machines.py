@@ -1,6 +1,5 @@
 """Several machines, played by processes on loopback."""
 
-import json
 import os
 import shutil
 import signal
@@ -9,6 +8,8 @@ import subprocess
 import time
 
 from behaviour_studies import DYADSCOPE, arguments, metrics, same_weights, write_study
+
+from dyadscope.runs import Run
 
 CPU = ["--trainer.accelerator=cpu", "--trainer.precision=32-true"]
 LOOPBACK = {"GLOO_SOCKET_IFNAME": next(name for _, name in socket.if_nameindex() if name.startswith("lo"))}
@@ -69,9 +70,7 @@ def test_two_torchrun_nodes_score_as_one_process_does_on_the_same_checkpoint(cli
 
     # An unfinished run that has its checkpoints only scores them.
     shutil.copytree(two, one, ignore=shutil.ignore_patterns("metrics.json"))
-    manifest = json.loads((one / "run.json").read_text())
-    del manifest["predictor"]
-    (one / "run.json").write_text(json.dumps(manifest))
+    Run(one).write_manifest({key: value for key, value in Run(one).manifest.items() if key != "predictor"})
     assert "Training on 1 × cpu" in cli(*arguments(study, one, *CPU)).err
     assert same_weights(one, two)
     assert metrics(one) == metrics(two) and metrics(one)["test"]["mAP"]["mean"]["value"] > 0.3

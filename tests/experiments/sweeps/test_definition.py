@@ -58,7 +58,7 @@ def test_a_grid_has_every_point_and_nulls_reach_the_command(tmp_path):
     }
     sweep = sweep_of(tmp_path, parameters=parameters)
     assert [sweep.arguments(point) for point in sweep.grid()] == [
-        ["train-tal", f"--model.levels={levels}", f"--decode.vote={vote}"]
+        ["train-tal", f'--config={{"model.levels": {levels}, "decode.vote": {vote}}}']
         for levels in ("null", 4)
         for vote in (0.1, 0.2, 0.3)
     ]
@@ -73,7 +73,9 @@ def test_a_grid_has_every_point_and_nulls_reach_the_command(tmp_path):
         ({"paramters": {}}, "Did you mean 'parameters'"),
         ({"command": ["rm", "${args}"]}, "must call train-tal or train-fxs"),
         ({"command": ["dyadscope", "train-tal"]}, "hand the parameters on"),
-        ({"command": ["train-tal", "${envvar:NEVER_SET}", "${args}"]}, "NEVER_SET"),
+        ({"command": ["train-tal", "${envvar:DYADSCOPE_UNSET}", "${args}"]}, "DYADSCOPE_UNSET. Set it"),
+        ({"command": ["train-tal", "--data.study=${envvar:PATH}", "${args}"]}, "only DYADSCOPE_ variables"),
+        ({"run_cap": 10**9}, "from 1 to 100,000"),
         ({"parameters": {"model.lr": 0.1}}, "parameter model.lr: give it `value`"),
         ({"parameters": {"model.lr": {"min": 0.1, "max": 0.2}}}, "a grid cannot list"),
         ({"parameters": {"model.lr": {"min": 2, "max": 1}}}, "no lower"),

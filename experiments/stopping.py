@@ -1,0 +1,111 @@
+"""How a command's processes end. All that they write is whole or absent, so any moment is safe."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from types import FrameType
+
+INTERRUPTED = 130
+_GRACE_S = 3  # to tidy up after Ctrl-C
+_LAUNCHER = "DYADSCOPE_LAUNCHER"
+
+
+@contextmanager
+def ended_by_ctrl_c() -> Iterator[None]:
+    """For a whole process: Ctrl-C gives one line and status 130, whatever a library makes of it."""
+    if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:  # as under nohup
+        yield
+        return
+    ours, pressed = os.getpid(), threading.Event()
+
+    def tell() -> None:
+        pressed.set()
+        with suppress(OSError):
+            os.write(2, b"\ndyadscope: interrupted. Repeat the command to go on.\n")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        if os.getpid() != ours:  # a forked worker, which its parent ends
+            return
+        again = pressed.is_set()
+        tell()
+        # An exception in the middle of an import can abort the process.
+        if again or any(
+            "importlib._bootstrap" in one.f_code.co_filename for one, _ in traceback.walk_stack(frame)
+        ):
+            os._exit(INTERRUPTED)
+        raise KeyboardInterrupt
+
+    def watch() -> None:
+        """The main thread may be held in C code, or a library may swallow the exception."""
+        with reader, writer:
+            while signal.SIGINT not in reader.recv(64):
+                pass
+            time.sleep(_GRACE_S)
+            tell()
+            os._exit(INTERRUPTED)
+
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.fileno(), warn_on_full_buffer=False)
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        signal.signal(signal.SIGINT, interrupt)
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        if pressed.is_set():
+            raise SystemExit(INTERRUPTED)
+
+
+@contextmanager
+def deaf_children() -> Iterator[None]:
+    """Processes started in the block never hear Ctrl-C, not even while they import. End them yourself."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def end_with_parent() -> None:
+    """For a multiprocessing worker. A killed run must not leave any that go on writing to its folder."""
+
+    from multiprocessing import parent_process  # slow, and most commands have no workers
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def launching() -> Iterator[None]:
+    """Commands started in the block call `end_with_launcher`, or they would wait half an hour for it."""
+    os.environ[_LAUNCHER] = str(os.getpid())
+    try:
+        yield
+    finally:
+        del os.environ[_LAUNCHER]
+
+
+def end_with_launcher() -> None:
+    def watch(launcher: str) -> None:
+        while str(os.getppid()) == launcher:
+            time.sleep(0.1)
+        os._exit(1)
+
+    if (launcher := os.environ.pop(_LAUNCHER, None)) and sys.platform != "win32":
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        threading.Thread(target=watch, args=[launcher], daemon=True).start()
