@@ -132,7 +132,7 @@ def videos(root: Path, count: int, seconds: float) -> None:
 
     root.mkdir(parents=True)
     texture = np.random.default_rng(SEED).integers(0, 256, (90, 160, 3), np.uint8).repeat(8, 0).repeat(8, 1)
-    with av.open(clip := root / "clip.mkv", "w") as container:
+    with av.open(clip := root / "clip.mp4", "w") as container:
         stream = container.add_stream("libx264", 25, options={"preset": "veryfast"})
         stream.width, stream.height, stream.bit_rate = 1280, 720, 3_000_000
         for shift in range(50):

@@ -107,8 +107,9 @@ class BehaviourData(LightningDataModule):
             if batches[-1] and (len(batches[-1]) == self.batch_size or values > _SCORING_VALUES):
                 batches.append([])
             batches[-1].append(clip)
+        # Longest first, so that each batch fits in the memory that the last one freed.
         return scoring_loader(
-            batches, partial(build_batch, self.tracks[side], len(self.behaviours)), self.workers
+            batches[::-1], partial(build_batch, self.tracks[side], len(self.behaviours)), self.workers
         )
 
     def _whole(self, side: str) -> list[Clip]:

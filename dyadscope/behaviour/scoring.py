@@ -1,11 +1,8 @@
 """Two codings of the same recordings, compared: AP of the ranking, and agreement of the bouts."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
-
-import numpy as np
 
 from dyadscope.behaviour.agreement import Agreement
 from dyadscope.behaviour.codings import Codings
@@ -85,27 +82,12 @@ class Scoring:
     @property
     def behaviours(self) -> list[str]:
         codings = [*(item.coding for item in self.recordings), *self.others.values()]
-        labels = sorted({label for coding in codings for label in coding.events.labels.tolist()})
-        spellings = defaultdict(list)
-        for label in labels:
-            spellings[label.casefold()].append(label)
-        for variants in spellings.values():
-            require(
-                len(variants) == 1, f"A label is spelt {' and '.join(map(repr, variants))}. Use one spelling."
-            )
-        return labels
+        return sorted({label for coding in codings for label in coding.events.labels.tolist()})
 
     @property
     def is_ranking(self) -> bool:
         """Whether the other coding holds overlapping, scored candidates, and not final bouts."""
-        for coding in self.others.values():
-            events = coding.events[np.lexsort((coding.events.spans[:, 0], coding.events.labels))]
-            overlaps = (events.labels[1:] == events.labels[:-1]) & (
-                events.spans[1:, 0] < events.spans[:-1, 1]
-            )
-            if (overlaps & (events.scores[1:] != events.scores[:-1])).any():
-                return True
-        return self.ranked
+        return self.ranked or any(coding.events.is_ranking for coding in self.others.values())
 
     def ap(self, thresholds: Sequence[float]) -> dict[str, Any]:
         """Time that either coder left uncoded is left out."""
