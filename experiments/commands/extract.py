@@ -40,7 +40,7 @@ def main(args: list[str]) -> None:
 def _study(root: Path, settings: ExtractSettings, options: argparse.Namespace) -> None:
     require(not (options.out and options.cache), "For a study, --out is the cache. Give only one of the two.")
     cache = options.out or options.cache or default_cache(root)
-    if find(root, "participants.csv"):
+    if find(root, "participants.csv").exists():
         from dyadscope.gaze.loading import load_study
 
         require(options.shard == slice(0, None, 1), "--shard is for behaviour studies and loose videos.")
