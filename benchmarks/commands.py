@@ -12,7 +12,7 @@ from itertools import groupby
 from pathlib import Path
 
 from cases import CASES, SIZES, START_UP, Case, Input
-from processes import DYADSCOPE, Usage, measure
+from processes import DYADSCOPE, Failed, Usage, measure
 from tabulate import tabulate
 
 from experiments.cli import COMMANDS
@@ -60,14 +60,19 @@ class Bench:
 
 
 def time_cases(cases: list[Case], sizes: list[str], folder: Path, keep: bool) -> dict[tuple[str, str], Usage]:
+    """A case that fails is left out, and the others go on."""
     usages = {}
     for _, alike in groupby(cases, lambda case: case.input):
         group = list(alike)
         for size in sizes:
             bench = Bench(folder, size)
             for case in group:
-                usages[case.name, size] = usage = measure(bench.command(case))
-                print(f"{case.name}, {SIZES[size]}: {usage}", file=sys.stderr, flush=True)
+                try:
+                    usages[case.name, size] = said = measure(bench.command(case))
+                except Failed as failure:
+                    print(failure, file=sys.stderr)
+                else:
+                    print(f"{case.name}, {SIZES[size]}: {said}", file=sys.stderr, flush=True)
             if not keep:
                 shutil.rmtree(bench.folder)
     return usages
@@ -79,8 +84,8 @@ def sizes_table(cases: list[Case], sizes: list[str], usages: dict[tuple[str, str
     for case in cases:
         (count, seconds), base = case.input.base, usages.get((case.name, "base"))
         row = [case.name, f"{count} × {seconds:g} s" + " †" * case.input.reduced]
-        row += [str(usages[case.name, size]) for size in sizes]
-        rows.append(row + [_growth(base, usages[case.name, size]) for size in grown if base])
+        row += [str(usages.get((case.name, size), "failed")) for size in sizes]
+        rows.append(row + [_growth(base, usages.get((case.name, size))) for size in grown])
     columns = [
         "Command",
         "Input at 1×",
@@ -93,7 +98,9 @@ def sizes_table(cases: list[Case], sizes: list[str], usages: dict[tuple[str, str
     )
 
 
-def _growth(base: Usage, large: Usage) -> str:
+def _growth(base: Usage | None, large: Usage | None) -> str:
+    if not (base and large):
+        return ""
     return f"{large.cpu_s / base.cpu_s:.1f}× / {large.peak_mb / base.peak_mb:.1f}×"
 
 
@@ -131,15 +138,14 @@ def main() -> None:
     cases, started = [case for case in CASES if case.command in options.only], time.perf_counter()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
+        usages = time_cases(cases, options.sizes, folder, bool(options.keep))
         if cases:
-            print(
-                sizes_table(
-                    cases, options.sizes, time_cases(cases, options.sizes, folder, bool(options.keep))
-                )
-            )
+            print(sizes_table(cases, options.sizes, usages), flush=True)
         if "start-up" in options.only:
             print(f"\n{start_up_table(folder)}")
     print(f"Done in {(time.perf_counter() - started) / 60:.1f} minutes.", file=sys.stderr)
+    if failed := len(cases) * len(set(options.sizes)) - len(usages):
+        sys.exit(f"Cases that failed: {failed}.")
 
 
 if __name__ == "__main__":

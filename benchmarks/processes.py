@@ -17,6 +17,10 @@ DYADSCOPE = Path(sys.executable).with_name("dyadscope")
 _SAMPLE_S = 0.5
 
 
+class Failed(SystemExit):
+    """Holds the last of the command's messages."""
+
+
 class Usage(NamedTuple):
     wall_s: float
     cpu_s: float
@@ -44,7 +48,7 @@ def measure(command: Sequence[object], out: Path | None = None) -> Usage:
         tree.join()
         if status:
             messages.seek(0)
-            sys.exit(f"{messages.read().decode()[-3000:]}\nFailed: {' '.join(map(str, command))}")
+            raise Failed(f"{messages.read().decode()[-3000:]}\nFailed: {' '.join(map(str, command))}")
     largest = own.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return Usage(
         wall, max(own.ru_utime + own.ru_stime, sum(tree.cpu.values())), max(largest, tree.peak) / 1e6

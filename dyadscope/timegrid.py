@@ -6,6 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dyadscope.errors import require
+
+_LEAST, _MOST = 1e-3, 1e7
+_MOST_OVERLAP = 1024  # steps that share a frame
+
 
 @dataclass(frozen=True)
 class TimeGrid:
@@ -14,6 +19,14 @@ class TimeGrid:
     fps: float
     stride: float
     frames: float
+
+    def __post_init__(self) -> None:
+        require(
+            all(_LEAST <= value <= _MOST for value in (self.fps, self.stride, self.frames))
+            and self.frames <= _MOST_OVERLAP * self.stride,
+            f"Steps of {self.frames:g} frames, every {self.stride:g} frames at {self.fps:g} a second, "
+            "are out of range. Check num_frames, feat_stride and fps.",
+        )
 
     @property
     def step_s(self) -> float:

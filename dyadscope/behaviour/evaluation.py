@@ -54,11 +54,6 @@ def judged_steps(recording: Recording, behaviours: Sequence[str]) -> tuple[np.nd
     return np.array(truth), np.array(coded)
 
 
-def step_truth(recording: Recording, behaviours: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    truth, coded = judged_steps(recording, behaviours)
-    return truth, np.asarray(coded.all(axis=0))
-
-
 def step_figures(
     recordings: Sequence[Recording], predictions: Mapping[str, Prediction], behaviours: Sequence[str]
 ) -> dict[str, dict[str, Estimate]]:

@@ -42,7 +42,7 @@ class Resamples:
         return np.tensordot(self._drawn, by_person, 1)
 
     def estimate(self, values: np.ndarray) -> Estimate:
-        """A figure and its expanded percentile interval (Hesterberg 2015), from its value in each resample.
+        """A figure and its expanded percentile interval (arXiv:1411.5279), from its value in each resample.
 
         A figure that many resamples leave undefined rests on a few of the people, and gets no interval.
         """

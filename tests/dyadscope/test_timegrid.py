@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dyadscope.errors import InputError
 from dyadscope.timegrid import TimeGrid
 
 grids = st.builds(TimeGrid, st.floats(5, 120), st.integers(1, 64), st.integers(1, 64))
@@ -26,6 +27,12 @@ def test_the_grid_equals_cutting_a_video_frame_by_frame(fps, stride, frames, len
     whole = sum(snippet.stop <= length for snippet in snippets)
     assert grid.fits(len(snippets), seconds) and grid.fits(whole, seconds)
     assert not grid.fits(len(snippets) + 2 + int(fps / stride), seconds)
+
+
+@pytest.mark.parametrize("grid", [(0, 8, 8), (np.nan, 8, 8), (30, np.inf, 8), (30, 8, -8), (30, 0.01, 1e6)])
+def test_an_impossible_grid_is_refused(grid):
+    with pytest.raises(InputError, match="feat_stride"):
+        TimeGrid(*grid)
 
 
 @given(grids, st.floats(0, 1e5))
