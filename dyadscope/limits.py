@@ -17,7 +17,8 @@ FEATURE_BYTES = 16384 * MB
 WORKBOOK_BYTES = 2048 * MB  # unpacked, and also with its shared texts written out
 DATAVYU_BYTES = 100 * MB  # unpacked
 ZIP_RATIO = 200  # real files shrink 5 to 30 times
-SHEET_CELLS = 110_000_000  # in the rectangle around a sheet's cells: Excel's last row, at Pro Lab's width
+SHEET_CELLS = 100_000_000  # in the rectangle around a sheet's cells; the workbook library's own limit
+SPARSE_CELLS = 10_000_000  # in a table that has more cells than its file has bytes
 DEPTH = 64
 CHANNELS = 65_536
 NAME_CHARACTERS = 1000  # of a behaviour or a recording
@@ -40,6 +41,15 @@ def require_size(size: int, max_bytes: int, what: object) -> None:
     require(
         size <= max_bytes,
         f"{what} is over the limit of {max_bytes // MB:,} MB. Check that it is the right file, or split it.",
+    )
+
+
+def require_dense(cells: int, size: int, source: object) -> None:
+    """Empty cells take memory too, and a file need not spell them out."""
+    require(
+        cells <= max(SPARSE_CELLS, size),
+        f"{source} spans over {SPARSE_CELLS:,} cells, the limit for a table that is nearly empty. "
+        "Delete stray cells and empty rows.",
     )
 
 

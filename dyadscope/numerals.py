@@ -20,7 +20,7 @@ def parse(text: str, mark: str) -> float | None:
     text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").strip()
     if text.lower() in MISSING:
         return math.nan
-    if not (_PLAIN[mark].fullmatch(text) or _GROUPED[mark].fullmatch(text)):
+    if len(text) > 100 or not (_PLAIN[mark].fullmatch(text) or _GROUPED[mark].fullmatch(text)):
         return None
     number = float(re.sub(f"[{_OTHER[mark]} '’]", "", text).replace(",", "."))
     return number if math.isfinite(number) else None

@@ -9,7 +9,7 @@ from functools import lru_cache
 from dyadscope import limits
 from dyadscope.errors import InputError
 
-_UNWRITABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+UNWRITABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _INVISIBLE = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 
 
@@ -54,7 +54,7 @@ def require_writable(name: str, whose: str) -> None:
             f"the name of {whose}, {name[:40]!r}..., is over the limit of {limits.NAME_CHARACTERS:,} "
             "characters. Shorten it."
         )
-    if _UNWRITABLE.search(name):
+    if UNWRITABLE.search(name):
         raise InputError(
             f"the name of {whose}, {name!r}, holds a control character or a stray byte. Rename it."
         )

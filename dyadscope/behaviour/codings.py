@@ -14,6 +14,7 @@ from dyadscope.behaviour.lab.translation import Placement, Translator, coded_blo
 from dyadscope.behaviour.study import Needs, Recording
 from dyadscope.codes.observations import Observation
 from dyadscope.codes.reading import read_codes
+from dyadscope.collector import collector_paused
 from dyadscope.errors import Problems, require
 from dyadscope.folders import Finder
 from dyadscope.settings import Settings
@@ -53,6 +54,7 @@ class CodingReader:
     problems: Problems = field(default_factory=Problems)
     code_map: CodeMap | None = None
 
+    @collector_paused()
     def read(self, *paths: Path) -> list[Codings]:
         """Coding files after the first source take their recordings' names, lengths and offsets from it."""
         settings = Settings.read(self.map_path) if self.map_path else Settings("a code map (--map)", {})

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -93,11 +93,10 @@ def summary_path(out: Path) -> Path:
 
 
 def write_bouts(
-    path: Path, recordings: Iterable[Recording], bouts: Mapping[str, Events], scheme: Scheme | None = None
+    path: Path, recordings: Iterable[Recording], bouts: Mapping[str, Events], scheme: Scheme
 ) -> None:
     """The bouts and their summary, as a run keeps them for the recordings in `bouts`."""
     chosen = [item for item in recordings if item.name in bouts]
-    scheme = scheme or Scheme(sorted({label for one in bouts.values() for label in one.labels.tolist()}))
     _write_together(_with_summary(path, chosen, bouts, scheme), [summary_path(path)])
 
 
@@ -119,8 +118,8 @@ def _with_summary(
 
 def _write_together(files: Mapping[Path, bytes], tables: Sequence[Path]) -> None:
     """A full disk changes nothing. A kill leaves whole files, and no table beside bouts that it is not of."""
-    for path in tables:
-        path.unlink(missing_ok=True)
-    for path in [*(path for path in files if path not in tables), *tables]:
-        with replacing(path) as partial:
-            partial.write_bytes(files[path])
+    with ExitStack() as stack:  # which moves the files into place in reverse
+        for path in reversed([*(path for path in files if path not in tables), *tables]):
+            stack.enter_context(replacing(path)).write_bytes(files[path])
+        for path in tables:
+            path.unlink(missing_ok=True)

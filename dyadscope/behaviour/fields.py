@@ -42,12 +42,9 @@ def stated_grid(settings: Settings) -> dict[str, float]:
 
 
 def parse_grid(entry: dict[str, Any], where: str) -> TimeGrid:
-    values = []
     for key in GRID_KEYS:
         require(key in entry, f"{key} is not given. Set it {where}.")
-        values.append(parse_number(entry[key], key))
-        require(1e-3 <= values[-1] <= 1e7, f"{key} is {entry[key]}. Give a number from 0.001 to 10,000,000.")
-    return TimeGrid(*values)
+    return TimeGrid(*(parse_number(entry[key], key) for key in GRID_KEYS))
 
 
 def parse_crop(value: Any) -> tuple[int, int, int, int] | None:

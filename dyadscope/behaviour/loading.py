@@ -15,6 +15,7 @@ from dyadscope.behaviour.fields import GRID_KEYS, require_length
 from dyadscope.behaviour.lab import reading as lab
 from dyadscope.behaviour.lab import sheet
 from dyadscope.behaviour.study import BehaviourStudy, Needs, Recording
+from dyadscope.collector import collector_paused
 from dyadscope.errors import InputError, Problems, require, suggest
 from dyadscope.folders import find
 from dyadscope.settings import Settings
@@ -46,6 +47,7 @@ def load_inputs(root: Path | str) -> BehaviourStudy:
     return study
 
 
+@collector_paused()
 def inspect_study(root: Path, problems: Problems, needs: Needs = Needs.BOTH) -> BehaviourStudy:
     """The sound part of the study. What is wrong with the rest goes to `problems`."""
     settings = study_settings(root, problems)

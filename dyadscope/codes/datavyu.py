@@ -21,22 +21,21 @@ from dyadscope.text import decode, parse_yaml
 
 _CONFIDENCE = "model_confidence"
 _LINE = re.compile(r"((?:[^\\\n]|\\.|\\\Z)*+)\n?", re.DOTALL)  # a backslash also escapes a line's end
-_COLUMN = re.compile(r"(.*?) \(([A-Z_]+)(?:,.*?)?\)(?:-(.*))?", re.DOTALL)
+_COLUMN = re.compile(r"(?>(.*?) \(([A-Z_]+)(?=[,)]))(?:,.*?)?\)(?:-(.*))?", re.DOTALL)
 _CELL = re.compile(r"(-?\d[\d:]*),(-?\d[\d:]*),(.*)", re.DOTALL)
-_BRACKETED = re.compile(r"\s*\(.*\)\s*", re.DOTALL)
+_BRACKETED = re.compile(r"\((?:[^\\)]|\\.|\)(?!\Z))*+\)", re.DOTALL)
 _VALUE = re.compile(r"((?:[^\\,]|\\.)*+),", re.DOTALL)
 
 
 def read(path: Path) -> list[Observation]:
     with open_archive(path, limits.DATAVYU_BYTES) as archive:
-        require("db" in archive.namelist(), f"{path} has no spreadsheet in it. Save it again in Datavyu.")
-        text = re.sub(r"\r\n?", "\n", decode(read_entry(archive, "db"), path))
-        require(text.strip(), f"{path} has an empty spreadsheet in it. Save it again in Datavyu.")
+        stored = read_entry(archive, "db") if "db" in archive.namelist() else b""
+        text = re.sub(r"\r\n?", "\n", decode(stored, path))
         observation = _project(archive, path)
     track, is_matrix, is_ours = None, False, False
     for number, line in enumerate(_LINE.findall(text), 1):
         cell = _CELL.fullmatch(line)
-        if cell and track is not None and (not is_matrix or _BRACKETED.fullmatch(cell[3])):
+        if cell and track is not None and (not is_matrix or _BRACKETED.fullmatch(cell[3].strip())):
             start, end = numerals.parse_clock(cell[1]), numerals.parse_clock(cell[2])
             values = _VALUE.findall(cell[3].strip()[1:-1] + ",") if is_matrix else [cell[3]]
             score = numerals.parse(values.pop(), ".") if is_ours and len(values) > 1 else None
@@ -59,6 +58,9 @@ def read(path: Path) -> list[Observation]:
                 f"{path}, line {number}: {line[:80]!r} is neither a cell nor a column. Save it in Datavyu."
             )
             observation.faults.append(Fault(Kind(track or "", ""), message))
+    require(
+        track is not None or text.startswith("#"), f"{path} has no spreadsheet. Save it again in Datavyu."
+    )
     return [observation]
 
 

@@ -67,7 +67,7 @@ class Features:
         """Reads every value, and refuses any that is not finite."""
         checksum = 0
         for start in range(0, self.steps, _SCAN_STEPS):
-            with np.errstate(over="ignore"):
+            with np.errstate(over="ignore", invalid="ignore"):
                 values = np.ascontiguousarray(self.read(start, start + _SCAN_STEPS))
             if not _all_finite(values):
                 step, channel = np.argwhere(~np.isfinite(values))[0]

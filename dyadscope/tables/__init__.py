@@ -1,6 +1,5 @@
 """The one reader and writer of tables: text with commas, semicolons or tabs, and workbooks."""
 
-from dyadscope import numerals
 from dyadscope.tables.mapping import ColumnMap
 from dyadscope.tables.reading import NoHeaderError, read_table, read_tables
 from dyadscope.tables.table import Column, Table, column_key
@@ -13,7 +12,6 @@ __all__ = [
     "Table",
     "column_key",
     "csv_text",
-    "numerals",
     "print_csv",
     "print_numbers",
     "read_table",

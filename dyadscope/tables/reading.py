@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 HEAD_BYTES = 1 << 18  # the header must come this early
 HEAD_ROWS = 500
 _BLANKS = ["\t", "\xa0", *(" " * count for count in range(17))]
+_WIDE = 128  # columns, past which empty rows could fill memory
 _SEPARATORS = ",\t;"
 
 Headers = Sequence[Sequence[Column]]
@@ -104,6 +105,10 @@ def _read_text(path: Path, head: bytes, headers: Headers, keep: Sequence[Column]
         raise _no_header(
             path, [row for mark in _SEPARATORS for row in islice(rows(mark), HEAD_ROWS)], headers
         )
+    if len(layout.names) > _WIDE:
+        with pa.OSFile(str(path)) as raw:
+            ends = sum(max(block.count(b"\n"), block.count(b"\r")) for block in _blocks(raw))
+            limits.require_dense(ends * len(layout.names), 4 * raw.size(), path)
     encoding = match.encoding.replace("utf_8", "utf_8_sig")
     if not any("\n" in cell for row in [*layout.preamble, layout.names] for cell in row):
         with suppress(pa.ArrowInvalid, UnicodeError), path.open(encoding=encoding, newline="") as lines:
@@ -116,21 +121,23 @@ def _read_text(path: Path, head: bytes, headers: Headers, keep: Sequence[Column]
 
 def _load_regular(layout: _Layout, file: pa.NativeFile) -> Table | None:
     """Many times faster, but only for rows of one length and one line, with no space before a quote."""
-    quoted, ends, last = False, 0, b""
-    while block := file.read(1 << 20):
+    quoted, last = False, b""
+    for block in _blocks(file):
         if b'"' in block:
             quoted = True
             if b' "' in last + block:
                 return None
         last = block[-1:]
-    file.seek(0)
-    while quoted and (block := file.read(1 << 20)):
-        ends += block.count(b"\n")
-    file.seek(0)
+    lines = sum(block.count(b"\n") for block in _blocks(file)) + (last != b"\n") if quoted else None
     table = _load(layout, file)
-    if quoted and layout.skip + len(table) != ends + (last != b"\n"):
+    if quoted and layout.skip + len(table) != lines:
         return None
     return _without_empty_rows(table)
+
+
+def _blocks(file: pa.NativeFile) -> Iterator[bytes]:
+    yield from iter(lambda: file.read(1 << 20), b"")
+    file.seek(0)
 
 
 def _with_closed_quotes(lines: Iterable[str], layout: _Layout) -> Iterator[list[str]]:

@@ -75,8 +75,11 @@ class Table:
         return replace(self, cells=[cells.filter(mask) for cells in self.cells], lines=self.lines[keep])
 
     def take(self, rows: np.ndarray) -> "Table":
-        indices = to_arrow(rows)
-        return replace(self, cells=[cells.take(indices) for cells in self.cells], lines=self.lines[rows])
+        """Arrow joins a column's chunks to take from it, so it is given only the stretch needed."""
+        first, last = (int(rows.min()), int(rows.max())) if len(rows) else (0, 0)
+        indices = to_arrow(rows - first)
+        cells = [column[first : last + 1].take(indices) for column in self.cells]
+        return replace(self, cells=cells, lines=self.lines[rows])
 
     def filled(self, column: Column) -> np.ndarray:
         return is_filled(self._cells(column))

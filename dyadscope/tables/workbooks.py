@@ -64,6 +64,7 @@ def _require_bounded(archive: zipfile.ZipFile, path: Path) -> None:
                     written_out += uses * (
                         sizes[int(index)] if index and int(index) < len(sizes) else longest
                     )
+        limits.require_dense(rows * columns, archive.getinfo(name).file_size, path)
         require(
             rows * columns <= limits.SHEET_CELLS,
             f"{path}: a sheet spans over {limits.SHEET_CELLS:,} cells. Delete stray cells, or export text.",

@@ -14,6 +14,7 @@ from pathlib import Path
 from dyadscope.behaviour.activitynet import read_observations
 from dyadscope.codes.intervals import ROLES
 from dyadscope.codes.reading import read_codes
+from dyadscope.collector import collector_paused
 from dyadscope.errors import require
 from dyadscope.tables import print_csv
 from experiments.arguments import command_parser
@@ -22,6 +23,7 @@ from experiments.table_options import add_table_options, column_map
 log = logging.getLogger("dyadscope")
 
 
+@collector_paused()
 def main(args: list[str]) -> None:
     parser = command_parser("events", __doc__)
     parser.add_argument("file", type=Path, help="the coding file")

@@ -11,12 +11,13 @@ from dyadscope.behaviour.lab.codemap import Behaviour, CodeMap, literal
 from dyadscope.codes.observations import Observation
 from dyadscope.errors import Problems
 from dyadscope.settings import Settings
-from dyadscope.spelling import tidy
+from dyadscope.spelling import UNWRITABLE, tidy
 from dyadscope.tables import column_key
 
 _CANT_TELL = re.compile(
     "can(no)?t(tell|see|code)|uncode?able|notcode?able|notvisible|offcamera|outof(view|sight|frame)"
 )
+_NAME_CHARACTERS = 100
 _WINDOW = re.compile("coded(segment|block|window|period|region)s?")
 
 
@@ -75,7 +76,7 @@ def propose_map(observations: Iterable[Observation], max_labels: int | None = No
     names: dict[str, dict[str, str]] = defaultdict(dict)
     for track in sorted(free):
         is_point = sum(count for (its, _), count in points.items() if its == track) > 0
-        behaviours[track] = {"actor": literal(track), "codes": ["*"]} | _point(is_point)
+        behaviours[_name(track)] = {"actor": literal(track), "codes": ["*"]} | _point(is_point)
     for (track, label), count in sorted(points.items()):
         rule: dict[str, Any] = {"actor": literal(track) or [""]} if len(sizes) > 1 or not label else {}
         rule["codes"] = [literal(label)]
@@ -85,7 +86,7 @@ def propose_map(observations: Iterable[Observation], max_labels: int | None = No
             proposal["window"].append(rule)
         elif track not in free:
             speaks = actors[label] == 1 and sum(map(str.isalpha, label)) > 1
-            name = label if speaks else f"{track} {label}".strip()
+            name = _name(label if speaks else f"{track} {label}")
             while name in behaviours:
                 name += "'"
             behaviours[name] = rule | _point(count > 0)
@@ -96,6 +97,10 @@ def propose_map(observations: Iterable[Observation], max_labels: int | None = No
             behaviours.setdefault(name, {"codes": [literal(name)]} | _point(count > 0))
     proposal["exclusive"] = [group for labels in names.values() for group in _groups(labels, exclusions)]
     return {key: value for key, value in proposal.items() if value}
+
+
+def _name(text: str) -> str:
+    return tidy(UNWRITABLE.sub("", text)[:_NAME_CHARACTERS]) or "unnamed"
 
 
 def _point(is_point: bool) -> dict[str, str]:

@@ -20,7 +20,7 @@ from dyadscope.behaviour.lab import codemap, sheet
 from dyadscope.behaviour.lab.codemap import CodeMap
 from dyadscope.behaviour.lab.proposal import stated_or_proposed
 from dyadscope.behaviour.lab.sheet import Row, read_sheet
-from dyadscope.behaviour.lab.translation import MAX_OFFSET_S, Placement, Translator
+from dyadscope.behaviour.lab.translation import Placement, Translator
 from dyadscope.behaviour.study import BehaviourStudy, Needs, Recording
 from dyadscope.codes.observations import Media, Observation
 from dyadscope.codes.reading import read_codes
@@ -155,7 +155,7 @@ class LabStudy:
 
     def _inputs(self, name: str, row: Row) -> tuple[Path | None, Features | None, float]:
         features, codes_only = None, Needs.INPUTS not in self.needs
-        if stored := features_of(self.files, name):
+        if not (codes_only and "duration" in row.times) and (stored := features_of(self.files, name)):
             features = Features.open([stored], parse_grid(stated_grid(self.settings), "in study.yaml"))
         try:
             video = self._existing(row.texts["video"]) if row.texts["video"] else video_of(self.files, name)
@@ -198,9 +198,11 @@ class LabStudy:
                 "Give its offset.",
             )
         start, end = row.times.get("coded_start", offset), row.times.get("coded_end", offset + duration)
-        require(abs(offset) < MAX_OFFSET_S, f"its offset is {offset:g}. Give it in seconds.")
         window = (start, end) if row.times.keys() & {"coded_start", "coded_end"} else None
-        require(start < end, f"its coded window, {start:g}–{end:g} s, is empty or reversed. Correct it.")
+        require(
+            not window or start < end,
+            f"its coded window, {start:g}–{end:g} s, is empty or reversed. Correct it.",
+        )
         joined = any(one.joined for one in ([media] if media else observation.media if observation else []))
         return Placement(duration, offset, window, joined, row.texts["coder"])
 

@@ -9,13 +9,12 @@ import numpy as np
 from dyadscope.behaviour.events import OVERRUN_S, Coding, Events
 from dyadscope.behaviour.lab.codemap import CodeMap, Meaning
 from dyadscope.codes.observations import Code, Kind, Observation, describe
-from dyadscope.errors import Problems, require, suggest
+from dyadscope.errors import InputError, Problems, require, suggest
 from dyadscope.spans import as_spans, complement, covers, lengths, merge, seconds_within
 from dyadscope.spelling import tidy
 
 _ADJACENT_S = 0.0015  # Datavyu and BORIS start the next state a millisecond after the last one stops
-MAX_OFFSET_S = 5e9  # a coder's clock may count from 1970
-_FAR_S = 2 * MAX_OFFSET_S
+_FAR_S = 1e10  # a coder's clock may count from 1970
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,10 @@ class Translator:
     _spellings: set[tuple[str, str]] = field(default_factory=set)
 
     def coding(self, observation: Observation, placement: Placement) -> Coding:
+        require(
+            abs(placement.offset) < _FAR_S / 2,
+            f"{observation.place}: its offset is {placement.offset:g}. Give it in seconds.",
+        )
         found, hidden, windows = self._sorted(observation, placement.coder)
         uncoded = self._uncoded(observation, placement, windows)
         events = Events.join(
@@ -109,6 +112,10 @@ class Translator:
         """The codes that make each behaviour, those that hide each, and those that mark the window."""
         by_kind = defaultdict(list)
         for code in observation.codes:
+            if code.start < -_FAR_S or code.end > _FAR_S:
+                raise InputError(
+                    observation.message(code, f"is at {code.start:g}–{code.end:g} s. Check the unit.")
+                )
             by_kind[code.track, code.label, code.category, code.modifiers].append(code)
         found: dict[str, list[Code]] = defaultdict(list)
         hidden: dict[str, list[Code]] = defaultdict(list)

@@ -1,13 +1,15 @@
 """A study is checked on load, and every fault names its recording before any training."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
 from behaviour_studies import arguments, edit, write_study
 
-from dyadscope.behaviour.loading import load_study
+from dyadscope.behaviour.loading import load_inputs, load_study
 from dyadscope.behaviour.splitting import cross_validation, split_people
+from dyadscope.errors import InputError
 
 
 @pytest.fixture
@@ -57,7 +59,7 @@ FAULTS = {
     "other case": (with_event("Look", [1, 2]), "spelling"),
     "other width of letter": (with_event("ｌｏｏｋ.", [1, 2]), "spelling"),
     "unknown subset": (with_entry(subset="tset"), "Did you mean 'test'"),
-    "Both Sides": (with_entry(Subject="child-r7"), "both sides"),
+    "Subject twice": (with_entry(Subject="child-r7"), "given twice"),
     "subject misnamed": (
         lambda root: edit(root, lambda all: all["r2"].update(child_id=all["r2"].pop("subject"))),
         "child_id",
@@ -123,6 +125,34 @@ def test_without_subsets_people_are_split_whole(tmp_path):
     )
     split = split_people(load_study(tmp_path), 0.2, 0.25, 0)
     assert sorted(split.roles()) == list("012345") and split.train and split.val and split.test
+
+
+def test_people_with_the_same_features_stay_on_one_side_of_every_split(tmp_path):
+    write_study(tmp_path, [(None, 6)])
+    shutil.copy(tmp_path / "features/r0.npy", tmp_path / "features/r1.npy")
+    edit(tmp_path, lambda database: database.update(r1=database["r0"] | {"subject": "another"}))
+    study = load_study(tmp_path)
+    assert "r0, r1 are of different people, but have the same features" in study.notices[0]
+    people = [item.person for item in study.recordings]
+    assert people[0] == people[1] and len(set(people)) == 5
+
+
+def test_one_video_under_two_people_cannot_cross_the_split(cli, root):
+    shutil.rmtree(root / "features")
+    (root / "videos").mkdir()
+    for number in range(8):
+        (root / f"videos/r{number}.MP4").write_bytes(b"%d" % (number % 7))
+        (root / f"videos/r{number}.srt").write_text("subtitles")
+    assert "r0, r7 are of different people, but have the same video" in cli("check", root, status=2).err
+
+
+def test_inputs_load_whatever_is_wrong_with_the_codes(root):
+    for fault in ("reversed", "unknown subset", "second coder's unit"):
+        FAULTS[fault][0](root)
+    assert [item.stored.steps for item in load_inputs(root).recordings] == list(range(120, 176, 7))
+    cut_short(root)
+    with pytest.raises(InputError, match=r"^[^\n]*r2.npy is cut short[^\n]*$"):
+        load_inputs(root)
 
 
 def test_cross_validation_tests_each_person_once(root):

@@ -13,6 +13,8 @@ from dyadscope.behaviour.events import Events
 from dyadscope.codes.precodes import PreCodes, Scheme
 from dyadscope.codes.reading import read_codes
 from dyadscope.codes.writing import RENDERERS, render_precodes
+from dyadscope.errors import InputError
+from dyadscope.spelling import tidy
 
 ODD = "=look <é>, (a|b)\\"
 SCHEME = Scheme([ODD, "babble", "smile"], frozenset(["babble"]), {ODD: ["smile"], "smile": [ODD]})
@@ -57,6 +59,33 @@ def test_bouts_that_touch_stay_apart_within_a_millisecond(tmp_path_factory, tick
     (path,) = write(tmp_path_factory.getbasetemp() / f"touching{suffix}", PreCodes("r", bouts))
     spans = np.reshape([code[2:4] for one in read_codes(path) for code in one.codes], (-1, 2))
     np.testing.assert_allclose(spans, bouts.spans, rtol=0, atol=0.001 + 1e-9)
+
+
+SCRAPS = [*"=+-@'\"\\,;|()<>&#*:.{}$ _é\u200c😀", "]]>", "007", "NA", "null", "no", "1e3", "None", "a", "A"]
+NAMES = (
+    st.lists(st.sampled_from(SCRAPS), min_size=1, max_size=3)
+    .map(lambda parts: tidy("".join(parts)))
+    .filter(bool)
+)
+
+
+@settings(max_examples=200)
+@given(st.lists(NAMES, min_size=1, max_size=3, unique=True), NAMES, st.sampled_from(sorted(RENDERERS)))
+def test_any_label_and_name_come_back_unchanged(tmp_path_factory, labels, name, suffix):
+    path = tmp_path_factory.getbasetemp() / f"names{suffix}"
+    bouts = Events.of(labels, [[start, start + 0.5] for start in range(len(labels))], 0.5)
+    path.write_bytes(render_precodes(path, [PreCodes(name, bouts)], Scheme(labels))[path])
+    (observation,) = read_codes(path)
+    assert (observation.name or observation.title) == name and not observation.faults
+    assert [(code.label, *code[2:4], code.score) for code in observation.codes] == list(bouts.rows())
+    if suffix in (".eaf", ".opf"):
+        assert len({code.track for code in observation.codes}) == len(labels)
+
+
+@pytest.mark.parametrize("name", ["a\x1b[2J", "a\udce9", "n" * 300], ids=["escape", "stray byte", "long"])
+def test_a_name_that_a_file_cannot_hold_is_refused(tmp_path, name):
+    with pytest.raises(InputError, match=r"Rename it|Shorten it"):
+        write(tmp_path / "pre.eaf", PreCodes(name, BOUTS), PreCodes("other", BOUTS))
 
 
 def test_a_second_reader_agrees_on_the_eaf(tmp_path, video):

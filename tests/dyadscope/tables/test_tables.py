@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from dyadscope import limits
 from dyadscope.errors import InputError
+from dyadscope.numerals import parse_clock
 from dyadscope.tables import read_table, reading, write_csv
 
 CLEAN = "id,time_s,note\n007,1.5,José\nNA,,\n12,1200.25,b\n"
@@ -106,8 +107,9 @@ def test_other_cells_or_the_separator_settle_a_doubtful_mark(tmp_path, content, 
     assert table_of(tmp_path, content, ["a"]).numbers("a").tolist() == [value]
 
 
-def test_points_in_milliseconds_beside_semicolons_may_group_thousands(tmp_path):
-    table = table_of(tmp_path, "a;b\n28.846;157.944\n", ["a"])
+@pytest.mark.parametrize("separator", ";\t")
+def test_points_in_milliseconds_may_group_thousands(tmp_path, separator):
+    table = table_of(tmp_path, "a;b\n28.846;157.944\n".replace(";", separator), ["a"])
     assert table.seconds("a", "s").tolist() == [28.846]
     with pytest.raises(InputError, match="decimals or thousands"):
         table.seconds("a", "ms")
@@ -121,7 +123,7 @@ def test_times_may_be_clock_readings_but_a_unit_is_never_guessed(tmp_path):
         table.seconds("bare", None)
 
 
-TEXT = st.text(st.sampled_from("=+-@'\",;\t aé07."), max_size=8).filter(lambda text: text == text.strip())
+TEXT = st.text(st.sampled_from("=+-@'\",;\t\n aé07."), max_size=8).filter(lambda text: text == text.strip())
 
 
 @given(st.lists(st.tuples(TEXT, st.floats(allow_infinity=False)), max_size=6))
@@ -131,6 +133,84 @@ def test_what_is_written_reads_back_unchanged(tmp_path_factory, rows):
     table = read_table(path, ["row"])
     assert table.texts("text") == [text for text, _ in rows]
     np.testing.assert_array_equal(table.numbers("number"), [number for _, number in rows])
+
+
+def test_a_carriage_return_cannot_start_a_row(tmp_path):
+    write_csv(tmp_path / "a.csv", ["a", "b"], [["x\r=1+1", 1]])
+    assert read_table(tmp_path / "a.csv", ["a"]).texts("a") == ["x\n=1+1"]
+
+
+@pytest.mark.parametrize("keep", [None, ["a"]])
+def test_an_open_quote_is_found_far_down_and_in_a_column_that_is_not_kept(tmp_path, keep):
+    rows = reading.HEAD_BYTES // 3
+    (tmp_path / "a.csv").write_text("a,b\n" + "1,x\n" * rows + '2,"open\n3,x\n')
+    with pytest.raises(InputError, match=f"row {rows + 2}: a quote in b is not closed"):
+        read_table(tmp_path / "a.csv", ["a"], keep=keep)
+
+
+@given(
+    st.lists(st.integers(-(10**9), 10**9), min_size=1, max_size=4),
+    st.sampled_from([("", "."), ("", ","), (",", "."), (".", ","), (" ", ","), ("\xa0", ","), ("'", ".")]),
+    st.sampled_from(",;\t"),
+)
+def test_numbers_read_back_in_any_countrys_spelling(tmp_path_factory, hundredths, marks, separator):
+    spelling = dict(zip(b",.", marks, strict=True))
+    rows = [f'"{number / 100:,.2f}"{separator}x'.rsplit('"', 1) for number in hundredths]
+    text = "\n".join([f"a{separator}b", *(f'{cell.translate(spelling)}"{rest}' for cell, rest in rows)])
+    table = table_of(tmp_path_factory.getbasetemp(), text, ["a", "b"])
+    assert table.numbers("a").tolist() == [number / 100 for number in hundredths]
+
+
+@given(st.integers(0, 10**8), st.sampled_from(".,:"))
+def test_clock_readings_read_back(milliseconds, mark):
+    minutes, rest = divmod(milliseconds, 60_000)
+    text = f"{minutes // 60}:{minutes % 60:02}:{rest // 1000:02}{mark}{rest % 1000:03}"
+    assert parse_clock(text) == milliseconds / 1000
+
+
+def test_taken_rows_keep_their_order_and_places(tmp_path):
+    table = table_of(tmp_path, "a\nw\nx\ny\nz\n", ["a"])
+    taken = table.take(np.array([3, 1]))
+    assert (taken.texts("a"), taken.lines.tolist(), len(table.take(np.empty(0, int)))) == (
+        ["z", "x"],
+        [5, 3],
+        0,
+    )
+
+
+def test_text_with_a_workbooks_suffix_is_text(tmp_path):
+    (tmp_path / "a.xls").write_text(CLEAN.replace(",", "\t"))
+    assert_clean(read_table(tmp_path / "a.xls", ["id"]))
+
+
+def test_a_table_of_empty_cells_that_would_fill_memory_is_refused(tmp_path):
+    with pytest.raises(InputError, match="nearly empty"):
+        table_of(tmp_path, "a" + ",b" * 5000 + "\n" * 5000, ["a"])
+
+
+@pytest.mark.parametrize(
+    ("entry", "old", "new", "words"),
+    [
+        (
+            "xl/sharedStrings.xml",
+            b"<t>a</t>",
+            b"<t>%s</t>" % (b"x" * 3_000_000),
+            "repeated texts written out",
+        ),
+        ("xl/sharedStrings.xml", b"<t>a</t>", b" " * 17_000_000, "200 times its size"),
+        ("xl/sharedStrings.xml", b'uniqueCount="1"', b'uniqueCount="99999999999"', "miscounts"),
+        ("xl/worksheets/sheet1.xml", b'r="A2"', b'r = "XFD6000"', "nearly empty"),
+    ],
+    ids=["shared text", "spaces", "count", "far cell"],
+)
+def test_a_small_workbook_cannot_ask_for_much_memory(tmp_path, entry, old, new, words):
+    with zipfile.ZipFile(write_workbook(tmp_path / "a.XLS", Sheet1=[["a"]] * 1000)) as archive:
+        entries = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(tmp_path / "a.XLS", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in (entries | {entry: entries[entry].replace(old, new)}).items():
+            archive.writestr(name, content)
+    with pytest.raises(InputError, match=words):
+        read_table(tmp_path / "a.XLS", ["a"])
 
 
 def test_written_text_is_no_formula(tmp_path):

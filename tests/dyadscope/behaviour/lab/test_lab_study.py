@@ -1,4 +1,6 @@
+import csv
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -7,13 +9,18 @@ import numpy as np
 import pytest
 from behaviour_studies import metrics, same_weights, train
 from coding_files import boris_marks, printed_rows, write_boris, write_opf
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dyadscope.behaviour.bouts import Prediction
+from dyadscope.behaviour.codings import CodingReader
 from dyadscope.behaviour.delivery import Delivery
 from dyadscope.behaviour.events import Events
-from dyadscope.behaviour.loading import load_study
+from dyadscope.behaviour.lab.drafting import draft_study
+from dyadscope.behaviour.loading import load_inputs, load_study
 from dyadscope.codes.precodes import Scheme
 from dyadscope.errors import InputError
+from dyadscope.tables import ColumnMap
 
 GRID = "fps: 4\nfeat_stride: 1\nnum_frames: 1\n"
 MAP = """
@@ -219,6 +226,41 @@ def test_only_our_own_untouched_output_is_ever_replaced(tmp_path):
         with pytest.raises(InputError, match="may hold a coder's work"):
             deliver(tmp_path, path)
         assert path.read_bytes() == before
+
+
+def test_inputs_keep_their_offsets_when_the_codes_are_broken(tmp_path):
+    lab(tmp_path, [*SHEET[:2], "r2,,gone.boris,"], "behaviours: 1")
+    assert [(item.name, item.offset) for item in load_inputs(tmp_path).recordings] == [("r1", 10), ("r2", 0)]
+
+
+def test_a_draft_keeps_a_code_map_and_so_can_be_finished(cli, tmp_path):
+    (lab(tmp_path) / "recordings.csv").unlink()
+    for name in ("._codes.boris", "~$codes.xlsx", os.fsdecode(b"caf\xe9.csv")):
+        shutil.copy(tmp_path / "codes.boris", tmp_path / name)
+    for here, there in ("ab", "ba"):
+        (tmp_path / here).mkdir()
+        (tmp_path / here / "loop").symlink_to(tmp_path / there)
+    told = cli("draft", tmp_path).err
+    assert "study.yaml is kept" in told and told.count("Left out") == 1 and "stray byte" in told
+    assert (tmp_path / "study.yaml").read_text() == GRID + MAP
+    assert [len(item.coding.events) for item in load_study(tmp_path).recordings] == [2, 1]
+
+
+WORDS = [*"=-'\"\\,|#*&!:{[% \n\xa0é", "<<", "~", "null", "no", "007", "${a}", "x" * 1100]
+LABELS = st.lists(st.sampled_from(WORDS), min_size=1, max_size=3).map("".join).filter(str.strip)
+
+
+@settings(max_examples=60)
+@given(LABELS, LABELS)
+def test_a_drafted_map_names_each_code_as_it_is(tmp_path_factory, track, label):
+    root = tmp_path_factory.mktemp("draft")
+    with (root / "r1.csv").open("w", newline="") as file:
+        header = ["track", "label", "start_s", "end_s"]
+        csv.writer(file).writerows([header, [track, label, 1, 2], ["other", "smile", 3, 4]])
+    draft_study(root, ColumnMap())
+    (codings,) = CodingReader(root / "study.yaml").read(root / "r1.csv")
+    events = codings.recordings["r1"].coding.events
+    assert sorted(events.spans.tolist()) == [[1, 2], [3, 4]] and len(set(events.labels)) == 2
 
 
 def test_a_draft_of_real_codes_finds_their_window_points_and_cant_tell(cli, tmp_path, reference):
