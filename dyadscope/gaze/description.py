@@ -9,11 +9,12 @@ import numpy as np
 
 from dyadscope.gaze import quality
 from dyadscope.gaze.regions import REGIONS
-from dyadscope.gaze.sequence import LOST, RATE_HZ
+from dyadscope.gaze.sequence import RATE_HZ
 from dyadscope.gaze.statistics import approximate_entropy, transition_counts
 from dyadscope.gaze.study import GazeStudy
 from dyadscope.metrics.rates import ratio
-from dyadscope.tables import write_csv
+from dyadscope.storage import replacing
+from dyadscope.tables import csv_text, write_csv
 
 Rows = Iterable[Sequence[object]]
 
@@ -71,8 +72,8 @@ class Description:
         tables: dict[str, tuple[Sequence[str], Callable[[str], Rows]]]
         tables = {"quality": (quality.COLUMNS, self._quality_rows)}
         if self.regions:
+            self._write_looks(folder / "looks.csv")
             tables |= {
-                "looks": (("time_s", "region", "missing"), self._look_rows),
                 "regions": (("region", "seconds", "share"), self._region_rows),
                 "transitions": (("from", "to", "count"), self._transition_rows),
                 "entropy": (("window_steps", "approximate_entropy"), self._entropy_rows),
@@ -88,12 +89,16 @@ class Description:
     def _quality_rows(self, name: str) -> Rows:
         return [quality.quality(self.study.participants[name].sequence)]
 
-    def _look_rows(self, name: str) -> Rows:
-        for step, look in enumerate(
-            self.looks[name].tolist(), self.study.participants[name].sequence.first_step
-        ):
-            cells = (self.regions[look], None) if look >= 0 else (None, "lost" if look == LOST else "no face")
-            yield step / RATE_HZ, *cells
+    def _write_looks(self, path: Path) -> None:
+        """Millions of rows with few distinct cells, so each of those is made into CSV once."""
+        cells = [*((region, "") for region in self.regions), ("", "no face"), ("", "lost")]
+        ends = [csv_text(["", *pair], []) for pair in cells]  # NO_FACE and LOST count from the end
+        with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+            file.write(csv_text(["participant", "group", "time_s", "region", "missing"], []))
+            for name, person in self.study.participants.items():
+                start = csv_text([name, person.group, ""], []).removesuffix("\n")
+                steps = enumerate(self.looks[name].tolist(), person.sequence.first_step)
+                file.write("".join(f"{start}{step / RATE_HZ}{ends[look]}" for step, look in steps))
 
     def _region_rows(self, name: str) -> Rows:
         steps = self.steps_in[name]

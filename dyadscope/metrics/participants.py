@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from dyadscope.metrics.intervals import Estimate, estimate, person_weights
+from dyadscope.metrics.intervals import Estimate, Resamples
 from dyadscope.metrics.rates import count_outcomes, rates, ratio
 
 FIGURES = ("accuracy", "auc", "sensitivity", "specificity", "precision", "f1", "brier")
@@ -35,11 +35,17 @@ class Verdicts:
     @cached_property
     def scores(self) -> dict[str, Estimate]:
         """Each figure with its interval over people, and `majority`: the accuracy of a constant answer."""
-        weights = person_weights(self.person.tolist())
-        figures = rates(weights @ count_outcomes(self.is_case[:, None], self.probability[:, None] > 0.5))
-        figures["brier"] = ratio(weights @ (self.probability - self.is_case) ** 2, weights.sum(1))
-        figures["auc"] = self._auc(weights)
-        return {name: estimate(figures[name]) for name in (*FIGURES, "majority")}
+        resamples, said = Resamples(self.person), self.probability > 0.5
+        figures = rates(resamples.total(count_outcomes(self.is_case[:, None], said[:, None])))
+        errors = np.stack([(self.probability - self.is_case) ** 2, np.ones(len(said))], 1)
+        figures["brier"] = ratio(*resamples.total(errors).T)
+        figures["auc"] = self._auc(resamples.weights)
+        scores = {name: resamples.estimate(figures[name]) for name in (*FIGURES, "majority")}
+
+        cases, controls, named = (len(set(self.person[own])) for own in (self.is_case, ~self.is_case, said))
+        people = {"accuracy": cases + controls, "auc": min(cases, controls), "precision": named}
+        people |= {"sensitivity": cases, "specificity": controls, "f1": cases}
+        return scores | {name: _bounded(scores[name], count) for name, count in people.items()}
 
     def roc(self) -> tuple[np.ndarray, np.ndarray]:
         """False and true positive rates at each threshold, with all splits pooled."""
@@ -65,3 +71,11 @@ class Verdicts:
             won += (weights[:, cases] @ wins * weights[:, controls]).sum(1)
             pairs += weights[:, cases].sum(1) * weights[:, controls].sum(1)
         return ratio(won, pairs)
+
+
+def _bounded(figure: Estimate, people: int) -> Estimate:
+    """Every resample of a perfect score is perfect, so it gets Clopper and Pearson's bound, as 0 does."""
+    if figure.low != figure.high or figure.value not in (0, 1):
+        return figure
+    bound = 0.025 ** (1 / people)
+    return Estimate(1.0, bound, 1.0) if figure.value else Estimate(0.0, 0.0, 1 - bound)

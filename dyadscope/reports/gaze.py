@@ -10,10 +10,11 @@ from dyadscope.gaze.comparison import NETWORK, Comparison
 from dyadscope.gaze.quality import by_group, quality_notices
 from dyadscope.gaze.sequence import RATE_HZ
 from dyadscope.gaze.study import GazeStudy
-from dyadscope.reports.blocks import SIMULATED, Cell, Picture, Section, Table, show
-from dyadscope.reports.plotting import COLOURS, picture, training_curves
+from dyadscope.reports.blocks import INTERVALS, SIMULATED, Cell, Picture, Section, Table, show
+from dyadscope.reports.plotting import COLOURS, MAX_MARKS, picture, short, training_curves
 
 _CHANCE: dict[str, Any] = {"color": "0.6", "linestyle": ":", "linewidth": 1}
+_MOST_BARS = 30
 _FEW = 10  # people tested in a group
 _HEADINGS = {
     "accuracy": "accuracy",
@@ -37,16 +38,16 @@ def warnings(study: GazeStudy, comparisons: Sequence[Comparison]) -> list[str]:
                 f"(AUC {alone:.2f} against {auc.value:.2f}). The network's result may reflect that "
                 "difference between the groups, and not how they look."
             )
-        if not auc.low > 0.5:
+        if auc.low <= 0.5:
             texts.append(
                 f"These data do not show that the network tells {case.name} from {case.control} "
                 f"better than chance: its AUC is {show(auc, 2)}."
             )
         tested = [comparison.labels[person] for person in set(comparison.models[NETWORK].person)]
-        if min(sum(tested), len(tested) - sum(tested)) < _FEW:
+        if np.isnan(auc.low) or min(sum(tested), len(tested) - sum(tested)) < _FEW:
             texts.append(
                 f"Few people were tested: {sum(tested)} of {case.name} and {len(tested) - sum(tested)} of "
-                f"{case.control}. Intervals over so few are too narrow, and a high score may be luck."
+                f"{case.control}. With so few, a high score may be luck."
             )
     return texts + [SIMULATED] * study.simulated
 
@@ -64,7 +65,7 @@ def tables(comparison: Comparison) -> list[Table]:
     splits = "one split" if comparison.splits == 1 else f"{comparison.splits} splits"
     caption = (
         f"{case.name} ({cases} people) against {case.control} ({len(comparison.labels) - cases}): "
-        f"test people of {splits}, with 95 % intervals over people."
+        f"test people of {splits}. {INTERVALS}"
     )
     found = [Table(caption, ["model", *_HEADINGS.values()], rows, digits=2)]
     if comparison.shuffled:
@@ -103,8 +104,7 @@ def sections(
             [
                 f"“{NETWORK}” is the GRU with attention. The case group is positive. No person is on two "
                 "sides of a split, but people recur across splits, so the intervals resample people, not "
-                "tests. They do not cover the chance of another training sample, and have no width when "
-                "nobody was misjudged.",
+                "tests. They do not cover the chance of another training sample.",
                 "AUC ranks a case only against controls of the same split. Probabilities are calibrated on "
                 "validation people, for two groups of equal size. They are not a child's risk.",
                 "A row that ends in “alone” is a logistic regression on that one fact, on the same splits.",
@@ -120,15 +120,17 @@ def _curves(comparison: Comparison) -> Picture:
             style = {"linewidth": 2, "zorder": 3} if name == NETWORK else {"linewidth": 0.9}
             roc.plot(*verdicts.roc(), label=name, **style)
         for name in comparison.near_confounds[:2]:
-            roc.plot(*comparison.confounds[name].roc(), "--", label=f"{name} alone", linewidth=0.9)
+            roc.plot(*comparison.confounds[name].roc(), "--", label=f"{short(name)} alone", linewidth=0.9)
         roc.set(title="ROC", xlabel="1 − specificity", ylabel="sensitivity")
-        roc.legend(roc.lines, [line.get_label() for line in roc.lines], loc="lower right", fontsize=7)
+        roc.legend(loc="lower right", fontsize=7)
 
         said, observed, count = comparison.models[NETWORK].calibration()
         calibration.plot(said[count > 0], observed[count > 0], linewidth=1)
         calibration.scatter(said, observed, 200 * count / count.sum() + 5)
         calibration.set(
-            title="Calibration", xlabel="probability given", ylabel=f"share who are {comparison.case.name}"
+            title="Calibration",
+            xlabel="probability given",
+            ylabel=f"share who are {short(comparison.case.name)}",
         )
         for axes in (roc, calibration):
             axes.plot([0, 1], [0, 1], **_CHANCE)
@@ -164,7 +166,7 @@ def _people(comparison: Comparison) -> Picture:
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        for label in (0, 1):
+        for label, group in enumerate((case.control, case.name)):
             own = verdicts.is_case == label
             axes.plot(
                 place[person[own]],
@@ -173,18 +175,22 @@ def _people(comparison: Comparison) -> Picture:
                 markersize=4,
                 alpha=0.7,
                 color=COLOURS[label],
+                label=short(group),
+                rasterized=len(person) > MAX_MARKS,
             )
         axes.axhline(0.5, **_CHANCE)
-        axes.set(ylabel=f"probability of {case.name}", ylim=(-0.03, 1.03), xticks=[])
+        axes.set(ylabel=f"probability of {short(case.name)}", ylim=(-0.03, 1.03), xticks=[])
         if len(names) <= 80:
-            axes.set_xticks(place, names, rotation=90, fontsize=6)
-        axes.legend(axes.lines[:2], [case.control, case.name], loc="upper left")
+            axes.set_xticks(place, list(map(short, names)), rotation=90, fontsize=6)
+        axes.legend(loc="upper left")
 
     return picture("Each participant, with a mark for each split in which they were tested.", draw, (10, 2.6))
 
 
 def _attention(comparison: Comparison) -> Picture:
-    kinds = {kind: shares for kind, shares in comparison.attention_by_kind.items() if shares[1] > 0}
+    times = {kind: shares[1] for kind, shares in comparison.attention_by_kind.items() if shares[1] > 0}
+    commonest = sorted(times, key=lambda kind: -times[kind])[:_MOST_BARS]
+    kinds = {kind: comparison.attention_by_kind[kind] for kind in times if kind in commonest}
     weights = comparison.attention_by_position
 
     def draw(figure: Figure) -> None:
@@ -193,7 +199,7 @@ def _attention(comparison: Comparison) -> Picture:
         attended, spent = np.array(list(kinds.values())).T
         by_kind.bar(places - 0.2, attended, 0.4, label="attention")
         by_kind.bar(places + 0.2, spent, 0.4, label="time", color="0.7")
-        by_kind.set_xticks(places, list(kinds), rotation=90 if len(kinds) > 8 else 0)
+        by_kind.set_xticks(places, list(map(short, kinds)), rotation=90 if len(kinds) > 8 else 0)
         by_kind.set(ylabel="share")
         by_kind.legend()
         by_position.plot((np.arange(len(weights)) + 0.5) / RATE_HZ, weights)

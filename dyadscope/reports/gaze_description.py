@@ -1,6 +1,7 @@
 """The page of `dyadscope describe`: the paper's Figures 2 to 5, and the quality of each recording."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,9 +16,10 @@ from dyadscope.gaze.movement import shift_sizes
 from dyadscope.gaze.sequence import LOST, RATE_HZ
 from dyadscope.metrics.rates import defined_mean, ratio
 from dyadscope.reports.blocks import Cell, Picture, Section, Table
-from dyadscope.reports.plotting import COLOURS, picture
+from dyadscope.reports.plotting import COLOURS, MAX_MARKS, picture, short
 
 _MISSING = {"no face found": "#9ecae9", "gaze lost": "#f6c9a8"}  # in the order of NO_FACE and LOST
+_ONE_OF_MANY: dict[str, Any] = {"color": COLOURS[0], "alpha": 0.5, "linewidth": 0.8}
 _RASTER_COLUMNS = 5000
 _MOST_REGIONS = 30  # that a figure can name
 
@@ -83,17 +85,17 @@ def _raster(description: Description) -> Picture:
                 row[: len(shown[name][::every])] = palette[shown[name][::every]]
             extent = 0, steps / RATE_HZ, len(names) - 0.5, -0.5
             axes.imshow(image, aspect="auto", interpolation="none", extent=extent)
-            axes.set(ylabel=group, yticks=[])
+            axes.set(ylabel=short(group), yticks=[])
             if sum(sizes) <= 130:
-                axes.set_yticks(range(len(names)), names, fontsize=5)
+                axes.set_yticks(range(len(names)), list(map(short, names)), fontsize=5)
         panels[-1].set_xlabel("seconds")
-        handles = [Patch(facecolor=colour, edgecolor="0.5", label=kind) for kind, colour in legend]
+        handles = [Patch(facecolor=colour, edgecolor="0.5", label=short(kind)) for kind, colour in legend]
         figure.legend(handles=handles, loc="outside upper center", ncols=len(handles))
 
     return picture(
         f"{caption}, with a row for each participant. Grey is after the end.",
         draw,
-        (10, min(1.5 + 0.08 * sum(sizes), 12)),
+        (10, min(1.5 + 0.08 * sum(sizes), 12) + 0.2 * max(0, len(sizes) - 4)),
     )
 
 
@@ -106,9 +108,12 @@ def _histograms(description: Description) -> Picture:
             shares = ratio(steps, steps.sum(1, keepdims=True))
             axes.bar(range(len(drawn)), defined_mean(shares, 0), alpha=0.6)
             places = np.arange(len(drawn)) + np.linspace(-0.25, 0.25, len(names))[:, None]
-            axes.plot(places.ravel(), shares.ravel(), "k.", markersize=2)
+            axes.plot(places.ravel(), shares.ravel(), "k.", markersize=2, rasterized=shares.size > MAX_MARKS)
             axes.set_xticks(
-                range(len(drawn)), [description.regions[index] for index in drawn], rotation=45, ha="right"
+                range(len(drawn)),
+                [short(description.regions[index]) for index in drawn],
+                rotation=45,
+                ha="right",
             )
         figure.axes[0].set_ylabel(
             "share of usable time" if description.off_face is None else "share of time on the face"
@@ -120,7 +125,7 @@ def _histograms(description: Description) -> Picture:
 
 
 def _transitions(description: Description) -> Picture:
-    count = len(description.regions)
+    count, regions = len(description.regions), list(map(short, description.regions))
 
     def per_minute(names: list[str]) -> np.ndarray:
         moves = np.array([description.transitions[name] for name in names])
@@ -133,8 +138,8 @@ def _transitions(description: Description) -> Picture:
             image = axes.pcolormesh(
                 range(count), range(count), per_minute(names), vmin=0, vmax=highest, cmap="Blues"
             )
-            axes.set_xticks(range(count), description.regions, rotation=45, ha="right")
-            axes.set_yticks(range(count), description.regions)
+            axes.set_xticks(range(count), regions, rotation=45, ha="right")
+            axes.set_yticks(range(count), regions)
             axes.set(xlabel="to", ylim=(count - 0.5, -0.5))
         figure.axes[0].set_ylabel("from")
         figure.colorbar(image, ax=figure.axes, label="moves a minute")
@@ -148,7 +153,7 @@ def _entropy(description: Description) -> Picture:
     def draw(figure: Figure) -> None:
         for axes, names in _panels(figure, description):
             curves = np.array([description.entropy[name] for name in names])
-            axes.plot(range(1, LONGEST_WINDOW + 1), curves.T, color=COLOURS[0], alpha=0.5, linewidth=0.8)
+            axes.plot(range(1, LONGEST_WINDOW + 1), curves.T, **_ONE_OF_MANY)
             axes.set_xlabel("window, in steps of 0.2 s")
         figure.axes[0].set_ylabel("approximate entropy")
 
@@ -167,9 +172,7 @@ def _shifts(description: Description) -> Picture:
             for name in names:
                 movement = description.study.participants[name].sequence.movement
                 if movement is not None and len(sizes := (found := shift_sizes(movement))[found > 0]):
-                    axes.semilogy(
-                        quantiles, np.quantile(sizes, quantiles), color=COLOURS[0], alpha=0.5, linewidth=0.8
-                    )
+                    axes.semilogy(quantiles, np.quantile(sizes, quantiles), **_ONE_OF_MANY)
             axes.set_xlabel("share of steps")
         figure.axes[0].set_ylabel("shift, in the tracker's units")
         figure.axes[0].yaxis.set_major_formatter("{x:g}")
@@ -184,5 +187,5 @@ def _panels(figure: Figure, description: Description) -> Iterator[tuple[Axes, li
     """A panel for each group, with its participants."""
     panels = figure.subplots(1, len(description.groups), sharey=True, squeeze=False)[0]
     for axes, (group, names) in zip(panels, description.groups.items(), strict=True):
-        axes.set_title(group)
+        axes.set_title(short(group))
         yield axes, names

@@ -37,6 +37,14 @@ def outcome_of(run: Run, fold: Fold) -> dict[str, Any]:
         ):
             if tested.keys() != set(fold.split.test) or not all(0 <= one <= 1 for one in tested.values()):
                 raise ValueError("it does not hold a probability for each of this split's test people")
+        if not fold.permutation:
+            shares, weights = list(outcome["attention"]["kinds"].values()), outcome["attention"]["position"]
+            if (
+                np.shape(shares)[1:] != (2,)
+                or np.ndim(weights) != 1
+                or not np.max(shares) * np.max(weights) > 0
+            ):
+                raise ValueError("its attention cannot be right")
     return outcome
 
 

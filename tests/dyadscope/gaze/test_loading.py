@@ -104,3 +104,22 @@ def test_a_study_with_two_kinds_of_gaze_is_refused(cli, tmp_path):
 @pytest.mark.parametrize(("name", "people"), [("autism-gaze", 51), ("reading-gaze", 124)])
 def test_real_studies_load(reference, name, people):
     assert len(load_study(reference / "data" / name).participants) == people
+
+
+def test_regions_that_differ_by_a_slip_are_refused_and_na_is_told_of(tmp_path):
+    write_study(tmp_path, [("a", "TD"), ("b", "ASD")], settings="control: TD\ncases: [asd]", seconds=1)
+    write_looks(tmp_path / "gaze" / "a.csv", ["left eye", "NA", "A+", "A-", "1_11", "11_1"])
+    assert "NA is read as the name of a region" in load_study(tmp_path).notices[0]
+    write_looks(tmp_path / "gaze" / "b.csv", ["LeftEye"] * 5)
+    with pytest.raises(InputError, match=r"'left eye' \(in the gaze of a\) and 'lefteye'"):
+        load_study(tmp_path)
+
+
+def test_check_names_whom_no_case_takes_in_and_gaze_in_other_units(cli, tmp_path):
+    people = [(name, group, "female" if name == "asd0" else "F") for name, group in two_groups(5)]
+    settings = "control: TD\ncases: {ASD: {only: {sex: F}}}"
+    write_study(tmp_path, people, "participant,group,sex", settings, seconds=2, points=True)
+    write_rows(tmp_path / "gaze" / "td0.csv", "time_s,x,y", [(n / 50, 0.4 + n / 1e4, 0.5) for n in range(99)])
+    printed = cli("check", tmp_path)
+    assert "takes in asd0." in printed.err and "another scale for td0." in printed.err
+    assert "Covariates, checked as confounds: sex." in printed.out

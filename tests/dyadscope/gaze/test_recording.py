@@ -137,3 +137,11 @@ def test_an_alignment_that_cannot_be_right_is_refused(plain, name, text, message
     (plain / name).write_text(text) if text else (plain / name).unlink()
     with pytest.raises(InputError, match=message):
         sequence_of(plain)
+
+
+def test_calibration_points_that_name_someone_else_are_not_used(plain):
+    header, *rows = (plain / "calibration.csv").read_text().splitlines()
+    others = [f"p2,{x},{y},{x},{y}" for x in (0, 900) for y in (0, 900)]
+    lines = [f"participant,{header}", *(f"P1,{row}" for row in rows), *others]
+    (plain / "calibration.csv").write_text("\n".join(lines))
+    assert named(sequence_of(plain))[2:] == SCRIPT[2:]

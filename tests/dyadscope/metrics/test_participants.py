@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from dyadscope.metrics.participants import Verdicts
@@ -29,6 +30,12 @@ def test_testing_the_same_people_again_narrows_no_interval():
     for name in ("accuracy", "auc"):
         assert once[name].low < once[name].value < once[name].high
         assert often[name] == pytest.approx(once[name])
+
+
+def test_a_perfect_score_has_the_exact_interval_for_that_many_people():
+    scores = Verdicts.of_splits([{name: float(label) for name, label in LABELS.items()}] * 3, LABELS).scores
+    for name, people in (("accuracy", 30), ("sensitivity", 15), ("auc", 15)):
+        assert scores[name][1:] == pytest.approx(binomtest(people, people).proportion_ci())
 
 
 def test_figures_with_no_case_are_undefined():

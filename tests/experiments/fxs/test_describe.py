@@ -1,3 +1,7 @@
+import base64
+import re
+from xml.etree import ElementTree
+
 from gaze_faces import write_interview
 from gaze_studies import rows_of, two_groups, write_rows, write_study
 
@@ -35,3 +39,25 @@ def test_a_study_of_points_gets_its_quality_and_other_folders_are_left_alone(cli
     assert [path.name for path in (tmp_path / "out").glob("*.csv")] == ["quality.csv"]
     assert "has no regions" in (tmp_path / "out" / "report.html").read_text()
     assert "not a description" in cli("describe", study, "--out", study, status=2).err
+
+
+def test_another_labs_names_stay_text_and_inside_the_folder(cli, tmp_path):
+    study, out = tmp_path / "study", tmp_path / "deep" / "out"
+    names = {"a／..／..／..／x": "$\\frac{$", "Zoë": "_a\x0b</text><script>"}  # the first folds to a path
+    for name in names:
+        write_interview(study, name, ["nose"] * 5)
+    write_rows(
+        study / "participants.csv",
+        "participant,group",
+        zip(["a/../../../x", "Zoë"], names.values(), strict=True),
+    )
+    (study / "study.yaml").write_text("control: $\\frac{$\nvideo_size: [640, 480]")
+    cli("describe", study, "--out", out, "--frames", 1)
+    assert sorted(path.name for path in tmp_path.rglob("*.jpg")) == ["Zoë.jpg", "a%2F..%2F..%2F..%2Fx.jpg"]
+    page = (out / "report.html").read_text()
+    assert "<script>" not in page
+    for picture in re.findall('base64,([^"]+)', page):
+        assert "$\\frac{$" in "".join(ElementTree.fromstring(base64.b64decode(picture)).itertext())
+
+    cli("describe", study, "--out", out, "--frames", 0)
+    assert not list(out.rglob("*.jpg"))

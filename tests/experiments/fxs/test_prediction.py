@@ -1,6 +1,8 @@
 import shutil
 import subprocess
 import sys
+from functools import reduce
+from operator import getitem
 
 import numpy as np
 import pytest
@@ -121,3 +123,31 @@ def test_predict_and_check_leave_lightning_and_torch_unloaded():
         "import experiments.fxs.prediction; assert 'lightning' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [
+        ("network.hidden", 10**6),
+        ("network.layers", 10**9),
+        ("window_steps", 10**9),
+        ("vote", "loudest"),
+        ("setup", {"radius": 5}),
+        ("eligibility.inputs", ["__class__"]),
+        ("eligibility.least_seconds", None),
+        ("cases", []),
+        ("cases.0.case.only", {"sex": 1}),
+        ("cases.0.fits.0.name", "../x"),
+        ("cases.0.fits.0.slope", -1),
+        ("cases.0.fits.0.encoding.regions", list(map(str, range(10**4)))),
+        ("cases.0.fits.0.encoding.scale", [0]),
+    ],
+)
+def test_a_run_with_forged_values_gets_a_message(cli, study, run, tmp_path, place, value):
+    forged = Run(shutil.copytree(run, tmp_path / "forged"))
+    manifest = forged.manifest
+    *steps, last = (int(step) if step.isdecimal() else step for step in place.split("."))
+    reduce(getitem, steps, manifest["predictor"])[last] = value
+    forged.write_manifest(manifest)
+    printed = cli("predict", forged.folder, study / "gaze/td0.csv", "--out", tmp_path / "out.csv", status=2)
+    assert "forged" in printed.err and not (tmp_path / "out.csv").exists()

@@ -9,6 +9,7 @@ from gaze_studies import QUICK, rows_of, two_groups, weights_of, write_looks, wr
 from sklearn.metrics import roc_auc_score
 
 from dyadscope.gaze.simulation import simulate
+from dyadscope.runs import Run
 from experiments.config import Config
 from experiments.fxs.task import TASK
 from lightning_modules.classifier import GazeClassifier
@@ -177,3 +178,19 @@ def test_a_preset_trains_and_its_run_predicts_after_a_move(train, cli, tmp_path)
     cli("predict", moved, *files, "--out", tmp_path / "new.csv")
     predicted = [float(row["probability"]) for row in rows_of(tmp_path / "new.csv")]
     assert predicted == pytest.approx([float(row["probability"]) for row in tested], abs=0.01)
+
+
+def test_names_stay_text_few_people_are_told_of_and_a_changed_outcome_is_refused(train, tmp_path):
+    group = "=../$\\frac{$<b>"
+    people = [(name, "TD" if own == "TD" else group) for name, own in two_groups(4)]
+    run = train(write_study(tmp_path / "study", people, seconds=4))
+    assert [path.name for path in (run / "fits").iterdir()] == ["case-0-split-0"]
+    assert rows_of(run / "splits.csv")[0]["case"] == f"'{group}"
+    assert "<b>" not in (run / "report.html").read_text()
+    assert f"Few people were tested: 1 of {group} and 1 of TD" in train.printed.out
+
+    Run(run).write_manifest({key: value for key, value in Run(run).manifest.items() if key != "predictor"})
+    path = run / "fits/case-0-split-0/outcome.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"models": {"rnn": {}}}))
+    train(tmp_path / "study", status=2)
+    assert "outcome.json is damaged" in train.printed.err
