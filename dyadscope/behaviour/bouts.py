@@ -10,6 +10,7 @@ import numpy as np
 from dyadscope.behaviour.detection import Decoding, detect
 from dyadscope.behaviour.events import Events
 from dyadscope.behaviour.outputs import StepOutputs
+from dyadscope.codes.precodes import Scheme
 from dyadscope.spans import covers, index_ranges, lengths, means_within, runs
 
 # Bouts are drawn on a grid this many times finer than the steps.
@@ -34,13 +35,19 @@ class Coder:
     points: frozenset[str] = frozenset()
     rivals: dict[str, list[str]] = field(default_factory=dict)  # what each behaviour cannot overlap
 
+    @property
+    def scheme(self) -> Scheme:
+        return Scheme(list(self.thresholds), self.points, self.rivals)
+
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"decoding": vars(self.decoding), "points": sorted(self.points)}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         decoding, points = Decoding(**stored["decoding"]), frozenset(stored["points"])
-        return cls(decoding, stored["thresholds"], points, stored["rivals"])
+        thresholds = {label: float(value) for label, value in stored["thresholds"].items()}
+        rivals = {label: list(map(str, others)) for label, others in stored["rivals"].items()}
+        return cls(decoding, thresholds, points, rivals)
 
     @staticmethod
     def mean(coders: Sequence["Coder"]) -> "Coder":

@@ -13,7 +13,7 @@ from dyadscope.behaviour.events import Events
 from dyadscope.behaviour.outputs import StepOutputs
 from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.metrics.ap import HIT, MISS, match
-from dyadscope.metrics.intervals import person_weights
+from dyadscope.metrics.intervals import Resamples
 from dyadscope.metrics.rates import rates, ratio
 from dyadscope.spans import covers, lengths, merge, seconds_within
 
@@ -62,11 +62,10 @@ def tune_thresholds(
             counts[label].append(table)
 
     events = Counter(label for item in validation for label in item.coding.coded_events().labels.tolist())
-    weights, thresholds = person_weights([item.person for item in validation]), dict(coder.thresholds)
+    resamples, thresholds = Resamples([item.person for item in validation]), dict(coder.thresholds)
     for label in counts.keys() & events.keys():
-        merit = _merit(
-            np.tensordot(weights, counts[label], 1), label in coder.points
-        )  # (resamples, candidates)
+        totals = resamples.total(np.array(counts[label]))
+        merit = _merit(totals, label in coder.points)  # (resamples, candidates)
         shortfall = merit[:, [merit[0].argmax()]] - merit
         as_good = shortfall[0] <= 2 * shortfall.std(axis=0) + _EVENT_NOISE / events[label] ** 0.5
         thresholds[label] = float(min(CANDIDATES[as_good], key=lambda value: abs(value - DEFAULT_THRESHOLD)))

@@ -50,7 +50,9 @@ def fit_split(
         if protocol.refit and not training.config.config.trainer.fast_dev_run:
             epochs, name = math.ceil(protocol.refit * len(training.history(name))), f"{name}-refit"
             everyone = _data(training, name, {"train": sides["train"] + sides["val"]}, group)
-            module = training.fit(name, partial(_copy, module), everyone, max_epochs=epochs, limit_val_batches=0)
+            module = training.fit(
+                name, partial(_copy, module), everyone, max_epochs=epochs, limit_val_batches=0
+            )
             fits.append(name)
         on_test.append(_outputs(training, module, data, "test"))
         models.append({"name": name, "behaviours": group, "architecture": module.architecture})

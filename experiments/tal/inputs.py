@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dyadscope.behaviour.events import Coding, Events
-from dyadscope.behaviour.loading import load_study
+from dyadscope.behaviour.loading import load_inputs
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import Problems, require
 from dyadscope.features.cache import default_cache
@@ -27,7 +27,7 @@ def read_inputs(predictor: Predictor, inputs: Sequence[Path], cache: Path | None
     sources: dict[Path | None, list[Recording]] = {}
     for path in inputs:
         with problems.collect():
-            found = load_study(path).recordings if path.is_dir() else [_loose(predictor, path)]
+            found = load_inputs(path).recordings if path.is_dir() else [_loose(predictor, path)]
             sources.setdefault(path if path.is_dir() else None, []).extend(found)
     problems.errors += [
         f"{count} inputs are named {name}. Rename them, or predict them separately."
@@ -73,7 +73,7 @@ def _grid_of(predictor: Predictor, path: Path) -> TimeGrid:
 def _with_features(
     predictor: Predictor, recordings: Sequence[Recording], root: Path | None, cache: Path | None
 ) -> Sequence[Recording]:
-    made_with = predictor.stored["features"]
+    made_with = predictor.made_with
     for path in (path for item in recordings if item.features for path in item.features.paths):
         require_same_features(path, made_with)
     if not (lacking := [item.name for item in recordings if not item.features]):

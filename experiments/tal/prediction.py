@@ -3,11 +3,13 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
+from dyadscope.behaviour.bouts import Prediction
 from dyadscope.behaviour.delivery import Delivery
-from dyadscope.codes.precodes import Scheme
+from dyadscope.behaviour.study import Recording
 from dyadscope.reports.blocks import SIMULATED
 from dyadscope.runs import Run
 from experiments.tal.inputs import read_inputs
@@ -20,11 +22,21 @@ def predict(run: Run, inputs: Sequence[Path], out: Path, cache: Path | None = No
     delivery, predictor = Delivery(out), Predictor(run)
     recordings = read_inputs(predictor, inputs, cache)
     delivery.require_free([item.name for item in recordings])
-    if predictor.stored["simulated"]:
-        log.warning(SIMULATED)
-    predictions = {item.name: predictor(item) for item in tqdm(recordings, unit="recording", delay=2)}
-    coder = predictor.coder
-    written = delivery.write(
-        recordings, predictions, Scheme(list(coder.thresholds), coder.points, coder.rivals)
-    )
+    written = delivery.write(recordings, _predictions(predictor, recordings), predictor.coder.scheme)
     log.info("\n".join(f"Wrote {path}." for path in written))
+
+
+def rows(run: Run, inputs: Sequence[Path], cache: Path | None = None) -> list[dict[str, Any]]:
+    """The final bouts, on each recording's own clock."""
+    predictor = Predictor(run)
+    return [
+        {"recording": name, "label": label, "start_s": start, "end_s": end, "score": score}
+        for name, prediction in _predictions(predictor, read_inputs(predictor, inputs, cache)).items()
+        for label, start, end, score in prediction.bouts.rows()
+    ]
+
+
+def _predictions(predictor: Predictor, recordings: Sequence[Recording]) -> dict[str, Prediction]:
+    if predictor.simulated:
+        log.warning(SIMULATED)
+    return {item.name: predictor(item) for item in tqdm(recordings, unit="recording", delay=2)}

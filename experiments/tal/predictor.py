@@ -1,5 +1,7 @@
 """A finished behaviour run, ready to code new recordings. It needs neither Lightning nor the study."""
 
+from typing import Any
+
 import numpy as np
 import torch
 
@@ -8,25 +10,34 @@ from dyadscope.behaviour.outputs import StepOutputs, combine
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import require
 from dyadscope.hardware import best_device
-from dyadscope.runs import Run
+from dyadscope.runs import Run, reading
 from dyadscope.timegrid import TimeGrid
-from experiments.tal.protocol import STEP_RATIO
+from experiments.tal.protocol import MOST_POOLED, STEP_RATIO
+from lightning_modules.networks.heads import Network
 from lightning_modules.networks.localizers import build_network, step_values
-from lightning_modules.networks.weights import load_weights
+from lightning_modules.networks.weights import load_network
 
 
 class Predictor:
     def __init__(self, run: Run) -> None:
-        self.stored = run.manifest["predictor"]
-        self.coder = Coder.from_json(self.stored["coder"])
-        self.grids = [TimeGrid(**grid) for grid in self.stored["grids"]]  # the commonest first
-        self.channels: int = self.stored["models"][0]["architecture"]["channels"]
-        self.device = best_device()
-        self.networks = []
-        for model in self.stored["models"]:
-            network = build_network(**model["architecture"])
-            load_weights(network, run.checkpoint(model["name"]))
-            self.networks.append((tuple(model["behaviours"]), network.to(self.device).eval()))
+        """The run may be someone else's, so all that it says is tried here, before any long work."""
+        stored, self.device = run.manifest["predictor"], best_device()
+        with reading(run.folder):
+            self.simulated, self.made_with = stored["simulated"], stored["features"]
+            self.coder, self.pool = Coder.from_json(stored["coder"]), stored["pool"]
+            self.grids = [TimeGrid(**grid) for grid in stored["grids"]]  # the commonest first
+            self.channels: int = stored["models"][0]["architecture"]["channels"]
+            if not (isinstance(self.pool, int) and 1 <= self.pool <= MOST_POOLED):
+                raise ValueError("pool")
+            self.networks = [
+                (tuple(model["behaviours"]), _network(run, model).to(self.device))
+                for model in stored["models"]
+            ]
+            grid = self.grids[0].pooled(self.pool)
+            trial = self._outputs(np.zeros((2, self.channels), np.float32), grid, grid.duration(2))
+            if set(trial.behaviours) != self.coder.thresholds.keys():
+                raise ValueError("behaviours")
+            self.coder.predict(trial)
 
     def check(self, recording: Recording) -> None:
         """Refuse features that are not like those of training."""
@@ -44,11 +55,19 @@ class Predictor:
         _ = features.checksum  # refuses NaN
 
     def __call__(self, recording: Recording) -> Prediction:
-        features = recording.stored.pooled(self.stored["pool"])
-        values = torch.from_numpy(features.read())[None].to(self.device).float()
+        features = recording.stored.pooled(self.pool)
+        return self.coder.predict(self._outputs(features.read(), features.grid, recording.duration))
+
+    def _outputs(self, features: np.ndarray, grid: TimeGrid, duration: float) -> StepOutputs:
+        values = torch.from_numpy(features)[None].to(self.device).float()
         mask = torch.ones(values.shape[:2], dtype=torch.bool, device=self.device)
-        outputs = [
-            StepOutputs(behaviours, features.grid, recording.duration, step_values(network, values, mask)[0])
-            for behaviours, network in self.networks
-        ]
-        return self.coder.predict(combine(outputs))
+        return combine(
+            [
+                StepOutputs(behaviours, grid, duration, step_values(network, values, mask)[0])
+                for behaviours, network in self.networks
+            ]
+        )
+
+
+def _network(run: Run, model: dict[str, Any]) -> Network:
+    return load_network(lambda: build_network(**model["architecture"]), run.checkpoint(model["name"])).eval()

@@ -12,6 +12,7 @@ from dyadscope.splits import Split
 
 # One network learns one length of step. Frame rates such as 25 and 30 may share it; 30 and 60 may not.
 STEP_RATIO = 1.25
+MOST_POOLED = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +61,7 @@ class Protocol:
     def pool(self, study: BehaviourStudy) -> int:
         """How many stored steps make one of the model's."""
         stride = np.median([item.stored.grid.stride for item in study.recordings])
-        return max(1, round((self.step_frames or 0) / stride))
+        return int(np.clip(round((self.step_frames or 0) / stride), 1, MOST_POOLED))
 
     def regrid(self, study: BehaviourStudy) -> BehaviourStudy:
         """The study on the model's steps."""

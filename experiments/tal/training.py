@@ -16,7 +16,7 @@ from dyadscope.errors import require
 from dyadscope.features.cache import default_cache
 from dyadscope.features.extraction import with_features
 from dyadscope.features.settings import ExtractSettings
-from dyadscope.features.signature import Signature, signature
+from dyadscope.features.signature import Signature, shared_signature, signature
 from dyadscope.reports.behaviour import BehaviourReport, Tested
 from dyadscope.reports.blocks import SIMULATED
 from dyadscope.runs import Run
@@ -44,17 +44,19 @@ def train(config: Config) -> Run:
         ]
         if not training.is_first:
             return None
-        _write_tables(training.run, splits, folds)
-        return _results(training, study, folds, _predictor(stored, protocol, folds) | {"features": made_with})
+        coder = Coder.mean([fold.coder for fold in folds])
+        _write_tables(training.run, splits, folds, coder)
+        predictor = _predictor(stored, protocol, folds) | {"coder": coder.to_json(), "features": made_with}
+        return _results(training, study, folds, predictor)
 
     return conduct(config, fingerprint(stored), work)
 
 
 def _with_features(study: BehaviourStudy, config: Config) -> tuple[BehaviourStudy, Signature | None]:
-    """The study with features, and how they were made if they are extracted here."""
+    """The study with features, and how they were made if that is known."""
     lacking = [item.name for item in study.recordings if not item.features]
     if not lacking:
-        return study, None
+        return study, shared_signature([path for item in study.recordings for path in item.stored.paths])
     require(
         len(lacking) == len(study.recordings),
         f"{study.root}: some recordings have features, but not {', '.join(lacking)}. "
@@ -65,13 +67,14 @@ def _with_features(study: BehaviourStudy, config: Config) -> tuple[BehaviourStud
     return replace(study, recordings=with_features(study.recordings, settings, cache)), signature(settings)
 
 
-def _write_tables(run: Run, splits: list[Split], folds: list[Fitted]) -> None:
+def _write_tables(run: Run, splits: list[Split], folds: list[Fitted], coder: Coder) -> None:
     roles = [(number, *row) for number, split in enumerate(splits, 1) for row in split.roles().items()]
     write_csv(run.folder / "splits.csv", ["split", "person", "role"], roles)
     tested = {name: prediction for fold in folds for name, prediction in fold.test.items()}
     write_results(run.folder / "predictions.json", {name: one.detections for name, one in tested.items()})
     recordings = [item for fold in folds for item in fold.sides["test"]]
-    write_bouts(run.folder / "predictions.csv", recordings, {name: one.bouts for name, one in tested.items()})
+    bouts = {name: one.bouts for name, one in tested.items()}
+    write_bouts(run.folder / "predictions.csv", recordings, bouts, coder.scheme)
 
 
 def _results(
@@ -99,5 +102,4 @@ def _predictor(stored: BehaviourStudy, protocol: Protocol, folds: list[Fitted]) 
         "grids": [asdict(grid) for grid, _ in grids.most_common()],
         "pool": protocol.pool(stored),
         "models": [model for fold in folds for model in fold.models],
-        "coder": Coder.mean([fold.coder for fold in folds]).to_json(),
     }

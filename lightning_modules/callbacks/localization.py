@@ -10,7 +10,7 @@ from torchmetrics import Metric
 from torchmetrics.classification import BinaryStatScores
 
 from dyadscope.behaviour.bouts import Coder
-from dyadscope.behaviour.evaluation import step_truth
+from dyadscope.behaviour.evaluation import judged_steps
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.outputs import StepOutputs
 from dyadscope.behaviour.study import Recording
@@ -97,8 +97,8 @@ class LocalizationMetrics(CollectOutputs):
         for name, outputs in self.outputs.items():
             recording, prediction = self.recordings[name], self.coder.predict(outputs)
             ap.update(name, recording.coding, prediction.detections)
-            truth, coded = step_truth(recording, self.behaviours)
-            for table, label, true in zip(tables, self.behaviours, truth, strict=True):
+            judged = judged_steps(recording, self.behaviours)
+            for table, label, true, coded in zip(tables, self.behaviours, *judged, strict=True):
                 if coded.any():
                     table.update(
                         torch.from_numpy(prediction.steps[label][coded]), torch.from_numpy(true[coded])
