@@ -105,4 +105,5 @@ class Coding:
         ends = np.where(before % 2, edges[before - 1], ends)
         points = self.events.is_point
         kept = np.where(points, ~covers(self.ignore, self.events.spans[:, 0]), starts < ends)
-        return replace(self.events, spans=np.column_stack([starts, ends]))[kept]
+        spans = np.where(points[:, None], self.events.spans, np.column_stack([starts, ends]))
+        return replace(self.events, spans=spans)[kept]

@@ -22,4 +22,4 @@ def main(args: list[str]) -> None:
     options = parser.parse_args(args)
     for note in draft_study(options.folder, column_map(options)):
         log.warning(f"notice: {note}")
-    print(f"Drafted {options.folder}. Edit its recordings.csv and study.yaml, then run `dyadscope check`.")
+    print(f"Edit recordings.csv and study.yaml in {options.folder}, then run `dyadscope check`.")
