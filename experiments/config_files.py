@@ -3,6 +3,7 @@
 What the user types is trusted. A file may not load code, read the environment or choose where to write.
 """
 
+import json
 import logging
 import math
 import re
@@ -14,7 +15,7 @@ from typing import Any, ClassVar
 import yaml
 
 from dyadscope.errors import InputError, require, suggest
-from dyadscope.text import parse_yaml, read_yaml
+from dyadscope.text import parse_yaml, read_json, read_yaml
 
 log = logging.getLogger("dyadscope")
 
@@ -57,7 +58,10 @@ class ConfigFiles:
         """`given` is a path, or the settings themselves in braces, which is how a sweep hands them on."""
         inline = given.lstrip().startswith("{")
         source = "The settings given to --config" if inline else given
-        document = (parse_yaml(given, source) if inline else read_yaml(Path(given))) or {}
+        if given.lower().endswith(".json"):  # which, unlike YAML, may be indented with tabs
+            document = parse_yaml(json.dumps(read_json(Path(given)), ensure_ascii=False), source) or {}
+        else:
+            document = (parse_yaml(given, source) if inline else read_yaml(Path(given))) or {}
         require(isinstance(document, dict), f"{source}: write the settings as `key: value` lines.")
         settings = list(self._settings({group: document} if group else document, source))
         self.sources |= {key: source for key, _ in settings}
@@ -70,7 +74,7 @@ class ConfigFiles:
 
     def _settings(self, tree: dict[str, Any], source: str, prefix: str = "") -> Iterator[tuple[str, Any]]:
         for name, value in tree.items():
-            key, value = prefix + name.strip(), "null" if value in ("", "~") else value
+            key, value = prefix + name.strip(), _with_nulls(value)
             if key in self.keys or re.match(f"({'|'.join(_HARMLESS)})[.+]", key):
                 yield key, value
             elif any(known.startswith(f"{key}.") for known in self.keys):
@@ -79,7 +83,8 @@ class ConfigFiles:
                     raise InputError(f"{source}: write the settings of {key} as indented `key: value` lines.")
                 yield from self._settings(own, source, f"{key}.")
             else:
-                raise InputError(f"{source}: there is no setting {key!r}. {suggest(key, self.keys)}")
+                names = {*self.keys, *(known.partition(".")[0] for known in self.keys)}
+                raise InputError(f"{source}: there is no setting {key!r}. {suggest(key, names)}")
 
     def _admits(self, key: str, value: Any, source: str) -> bool:
         text, remedy = _text(value), f"If you wrote the file, or have read it and trust it, add {TRUST}."
@@ -107,6 +112,12 @@ class ConfigFiles:
             + remedy,
         )
         return True
+
+
+def _with_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_nulls(item) for key, item in value.items()}
+    return list(map(_with_nulls, value)) if isinstance(value, list) else value or "null"
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
+from typing import Any
 
 INTERRUPTED = 130
 _GRACE_S = 3  # to tidy up after Ctrl-C
@@ -65,6 +66,23 @@ def ended_by_ctrl_c() -> Iterator[None]:
 
 
 @contextmanager
+def callers_signals() -> Iterator[None]:
+    """Undo Lightning, which turns Ctrl-C into an exit and then ignores it for good."""
+    numbers = [one for one in signal.Signals if one.name in ("SIGINT", "SIGTERM", "SIGUSR1")]
+    handlers = {number: signal.getsignal(number) for number in numbers}
+    try:
+        yield
+    except SystemExit as stop:
+        if isinstance(stop.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        for number, handler in handlers.items():
+            if handler is not None and signal.getsignal(number) != handler:
+                signal.signal(number, handler)
+
+
+@contextmanager
 def deaf_children() -> Iterator[None]:
     """Processes started in the block never hear Ctrl-C, not even while they import. End them yourself."""
     if sys.platform == "win32":
@@ -106,6 +124,12 @@ def end_with_launcher() -> None:
             time.sleep(0.1)
         os._exit(1)
 
+    def tell_late(*error: Any) -> None:
+        """An error that only follows from the launcher's own end is not worth telling."""
+        time.sleep(_GRACE_S + 1)
+        sys.__excepthook__(*error)
+
     if (launcher := os.environ.pop(_LAUNCHER, None)) and sys.platform != "win32":
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        sys.excepthook = tell_late
         threading.Thread(target=watch, args=[launcher], daemon=True).start()

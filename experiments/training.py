@@ -27,7 +27,7 @@ from dyadscope.runs import CONFIG, Run
 from dyadscope.storage import write_json, write_text
 from dyadscope.text import read_text
 from experiments.config import Config
-from experiments.stopping import launching
+from experiments.stopping import callers_signals, launching
 from experiments.tracking.session import tracked
 from experiments.trial import agent_folder, under_agent
 from lightning_modules.callbacks.fitting import (
@@ -136,7 +136,7 @@ def conduct(config: Config, fingerprint: str, work: Callable[[Training], Results
     `fingerprint` stands for the study's content. Only the first process needs to return results.
     """
     identity = config.identity() | {"the study's content": fingerprint}
-    with quiet_lightning(), ExitStack() as stack:
+    with quiet_lightning(), callers_signals(), ExitStack() as stack:
         fabric = _launch(config)
         run = Run(_folder(config, identity))
         state: bool | InputError | OSError = False

@@ -11,6 +11,7 @@ from dyadscope.features.streams.catalogue import STREAMS
 from dyadscope.features.weights import FOLDER_VARIABLE
 from dyadscope.storage import sha256
 from dyadscope.text import read_json
+from dyadscope.timegrid import TimeGrid
 
 FORMAT = 1  # raised whenever the same video, settings and weights would give other values
 
@@ -85,6 +86,12 @@ def signature_beside(path: Path) -> Signature | None:
         return None
     require(_has_recipes(found), f"{record} is damaged. Extract its video again.")
     return found
+
+
+def grid_beside(path: Path) -> TimeGrid | None:
+    """The clock that `extract` recorded for a .npy, which need not be the video's frame rate."""
+    record = signature_beside(path)
+    return stated_settings(record, path.with_suffix(".json")).grid if record else None
 
 
 def _has_recipes(found: Any) -> bool:

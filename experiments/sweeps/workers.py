@@ -137,5 +137,6 @@ def _error(status: int, log: Path, earlier_bytes: int) -> str:
     text = log.read_bytes()[earlier_bytes:].decode(errors="replace").strip()
     _, ours, message = text.rpartition("dyadscope: ")
     if status != 2 and "Traceback" not in text:  # the log may have had no room for the message
-        raise OSError(message if ours else f"{log} was cut short. Make room, and repeat the command.")
+        whole = ours and message.endswith(".")
+        raise OSError(message if whole else f"{log} was cut short. Make room, and repeat the command.")
     return " ".join((message if ours else text.rpartition("\n")[2]).split()) or f"Exit status {status}."

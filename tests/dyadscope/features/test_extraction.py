@@ -7,7 +7,9 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,6 +22,9 @@ from dyadscope.features import scheduling
 from dyadscope.features.extraction import Source, default_cache, extract
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import settings_of, signature
+from dyadscope.features.streams.base import Batches, Stream
+from dyadscope.features.streams.catalogue import STREAMS, Kind
+from dyadscope.storage import sha256
 
 FACE = ExtractSettings(streams=("face",))
 
@@ -156,6 +161,45 @@ def test_a_read_only_study_is_cached_elsewhere(tmp_path):
     assert default_cache(tmp_path) == tmp_path / "cache"
     tmp_path.chmod(0o555)
     assert default_cache(tmp_path) == default_cache(None) != tmp_path / "cache"
+
+
+def test_a_read_only_cache_serves_what_it_has_and_is_not_touched(tmp_path, passes, monkeypatch):
+    monkeypatch.setattr("dyadscope.features.cache.user_cache_path", lambda name: tmp_path / "user")
+    old, new, cache = video(tmp_path / "old.mp4"), video(tmp_path / "new.mp4", 30), tmp_path / "cache"
+    extract([old], FACE, cache)
+    cache.chmod(0o555)
+    before = set(cache.rglob("*"))
+    for _ in range(2):
+        found = extract([old, new], FACE, cache)
+    assert [one.paths[0].relative_to(tmp_path).parts[0] for one in found] == ["cache", "user"]
+    assert set(cache.rglob("*")) == before and len(passes) == 2
+
+
+@pytest.mark.parametrize("link", ["cache", "cache/videos", "cache/features", "entry", "lock"])
+def test_nothing_is_written_through_a_link_in_a_studys_cache(tmp_path, monkeypatch, link):
+    monkeypatch.setattr("dyadscope.features.cache.user_cache_path", lambda name: tmp_path / "user")
+    source, study, outside = video(tmp_path / "a.mp4"), tmp_path / "study", tmp_path / "outside"
+    entry = f"cache/features/{sha256(source.video)[:16]}"
+    path = study / {"entry": entry, "lock": f"{entry}/.lock"}.get(link, link)
+    path.parent.mkdir(parents=True)
+    outside.mkdir()
+    path.symlink_to(outside / "file" if link == "lock" else outside)
+    with nullcontext() if link in ("cache", "lock") else pytest.raises(InputError, match="through a link"):
+        extract([source], FACE, default_cache(study))
+    assert not list(outside.iterdir())
+
+
+class Brightness(Stream):
+    def open(self, job):
+        return Batches(job, (16, 16), self.settings.step, lambda frames: torch.tensor([[np.mean(frames)]]))
+
+
+def test_a_new_stream_needs_only_its_line_in_the_catalogue(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "own_streams", SimpleNamespace(Brightness=Brightness))
+    monkeypatch.setitem(STREAMS, "brightness", Kind("own_streams:Brightness", (), lambda _: []))
+    source = Source(write_video(tmp_path / "a.mp4", [np.full((96, 160, 3), 100, np.uint8)] * 20))
+    (features,) = extract([source], ExtractSettings(streams="face,brightness"), tmp_path)
+    assert features.channels == 30 and features.read()[:, -1] == pytest.approx([100] * 3, abs=3)
 
 
 def test_a_signature_gives_back_its_settings_only_with_the_same_weights(models, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """The downloader only ever meets a server on loopback."""
 
 import hashlib
+import json
 import shutil
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
@@ -89,3 +90,24 @@ def test_an_encoder_is_never_completed_with_random_weights(models, tmp_path):
     shutil.copy(source / "config.json", tmp_path)
     with pytest.raises(InputError, match="has no weights for"):
         hub.load_model(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"auto_map": {"AutoModel": "code.Model"}},
+        {"transformers_weights": "adapter_model.bin"},
+        {"vision_config": {"_attn_implementation_internal": "someone/kernel"}},
+    ],
+)
+def test_an_encoder_that_asks_for_code_is_refused(tmp_path, settings):
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "dinov2"} | settings))
+    with pytest.raises(InputError, match="asks to load code"):
+        hub.load_model(tmp_path)
+
+
+def test_a_model_that_a_run_names_is_not_downloaded(monkeypatch):
+    monkeypatch.delenv("DYADSCOPE_MODELS")
+    monkeypatch.setattr(hub, "download", lambda name: pytest.fail("downloaded"))
+    with pytest.raises(InputError, match="hf download no-one/nothing"):
+        hub.model_files("no-one/nothing")

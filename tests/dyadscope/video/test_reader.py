@@ -208,9 +208,13 @@ def test_neither_longer_sound_nor_its_padding_changes_the_clock(tmp_path, name):
 def test_other_files_are_refused(tmp_path):
     write_video(tmp_path / "other.ts", FRAMES)
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile other.ts\n")
+    for name in ("hls.mp4", "hls.m3u8"):
+        (tmp_path / name).write_text(
+            "#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXTINF:6,\nother.ts\n#EXT-X-ENDLIST\n"
+        )
     (tmp_path / "empty.mp4").touch()
-    for name, message in [("list.mp4", "not a video"), ("empty.mp4", "not a video"), ("no.mp4", "missing")]:
-        with pytest.raises(InputError, match=message):
+    for name in ("list.mp4", "hls.mp4", "hls.m3u8", "empty.mp4", "no.mp4"):
+        with pytest.raises(InputError, match="missing" if name == "no.mp4" else "not a video"):
             probe(tmp_path / name)
 
 

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from behaviour_studies import arguments
 from videos import numbered, write_video
 
 pytestmark = pytest.mark.usefixtures("models")
@@ -46,6 +47,28 @@ def test_nothing_of_the_users_is_written_over(cli, tmp_path):
     (tmp_path / "a.json").write_text('{"notes": 1}')
     assert "a.json is not" in cli("extract", twins[0], *FACE, "--out", tmp_path, status=2).err
     assert (tmp_path / "a.json").read_text() == '{"notes": 1}'
+    (tmp_path / "a.json").rename(tmp_path / "a.npy")
+    assert "a.npy is not" in cli("extract", twins[0], *FACE, "--out", tmp_path, status=2).err
+    assert (tmp_path / "a.npy").read_text() == '{"notes": 1}'
+
+
+def test_copied_features_give_a_run_their_signature_and_predict_fills_the_named_cache(cli, tmp_path):
+    study, run, cache = tmp_path / "study", tmp_path / "run", tmp_path / "my cache"
+    videos = [video(tmp_path / f"{number}.mp4", 50 + number) for number in range(5)]
+    events = [{"label": "smile", "segment": [0.3, 1.0]}]
+    database = {path.stem: {"duration": 2.1, "annotations": events} for path in videos}
+    cli("extract", *videos, *FACE, "--out", study / "features", "--cache", tmp_path / "first")
+    (study / "annotations.json").write_text(
+        json.dumps({"database": database, "fps": 25, "feat_stride": 8, "num_frames": 8})
+    )
+    cli(*arguments(study, run, "--protocol.refit=0"))
+
+    command = "predict", run, videos[0], "--out", tmp_path / "out.json", "--cache", cache
+    assert "to extract" in cli(*command).err and cached(cache) == ["0.mp4"]
+    assert "to extract" not in cli(*command).err
+
+    cli("extract", videos[1], *FACE, "--fps=24", "--out", study / "features", "--cache", cache)
+    assert "the grid of face" in cli(*arguments(study, tmp_path / "mixed"), status=2).err
 
 
 def test_shards_cover_a_study_once(cli, study):
