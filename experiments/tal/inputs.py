@@ -10,7 +10,7 @@ from dyadscope.behaviour.study import Recording
 from dyadscope.errors import Problems, require
 from dyadscope.features.cache import default_cache
 from dyadscope.features.extraction import with_features
-from dyadscope.features.signature import require_same_features, settings_of, signature_beside, stated_settings
+from dyadscope.features.signature import grid_beside, require_same_features, settings_of
 from dyadscope.features.stored import Features
 from dyadscope.timegrid import TimeGrid
 from dyadscope.video.probe import SUFFIXES, probe
@@ -59,8 +59,8 @@ def _loose(predictor: Predictor, path: Path) -> Recording:
 
 def _grid_of(predictor: Predictor, path: Path) -> TimeGrid:
     """The clock that `extract` recorded beside the file, or else the run's."""
-    if record := signature_beside(path):
-        return stated_settings(record, path.with_suffix(".json")).grid
+    if grid := grid_beside(path):
+        return grid
     steps = [grid.step_s for grid in predictor.grids]
     require(
         max(steps) <= _SAME_CLOCK * min(steps),
