@@ -33,11 +33,16 @@ class Comparison:
 
     @classmethod
     def of_outcomes(
-        cls, case: Case, labels: Labels, outcomes: Outcomes, shuffled: Sequence[tuple[Labels, Outcomes]] = ()
+        cls,
+        case: Case,
+        families: Mapping[str, str],
+        labels: Labels,
+        outcomes: Outcomes,
+        shuffled: Sequence[tuple[Labels, Outcomes]] = (),
     ) -> Self:
         def pooled(key: str, labels: Labels = labels, outcomes: Outcomes = outcomes) -> dict[str, Verdicts]:
             return {
-                name: Verdicts.of_splits([one[key][name] for one in outcomes], labels)
+                name: Verdicts.of_splits([one[key][name] for one in outcomes], labels, families)
                 for name in outcomes[0][key]
             }
 
@@ -50,7 +55,7 @@ class Comparison:
             pooled("models"),
             pooled("confounds"),
             pooled("by_seconds"),
-            Verdicts.of_splits([outcome["validation"] for outcome in outcomes], labels),
+            Verdicts.of_splits([outcome["validation"] for outcome in outcomes], labels, families),
             np.mean([one["position"] for one in attention], axis=0),
             {kind: np.mean([one["kinds"].get(kind, (0, 0)) for one in attention], axis=0) for kind in kinds},
             [pooled("models", *one)[NETWORK] for one in shuffled],

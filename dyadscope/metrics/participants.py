@@ -21,29 +21,36 @@ class Verdicts:
     person: np.ndarray
     is_case: np.ndarray
     probability: np.ndarray
+    family: np.ndarray  # what intervals resample: relatives are not independent
 
     @classmethod
-    def of_splits(cls, splits: Sequence[Mapping[str, float]], labels: Mapping[str, bool]) -> Self:
+    def of_splits(
+        cls,
+        splits: Sequence[Mapping[str, float]],
+        labels: Mapping[str, bool],
+        families: Mapping[str, str] | None = None,
+    ) -> Self:
         people = [person for tested in splits for person in tested]
         return cls(
             np.repeat(np.arange(len(splits)), [len(tested) for tested in splits]),
             np.array(people, dtype=str),
             np.array([labels[person] for person in people], dtype=bool),
             np.array([value for tested in splits for value in tested.values()], dtype=float),
+            np.array([families[person] for person in people] if families else people, dtype=str),
         )
 
     @cached_property
     def scores(self) -> dict[str, Estimate]:
         """Each figure with its interval over people, and `majority`: the accuracy of a constant answer."""
-        resamples, said = Resamples(self.person), self.probability > 0.5
+        resamples, said = Resamples(self.family), self.probability > 0.5
         figures = rates(resamples.total(count_outcomes(self.is_case[:, None], said[:, None])))
         errors = np.stack([(self.probability - self.is_case) ** 2, np.ones(len(said))], 1)
         figures["brier"] = ratio(*resamples.total(errors).T)
         figures["auc"] = self._auc(resamples.weights)
         scores = {name: resamples.estimate(figures[name]) for name in (*FIGURES, "majority")}
 
-        cases, controls, named = (len(set(self.person[own])) for own in (self.is_case, ~self.is_case, said))
-        people = {"accuracy": cases + controls, "auc": min(cases, controls), "precision": named}
+        cases, controls, named = (len(set(self.family[own])) for own in (self.is_case, ~self.is_case, said))
+        people = {"accuracy": resamples.people, "auc": min(cases, controls), "precision": named}
         people |= {"sensitivity": cases, "specificity": controls, "f1": cases}
         return scores | {name: _bounded(scores[name], count) for name, count in people.items()}
 

@@ -63,7 +63,8 @@ def train(config: Config) -> Run:
         real = [fold for fold in folds if not fold.permutation]
         with reading(training.run.folder):
             comparisons = [
-                _compare([fold for fold in folds if fold.case == case], outcomes) for case in study.cases
+                _compare(study, [fold for fold in folds if fold.case == case], outcomes)
+                for case in study.cases
             ]
             fits = {
                 fold.name: {"name": fold.name}
@@ -105,12 +106,12 @@ def train(config: Config) -> Run:
     return conduct(config, study.fingerprint(), work)
 
 
-def _compare(folds: Sequence[Fold], outcomes: _Outcomes) -> Comparison:
+def _compare(study: GazeStudy, folds: Sequence[Fold], outcomes: _Outcomes) -> Comparison:
     rounds: dict[int, list[Fold]] = {}
     for fold in folds:
         rounds.setdefault(fold.permutation, []).append(fold)
     real, *shuffled = ((own[0].labels, [outcomes[fold.name] for fold in own]) for own in rounds.values())
-    return Comparison.of_outcomes(folds[0].case, *real, shuffled)
+    return Comparison.of_outcomes(folds[0].case, study.families(), *real, shuffled)
 
 
 def _write_tables(run: Run, study: GazeStudy, folds: Sequence[Fold], outcomes: _Outcomes) -> None:

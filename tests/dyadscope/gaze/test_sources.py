@@ -38,6 +38,12 @@ def test_a_folder_with_nothing_to_read_is_not_passed_over(study):
         load_study(study)
 
 
+def test_a_cause_that_everyone_shares_is_told_once(study):
+    (study / "study.yaml").write_text("control: TD")
+    with pytest.raises(InputError, match=r"^[^\n]*007: nothing gives the video's size.* holds for Zoë.$"):
+        load_study(study)
+
+
 def test_zeros_that_a_spreadsheet_dropped_are_named(study):
     write_rows(study / "participants.csv", "participant,group", [("7", "TD"), ("Zoë", "ASD")])
     with pytest.raises(InputError, match=r"Did you mean '007'\? Spreadsheets"):

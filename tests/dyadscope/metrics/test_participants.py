@@ -32,6 +32,13 @@ def test_testing_the_same_people_again_narrows_no_interval():
         assert often[name] == pytest.approx(once[name])
 
 
+def test_twins_narrow_no_interval():
+    split, families = one_split(0), {f"{name}{twin}": name for name in LABELS for twin in "ab"}
+    labels, twins = ({twin: values[name] for twin, name in families.items()} for values in (LABELS, split))
+    alone = Verdicts.of_splits([split], LABELS).scores["accuracy"]
+    assert Verdicts.of_splits([twins], labels, families).scores["accuracy"] == pytest.approx(alone)
+
+
 def test_a_perfect_score_has_the_exact_interval_for_that_many_people():
     scores = Verdicts.of_splits([{name: float(label) for name, label in LABELS.items()}] * 3, LABELS).scores
     for name, people in (("accuracy", 30), ("sensitivity", 15), ("auc", 15)):
