@@ -8,15 +8,14 @@ from dyadscope.behaviour.activitynet import name_in, read_document
 from dyadscope.behaviour.events import Coding
 from dyadscope.behaviour.fields import (
     features_of,
+    open_features,
     parse_crop,
-    parse_grid,
     require_plain_name,
     stated_grid,
     video_of,
 )
 from dyadscope.behaviour.study import BehaviourStudy, Needs, Recording
 from dyadscope.errors import InputError, Problems, require
-from dyadscope.features.stored import Features
 from dyadscope.folders import Finder
 from dyadscope.settings import Settings, parse_number
 from dyadscope.spans import as_spans
@@ -77,7 +76,7 @@ def _with_inputs(files: Finder, item: Recording, entry: dict[str, Any]) -> Recor
     features, duration = None, item.coding.duration
     stored, video = features_of(files, item.name), video_of(files, item.name)
     if stored:
-        features = Features.open([stored], parse_grid(entry, f"at the top of {NAME}, or in study.yaml"))
+        features = open_features(stored, entry, f"at the top of {NAME}, or in study.yaml")
         duration = duration or features.grid.duration(features.steps)
     require(
         features or video,

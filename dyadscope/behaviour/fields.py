@@ -5,6 +5,7 @@ from typing import Any
 
 from dyadscope import limits
 from dyadscope.errors import require
+from dyadscope.features.stored import Features
 from dyadscope.folders import Finder
 from dyadscope.settings import Settings, parse_number
 from dyadscope.spelling import require_writable
@@ -41,10 +42,15 @@ def stated_grid(settings: Settings) -> dict[str, float]:
     return {key: value for key in GRID_KEYS if (value := settings.number(key)) is not None}
 
 
-def parse_grid(entry: dict[str, Any], where: str) -> TimeGrid:
+def open_features(path: Path, entry: dict[str, Any], where: str) -> Features:
+    """On the clock that `extract` recorded beside the file, or else on the one that `entry` states."""
+    from dyadscope.features.signature import grid_beside  # slow to import, and `events` has no use for it
+
+    if grid := grid_beside(path):
+        return Features.open([path], grid)
     for key in GRID_KEYS:
         require(key in entry, f"{key} is not given. Set it {where}.")
-    return TimeGrid(*(parse_number(entry[key], key) for key in GRID_KEYS))
+    return Features.open([path], TimeGrid(*(parse_number(entry[key], key) for key in GRID_KEYS)))
 
 
 def parse_crop(value: Any) -> tuple[int, int, int, int] | None:

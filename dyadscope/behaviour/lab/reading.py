@@ -9,8 +9,8 @@ from pathlib import Path
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.fields import (
     features_of,
+    open_features,
     parse_crop,
-    parse_grid,
     require_length,
     require_plain_name,
     stated_grid,
@@ -156,7 +156,7 @@ class LabStudy:
     def _inputs(self, name: str, row: Row) -> tuple[Path | None, Features | None, float]:
         features, codes_only = None, Needs.INPUTS not in self.needs
         if not (codes_only and "duration" in row.times) and (stored := features_of(self.files, name)):
-            features = Features.open([stored], parse_grid(stated_grid(self.settings), "in study.yaml"))
+            features = open_features(stored, stated_grid(self.settings), "in study.yaml")
         try:
             video = self._existing(row.texts["video"]) if row.texts["video"] else video_of(self.files, name)
             require(video or features, f"it has no video. Name one, or add features/{name}.npy.")

@@ -82,6 +82,7 @@ def test_a_character_across_the_end_of_the_head_is_kept(tmp_path):
         ("a;b\n1,5;1\n2.5;2\n", "row 3: a is '2.5'"),
         ("a,b\n1,5,2\n", "row 2: there are more cells"),
         ('a,b\n1,"open\n2,x\n', "row 2: a quote in b is not closed"),
+        ('a,b\n1,"\n2,"\n', "row 2: a quote in b is not closed"),
         ("a,b,a\n1,2,3\n", "two columns are named 'a'"),
         ("a,bb\n1,2\n", "no column 'b'. Did you mean 'bb'?"),
         ("", "is empty"),
@@ -124,6 +125,8 @@ def test_times_may_be_clock_readings_but_a_unit_is_never_guessed(tmp_path):
 
 
 TEXT = st.text(st.sampled_from("=+-@'\",;\t\n aé07."), max_size=8).filter(lambda text: text == text.strip())
+# A line within a cell that holds a whole row's separators is refused: ditto marks swallow rows in that way.
+TEXT = TEXT.filter(lambda text: text.partition("\n")[2].count(",") < 2)
 
 
 @given(st.lists(st.tuples(TEXT, st.floats(allow_infinity=False)), max_size=6))

@@ -3,6 +3,7 @@ import json
 import os
 import re
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,8 @@ from dyadscope.behaviour.lab.drafting import draft_study
 from dyadscope.behaviour.loading import load_inputs, load_study
 from dyadscope.codes.precodes import Scheme
 from dyadscope.errors import InputError
+from dyadscope.features import signature
+from dyadscope.features.settings import ExtractSettings
 from dyadscope.tables import ColumnMap
 
 GRID = "fps: 4\nfeat_stride: 1\nnum_frames: 1\n"
@@ -64,6 +67,13 @@ def test_the_map_makes_behaviours_on_the_recordings_clock(tmp_path):
     assert rows(first.coding) == [("look", 2, 6), ("babble", 11, 11)]
     assert first.coding.ignore.tolist() == first.coding.ignored("look").tolist() == [[10, 15], [20, 22]]
     assert first.coding.ignored("babble").tolist() == [[20, 22]]
+
+
+def test_features_from_extract_keep_their_own_clock(tmp_path):
+    made = ExtractSettings()
+    record = {"format": signature.FORMAT, "settings": asdict(made), "streams": {}}
+    (lab(tmp_path) / "features/r1.json").write_text(json.dumps(record))
+    assert [item.stored.grid.fps for item in load_study(tmp_path).recordings] == [made.grid.fps, 4]
 
 
 def test_the_summary_tells_zero_from_missing(cli, tmp_path):
