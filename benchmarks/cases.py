@@ -62,7 +62,12 @@ CASES = [
     Case("check (gaze)", GAZE, "{input}"),
     Case("describe", GAZE, "{input} --out {out}"),
     Case("train-fxs (2 splits)", GAZE, "--data.study {input} --run_dir {out} --evaluation.splits 2"),
-    Case("predict (gaze)", GAZE, "{before} {input} --out {out}/people.csv", "train-fxs (2 splits)"),
+    Case(
+        "predict (gaze, every tenth person)",
+        GAZE,
+        "{before} {input}/gaze/*1.csv --out {out}/people.csv",
+        "train-fxs (2 splits)",
+    ),
     Case("extract (RGB, 720p)", VIDEOS, "{input}/*.mp4 --out {out}"),
     Case(
         "sweep (tal, 4 short trials)",

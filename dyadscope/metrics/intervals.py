@@ -72,13 +72,3 @@ def _student(freedom: int) -> float:
         (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
     )
     return sum(term / freedom**power for power, term in enumerate(terms))
-
-
-def person_weights(people: Sequence[str]) -> np.ndarray:
-    return Resamples(people).weights
-
-
-def estimate(values: np.ndarray) -> Estimate:
-    defined = values[1:][~np.isnan(values[1:])]
-    low, high = np.percentile(defined, [2.5, 97.5]) if len(defined) else (np.nan, np.nan)
-    return Estimate(float(values[0]), float(low), float(high))
