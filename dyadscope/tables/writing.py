@@ -18,7 +18,9 @@ from dyadscope.storage import write_text
 from dyadscope.tables.arrays import to_arrow
 
 # What a spreadsheet would run as a formula. A plain number such as -1 is not one.
-_FORMULA = re.compile(r"'*(?![-+]\d*\.?\d*\Z)[-+=@\t\n]")
+_FORMULA = r"(?='*+(?![-+]\d*\.?\d*\Z)[-+=@\t\n])"
+_CELL_START = r"(?:\A|(?<=[;\n]))"  # in much of Europe, a spreadsheet splits the file at semicolons
+_BARE, _GUARD = re.compile(_CELL_START + _FORMULA), re.compile(f"{_CELL_START}'{_FORMULA}")
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -55,11 +57,11 @@ def print_numbers(columns: Sequence[str], blocks: Iterable[tuple[str, Sequence[n
 @lru_cache(4096)
 def guarded(text: str) -> str:
     text = re.sub(r"\r\n?", "\n", text)  # the csv module leaves a lone \r unquoted, which would start a row
-    return f"'{text}" if _FORMULA.match(text) else text
+    return _BARE.sub("'", text)
 
 
 def unguarded(text: str) -> str:
-    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+    return _GUARD.sub("", text) if "'" in text else text
 
 
 def _cell(value: Any) -> Any:

@@ -217,8 +217,10 @@ def test_a_small_workbook_cannot_ask_for_much_memory(tmp_path, entry, old, new, 
 
 
 def test_written_text_is_no_formula(tmp_path):
-    write_csv(tmp_path / "a.csv", ["=a"], [["=1+1"], ["@x"], ["-1+2"], ["-1"], [-1.5]])
-    assert (tmp_path / "a.csv").read_text().split() == ["'=a", "'=1+1", "'@x", "'-1+2", "-1", "-1.5"]
+    write_csv(tmp_path / "a.csv", ["=a"], [["=1+1"], ["@x"], ["-1+2"], ["-1"], [-1.5], ["a;=1"], ["a;'=1"]])
+    written = ["'=a", "'=1+1", "'@x", "'-1+2", "-1", "-1.5", "a;'=1", "a;''=1"]
+    assert (tmp_path / "a.csv").read_text().split() == written
+    assert read_table(tmp_path / "a.csv", ["=a"]).texts("=a")[-2:] == ["a;=1", "a;'=1"]
 
 
 def test_a_workbook_that_would_fill_memory_is_refused(tmp_path, monkeypatch):
