@@ -5,7 +5,10 @@ import json
 
 import numpy as np
 import pytest
+from behaviour_studies import QUICK
 from videos import numbered, write_video
+
+from dyadscope.runs import Run
 
 pytestmark = pytest.mark.usefixtures("models")
 
@@ -39,6 +42,14 @@ def test_a_run_learns_from_videos_and_codes_a_new_one(cli, tmp_path):
     cli("extract", new, "--streams", "image", "--out", out)
     cli("predict", run, out / "new.npy", "--out", out / "features.csv")
     assert bouts(out / "features.csv") == bouts(out / "video.csv")
+
+    # A study of copied features keeps their clock and their record, so its run takes videos too.
+    cli("extract", *study.glob("videos/*"), "--streams", "image", "--out", study / "features")
+    cli("train-tal", "--data.study", study, "--run_dir", tmp_path / "copied", *QUICK)
+    assert (
+        Run(tmp_path / "copied").manifest["predictor"]["features"]
+        == Run(run).manifest["predictor"]["features"]
+    )
 
     cli("extract", new, "--streams", "image", "--framing", "whole", "--out", out)
     refusal = cli("predict", run, out / "new.npy", "--out", out / "other.csv", status=2).err
