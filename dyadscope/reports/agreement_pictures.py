@@ -11,6 +11,7 @@ from dyadscope.reports.blocks import Picture
 from dyadscope.reports.plotting import COLOURS, MAX_MARKS, picture, short
 
 _ACROSS = 4
+_PANELS = 8  # in one picture, since each panel drawn as pixels costs as much as the whole
 
 
 def kappa_plot(agreement: Mapping[str, Any], other: str) -> Picture:
@@ -42,12 +43,13 @@ def kappa_plot(agreement: Mapping[str, Any], other: str) -> Picture:
 def bland_altman_plots(agreement: Mapping[str, Any], other: str) -> list[Picture]:
     pictures = []
     for measure, name in (("duration", "total seconds"), ("count", "count")):
-        shown = {
-            label: row[measure]
+        rows = [
+            (label, row[measure])
             for label, row in agreement["behaviours"].items()
             if row[measure]["pairs"].any()
-        }
-        if shown:
+        ]
+        for first in range(0, len(rows), _PANELS):
+            shown = dict(rows[first : first + _PANELS])
             caption = (
                 f"Bland–Altman plots of each recording's {name}. The solid line is the bias, with its 95 % "
                 "interval in grey, and the dashed lines are the limits of agreement."

@@ -23,7 +23,7 @@ _STYLE = {
     "axes.spines.top": False,
     "font.size": 9,
     "legend.frameon": False,
-    "savefig.dpi": 200,
+    "savefig.dpi": 150,
     "svg.fonttype": "none",
     "svg.hashsalt": "dyadscope",
     "text.parse_math": False,  # a label with dollar signs stays text
