@@ -30,7 +30,7 @@ _MODEL = "model.ckpt"
 def locked(folder: Path, remedy: str) -> Iterator[None]:
     """Keep other commands out of a folder, once it is sure that nothing written there lands elsewhere."""
     for path in folder.rglob("*"):
-        if path.is_symlink():
+        if path.is_symlink() and path.name != "debug-core.log":  # W&B leaves that one, and never opens it
             within(folder, path)
     try:
         held = FileLock(folder / _LOCK).acquire(blocking=False)

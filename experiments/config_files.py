@@ -56,13 +56,14 @@ class ConfigFiles:
 
     def options(self, given: str, group: str = "") -> list[str]:
         """`given` is a path, or the settings themselves in braces, which is how a sweep hands them on."""
-        inline = given.lstrip().startswith("{")
-        source = "The settings given to --config" if inline else given
-        if given.lower().endswith(".json"):  # which, unlike YAML, may be indented with tabs
-            document = parse_yaml(json.dumps(read_json(Path(given)), ensure_ascii=False), source) or {}
+        source = given
+        if given.lstrip().startswith("{"):
+            document = parse_yaml(given, source := "The settings given to --config")
+        elif given.lower().endswith(".json"):  # which, unlike YAML, may be indented with tabs
+            document = parse_yaml(json.dumps(read_json(Path(given)), ensure_ascii=False), source)
         else:
-            document = (parse_yaml(given, source) if inline else read_yaml(Path(given))) or {}
-        require(isinstance(document, dict), f"{source}: write the settings as `key: value` lines.")
+            document = read_yaml(Path(given))
+        require(isinstance(document, dict), f"{source} holds no settings. Write them as `key: value` lines.")
         settings = list(self._settings({group: document} if group else document, source))
         self.sources |= {key: source for key, _ in settings}
         return [

@@ -27,7 +27,7 @@ from dyadscope.runs import CONFIG, Run
 from dyadscope.storage import write_json, write_text
 from dyadscope.text import read_text
 from experiments.config import Config
-from experiments.stopping import callers_signals, launching
+from experiments.stopping import callers_signals, end_with_launcher, launching
 from experiments.tracking.session import tracked
 from experiments.trial import agent_folder, under_agent
 from lightning_modules.callbacks.fitting import (
@@ -209,6 +209,7 @@ def checked_trainer(config: Config) -> Trainer:
 
 def _launch(config: Config) -> Fabric:
     """Start all processes once, before the first Trainer. Each runs the command again from the top."""
+    end_with_launcher()  # already done, unless the command is a user's own script
     checked_trainer(config)
     options = config.config.trainer
     fabric = Fabric(accelerator=options.accelerator, devices=options.devices, num_nodes=options.num_nodes)

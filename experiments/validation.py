@@ -35,7 +35,8 @@ def by_split(run: Run) -> dict[SplitKey, Scores]:
 
 def overall(splits: dict[SplitKey, Scores]) -> Scores:
     """Each score's mean over the splits in which it is defined."""
-    names = list(next(iter(splits.values())))
+    first, *_ = splits.values()
+    names = list(first)
     table = np.array([[scores[name] for name in names] for scores in splits.values()])
     return dict(zip(names, defined_mean(table, axis=0).tolist(), strict=True))
 

@@ -60,7 +60,7 @@ class Sweep:
         method, cap = document.get("method"), document.get("run_cap")
         require(method in _METHODS, f"`method` is {method!r}. {suggest(str(method), _METHODS)}")
         require(
-            cap is None or (isinstance(cap, int) and 0 < cap <= MOST_TRIALS),
+            cap is None or (re.fullmatch("[0-9]{1,9}", str(cap)) and 0 < int(cap) <= MOST_TRIALS),
             f"`run_cap` takes a whole number from 1 to {MOST_TRIALS:,}.",
         )
         task, command = _command(document.get("command"))
@@ -75,7 +75,7 @@ class Sweep:
         metric = _metric(document.get("metric") or {"name": SCORES[task][0]}, task)
         if "early_terminate" in document:
             log.warning("`early_terminate` has no effect: a trial is scored once, when it has finished.")
-        return cls(task, method, metric, parameters, command, cap)
+        return cls(task, method, metric, parameters, command, cap and int(cap))
 
     @property
     def varied(self) -> list[str]:

@@ -104,11 +104,12 @@ def _gaze_figures(chosen: Mapping[SplitKey, Trial]) -> tuple[dict[str, Any], lis
     for case in dict.fromkeys(case for case, _ in chosen):
         own = [outcomes[trial][key] for key, trial in chosen.items() if key[0] == case]
         labels = {person: label for one in own for person, label in one["labels"].items()}
+        families = own[0].get("families")
         named = [{NETWORK: one["models"][NETWORK]} for one in own]
         for row, one in zip(named, own, strict=True):
             row |= {f"{name} alone": tested for name, tested in one["confounds"].items()}
         figures[case] = {
-            name: Verdicts.of_splits([row[name] for row in named], labels).scores
+            name: Verdicts.of_splits([row[name] for row in named], labels, families).scores
             for name in named[0]
             if all(name in row for row in named)
         }

@@ -12,6 +12,7 @@ from dyadscope.metrics.participants import FIGURES
 from dyadscope.runs import Run
 from experiments.config import Config
 from experiments.validation import SCORES
+from lightning_modules.networks.localizers import network_class
 
 # The parser holds each of these to a number, a switch or one of our own words.
 _SETTINGS = {
@@ -38,6 +39,8 @@ def settings(config: Config) -> dict[str, Any]:
     chosen = {"task": config.task.name, "preset": config.config.preset, "seed_everything": config.seed}
     if streams := known.get("extract.streams"):
         chosen["extract.streams"] = ExtractSettings(streams=streams).streams  # refuses any other word
+    if "model.kind" in known:
+        network_class(known["model.kind"])  # likewise
     return chosen | {key: known[key] for key in keys if key in known}
 
 

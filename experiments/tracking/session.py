@@ -38,7 +38,6 @@ _PRIVATE: dict[str, Any] = {
     "host": "",
     "docker": "",
     "console": "off",
-    "symlink": False,  # its links lead out of the run's folder
     "save_code": False,
     "disable_code": True,
     "disable_git": True,

@@ -76,6 +76,7 @@ def test_a_studys_name_stays_as_typed(read, name):
         ("model:\n  lr: 1\n  lr: 2", "given twice"),
         ("model: other.yaml", "indented"),
         ("- model", "key: value"),
+        ("", "holds no settings"),
         ("data:\n  epoch_batches: ${data.missing}", "data.missing"),
     ],
 )
@@ -140,13 +141,13 @@ def test_tags_and_files_named_like_a_value_load_nothing(read, marker, tmp_path):
     (tmp_path / "cpu").write_text("class_path: canary.Mine")
     assert read("trainer:\n  accelerator: cpu").config.trainer.accelerator == "cpu"
     with pytest.raises(InputError, match="could run code"):
-        read("", "--trainer", '{"callbacks": "canary.Mine"}')
+        read("{}", "--trainer", '{"callbacks": "canary.Mine"}')
     assert not marker.exists()
 
 
 @pytest.mark.parametrize(
     ("content", "typed"),
-    [("", "--trainer.callbacks=canary.Mine"), ("trainer.callbacks: canary.Mine", "--trust_files")],
+    [("{}", "--trainer.callbacks=canary.Mine"), ("trainer.callbacks: canary.Mine", "--trust_files")],
 )
 def test_users_load_their_own_class_by_typing_so(read, marker, content, typed):
     config = read(content, typed)
@@ -157,8 +158,8 @@ def test_users_load_their_own_class_by_typing_so(read, marker, content, typed):
 
 def test_a_stored_config_with_early_stopping_is_read_again(read):
     config = read("trainer:\n  callbacks:\n    class_path: EarlyStopping\n    init_args: {monitor: val/mAP}")
-    assert read(config.dump()).identity() == config.identity() != read("").identity()
-    assert config.identity().keys() == read("").identity().keys()  # so that a run sees the difference
+    assert read(config.dump()).identity() == config.identity() != read("{}").identity()
+    assert config.identity().keys() == read("{}").identity().keys()  # so that a run sees the difference
 
 
 @pytest.mark.parametrize("folder", ["/elsewhere", "../elsewhere", "runs/../..", "${data.study}"])

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import yaml
 from behaviour_studies import DYADSCOPE, metrics
+from filelock import FileLock
 from gaze_studies import rows_of, two_groups
 
 QUICK = {"tal": behaviour_studies.QUICK, "fxs": [*gaze_studies.QUICK, "--evaluation.splits=3"]}
@@ -70,6 +71,25 @@ def test_mistakes_are_refused_before_any_trial(cli, tmp_path, study):
     assert not list((tmp_path / "out").glob("trial-*"))
     assert "not a sweep" in cli(*arguments, study, status=2).err
     assert "varies model.rate" in cli(*arguments, tmp_path / "out", "--model.rate=3", status=2).err
+
+
+def test_a_sweeps_folder_is_held_and_distrusted(cli, tmp_path, study):
+    file, out = write_sweep(tmp_path / "s.yaml", "tal", {"model.lr": {"values": [0.01]}}), tmp_path / "out"
+    sweep, rank = ["sweep", file, "--study", study, "--out", out], ["rank", file, out]
+    cli(*sweep)
+    with FileLock(out / ".lock"):
+        assert all("in use" in cli(*command, status=2).err for command in (sweep, rank))
+
+    record = json.loads((out / "sweep.json").read_text())
+    record["trials"][0]["values"]["trainer.callbacks"] = "lightning.Callback"
+    (out / "sweep.json").write_text(json.dumps(record))
+    assert "could run code" in cli(*sweep, status=2).err
+    (out / "sweep.json").write_text(json.dumps(record | {"trials": [3]}))
+    assert "sweep.json is damaged" in cli(*rank, status=2).err
+
+    (out / "logs/trial-001.txt").unlink()
+    (out / "logs/trial-001.txt").symlink_to(tmp_path / "outside.txt")
+    assert "through a link" in cli(*sweep, status=2).err and not (tmp_path / "outside.txt").exists()
 
 
 def test_a_trial_may_take_two_processes_and_the_file_may_name_the_study(cli, tmp_path, study):

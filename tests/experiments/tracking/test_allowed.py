@@ -20,9 +20,9 @@ def test_a_shipped_sweeps_settings_exist_and_no_allowed_setting_takes_free_text(
     sent = allowed.settings(config)
     assert {name: sent[name] for name in values} == values
 
-    for name in sent.keys() - {"task", "preset", "extract.streams"}:
+    for name in sent.keys() - {"task", "preset", "extract.streams", "model.kind"}:
         with pytest.raises(ArgumentError, match="child-007"):
             config.parser.parse_args([f"--{name}=child-007"])
-    for name in sent.keys() & {"preset", "extract.streams"}:
+    for name in sent.keys() & {"preset", "extract.streams", "model.kind"}:
         with pytest.raises(InputError):
             allowed.settings(Config(TASKS[task], ["--data.study=study", f"--{name}=child-007"]))
