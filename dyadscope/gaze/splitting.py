@@ -52,7 +52,7 @@ def balanced_split(
             break
     require(
         min(counts.values()) > 0,
-        f"The smaller group has {smaller} people: too few to put unrelated people of both groups in "
+        f"The smaller group numbers {smaller}: too few to put unrelated people of both groups in "
         "training, validation and test. Add people, or lower the shares under --evaluation.",
     )
     return Split(

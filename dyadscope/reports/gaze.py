@@ -200,8 +200,8 @@ def _attention(comparison: Comparison) -> Picture:
         by_kind.bar(places - 0.2, attended, 0.4, label="attention")
         by_kind.bar(places + 0.2, spent, 0.4, label="time", color="0.7")
         by_kind.set_xticks(places, list(map(short, kinds)), rotation=90 if len(kinds) > 8 else 0)
-        by_kind.set(ylabel="share")
-        by_kind.legend()
+        by_kind.set(ylabel="share", ylim=(0, 1.2 * max(*attended, *spent)))
+        by_kind.legend(loc="upper left", ncols=2)
         by_position.plot((np.arange(len(weights)) + 0.5) / RATE_HZ, weights)
         by_position.axhline(1 / len(weights), **_CHANCE)
         by_position.set(

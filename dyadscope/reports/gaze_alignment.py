@@ -36,9 +36,7 @@ def write_alignment(path: Path, recording: Recording, sequence: GazeSequence, fr
 
     rows = len(steps) // 3 + 1
     figure = Figure(figsize=(13, 3.6 * rows))
-    figure.subplots_adjust(
-        0.02, 0.16 / rows, 0.98, 1 - 0.1 / rows, 0.1, 0.15
-    )  # a third of the time of a solved layout
+    figure.subplots_adjust(0.02, 0.16 / rows, 0.98, 1 - 0.1 / rows, wspace=0.14, hspace=0.15)
     for index, (step, time) in enumerate(zip(steps, times, strict=True), 1):
         axes = figure.add_subplot(rows, 3, index, xticks=[], yticks=[], aspect="equal")
         axes.invert_yaxis()
