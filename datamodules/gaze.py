@@ -19,7 +19,8 @@ from dyadscope.splits import Split
 
 _Drawn = tuple[int, np.ndarray, np.ndarray]  # a window's number, and each measured channel's gain and offset
 
-_VALIDATION_OVERLAP = 5  # windows that cover each step of a validation recording
+_OVERLAP = 5  # windows that cover each step: of a validation recording, and at least of a tested one
+_VOTES = 600  # for a typical recording. Neighbouring windows are so alike that more add only time.
 
 
 class Labelled(NamedTuple):
@@ -50,7 +51,7 @@ class GazeDataModule(LightningDataModule):
         epoch_windows: int = 6400,
         jitter: float = 0.4,
         dropout: float = 0.2,
-        vote_stride: int = 1,
+        vote_stride: int | None = None,
         vote_batch_size: int = 512,
     ) -> None:
         """Windows of gaze.
@@ -63,12 +64,15 @@ class GazeDataModule(LightningDataModule):
             epoch_windows: Windows in an epoch, drawn equally from each participant.
             jitter: The spread of a random gain and offset on each measured channel of a training window.
             dropout: The share of measured channels hidden from a training window. Regions never are.
-            vote_stride: Steps between the windows that vote.
+            vote_stride: Steps between the windows that vote. Null takes 1, or more in long recordings.
             vote_batch_size: Windows scored at once.
         """
         super().__init__()
         require(2 <= window_s * RATE_HZ <= WIDEST, "Give --data.window_s from 0.4 to 3600 seconds.")
         self.width = round(window_s * RATE_HZ)
+        if vote_stride is None:
+            typical = int(np.median([len(sequence) for sequence in sequences.values()]))
+            vote_stride = max(1, min(typical // _VOTES, self.width // _OVERLAP))
         sizes = batch_size, epoch_windows, vote_stride, vote_batch_size
         require(min(sizes) >= 1, "Sizes and strides under --data start from 1.")
         require(
@@ -88,7 +92,7 @@ class GazeDataModule(LightningDataModule):
 
     @cached_property
     def val(self) -> Windows:
-        return self._windows(self.split.val, max(self.vote_stride, self.width // _VALIDATION_OVERLAP))
+        return self._windows(self.split.val, max(self.vote_stride, self.width // _OVERLAP))
 
     @cached_property
     def test(self) -> Windows:

@@ -10,6 +10,7 @@ model:
   schedule: constant
 data:
   window_s: 50 # the paper's best
+  vote_stride: 1 # the paper's
   lost_as: outside # the paper does not tell a lost sample from a look away
   batch_size: 64 # ours, as are the next three
   epoch_windows: 256

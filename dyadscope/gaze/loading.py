@@ -1,6 +1,7 @@
 """Reading a gaze study, and telling all of its problems at once."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from dyadscope.errors import InputError, Problems, require
@@ -42,7 +43,7 @@ def read_study(root: Path, problems: Problems, cache: Path | None = None) -> Gaz
         )
         for entry, sequence in sequences_of(sources.listed(entries, problems), problems)
     }
-    participants = dict(sorted(participants.items()))
+    participants = _with_copies_together(dict(sorted(participants.items())), problems)
     with problems.collect():
         _check_regions(participants)
     faceless = [name for name, person in participants.items() if person.sequence.regions is None]
@@ -81,12 +82,28 @@ def _check_regions(participants: Mapping[str, Participant]) -> None:
     require_distinct({region: f"in the gaze of {name}" for region, name in seen.items()}, "regions")
 
 
+def _with_copies_together(people: dict[str, Participant], problems: Problems) -> dict[str, Participant]:
+    """People with the same gaze become one family, which no split divides."""
+    first: dict[str, str] = {}
+    for name in people:
+        sequence = people[name].sequence
+        if not sequence.varies or (twin := first.setdefault(sequence.digest(), name)) == name:
+            continue
+        same = f"{twin} and {name} have the same gaze"
+        if people[twin].role != people[name].role:
+            problems.errors.append(f"{same}, on two sides of the split. Check the files.")
+            continue
+        problems.notices.append(f"{same}, and are kept on one side of every split. Is one file a copy?")
+        families = {people[twin].family, people[name].family} - {""}
+        for other, person in people.items():
+            if other in (twin, name) or person.family in families:
+                people[other] = replace(person, family=min(families, default=f"as {twin}"))
+    return people
+
+
 def _oddities(participants: Mapping[str, Participant], comparisons: Sequence[cases.Case]) -> list[str]:
     """What may be meant, and more often is a slip."""
-    notices, seen = [], dict[str, str]()
-    for name, person in participants.items():
-        if (twin := seen.setdefault(person.sequence.digest(), name)) != name:
-            notices.append(f"{twin} and {name} have the same gaze. Is one file a copy?")
+    notices = []
     if any("na" in person.sequence.region_names for person in participants.values()):
         notices.append("NA is read as the name of a region. If it means a lost sample, empty those cells.")
     if idle := [name for name, one in participants.items() if not any(c.includes(one) for c in comparisons)]:

@@ -46,6 +46,12 @@ class GazeSequence:
     def no_face_share(self) -> float:
         return 0.0 if self.regions is None else float((self.regions == NO_FACE).mean())
 
+    @property
+    def varies(self) -> bool:
+        """Whether it is more than one unbroken look, or loss, which two people could well share."""
+        looks = self.movement if self.regions is None else self.regions
+        return looks is not None and bool(np.ptp(np.nan_to_num(looks), axis=0).any())
+
     def digest(self) -> str:
         digest = hashlib.sha256(repr(self.region_names).encode())
         for values in (self.lost, self.regions, self.movement, self.face):

@@ -108,6 +108,7 @@ def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
             "encoding": asdict(data.encoding),
             "slope": slopes[NETWORK],
             "labels": fold.labels,
+            "families": {person: name for person, name in study.families().items() if person in fold.labels},
             "validation": _calibrated(
                 scores(data.val, log_odds[NETWORK][0], evaluation.vote), slopes[NETWORK]
             ),

@@ -27,6 +27,12 @@ def test_people_are_drawn_equally_and_the_groups_weigh_the_same():
     assert sum(len(batch.windows) for batch in data.test_dataloader()) == 11
 
 
+@pytest.mark.parametrize(("steps", "stride"), [(1000, 1), (3900, 6), (39_000, 10)])
+def test_long_recordings_vote_with_fewer_windows_that_still_overlap(steps, stride):
+    data = GazeDataModule(dict.fromkeys(LABELS, looks([0] * steps)), LABELS, SPLIT, 0)
+    assert data.test.starts.tolist() == list(range(0, steps - 49, stride))
+
+
 def test_normalisation_is_fitted_on_training_people_and_is_free_of_the_unit():
     def data(unit, others):
         rng = np.random.default_rng(0)

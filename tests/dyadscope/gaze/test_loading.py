@@ -33,6 +33,20 @@ def test_check_sums_up_a_sound_study(cli, tmp_path):
     assert "td0 and td1 have the same gaze" in printed.err
 
 
+def test_a_copied_file_is_never_on_two_sides(tmp_path):
+    people = [(*person, "b" if person[0] in ("td1", "td2") else "") for person in two_groups(4)]
+    write_study(tmp_path, people, "participant,group,family", seconds=4)
+    (tmp_path / "gaze/td1.csv").write_bytes((tmp_path / "gaze/td0.csv").read_bytes())
+    for name in ("asd0", "asd1"):  # one unbroken look is no sign of a copy
+        write_looks(tmp_path / f"gaze/{name}.csv", ["toy"] * 20)
+    families = load_study(tmp_path).families()
+    assert families["td0"] == families["td1"] == families["td2"] and len(set(families.values())) == 6
+    sided = [(*person, "test" if person[0] == "td1" else "train") for person in two_groups(4)]
+    write_rows(tmp_path / "participants.csv", "participant,group,split", sided)
+    with pytest.raises(InputError, match="td0 and td1 have the same gaze, on two sides"):
+        load_study(tmp_path)
+
+
 def test_ids_stay_text_and_letter_case_does_not_matter(tmp_path):
     write_study(tmp_path, [("007", "TD"), ("NA", "td"), ("Zoë", "ASD")], settings="control: Td", seconds=1)
     (tmp_path / "gaze" / "Zoë.csv").rename(tmp_path / "gaze" / "zoe\u0308.CSV")

@@ -109,8 +109,8 @@ def test_a_study_with_no_signal_scores_chance(train, tmp_path):
 def test_a_confound_that_rivals_the_network_is_told_first(train, tmp_path):
     people = [(name, group, "FM"[index % 2]) for index, (name, group) in enumerate(two_groups(10))]
     study = write_study(tmp_path / "study", people, "participant,group,Sex")
-    for name, _, _ in people[10:]:
-        write_looks(study / "gaze" / f"{name}.csv", ["toy", "face"] * 100)
+    for number, (name, _, _) in enumerate(people[10:]):
+        write_looks(study / "gaze" / f"{name}.csv", ["toy", "face"] * (100 + number))
     run = train(study, "--evaluation.test_share=0.5")
     case = metrics_of(run)["ASD"]
     assert list(case["confounds"]) == ["recording length", "share of lost samples", "sex"]
