@@ -91,7 +91,7 @@ def parse_yaml(text: str, source: object, typed: bool = False) -> Any:
     """
     limits.require_size(len(text), limits.YAML_BYTES, source)
     try:
-        loader = (yaml.SafeLoader if typed else _TextLoader)(text)
+        loader = (yaml.SafeLoader if typed else _TextLoader)(text.replace("\xa0", " "))  # as web pages indent
         root = loader.get_single_node()
         if root is None:
             return None
@@ -128,9 +128,6 @@ def _check_nodes(root: yaml.Node, source: object) -> None:
 
 
 class _TextLoader(yaml.BaseLoader):
-    def __init__(self, text: str) -> None:
-        super().__init__(text.replace("\xa0", " "))  # as in an example copied from a web page
-
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         """A null value is empty, and `<<: *name` merges keys in."""
         mapping = super().construct_mapping(node, deep)

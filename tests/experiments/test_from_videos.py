@@ -44,7 +44,8 @@ def test_a_run_learns_from_videos_and_codes_a_new_one(cli, tmp_path):
     assert bouts(out / "features.csv") == bouts(out / "video.csv")
 
     # A study of copied features keeps their clock and their record, so its run takes videos too.
-    cli("extract", *study.glob("videos/*"), "--streams", "image", "--out", study / "features")
+    folders = "--out", study / "features", "--cache", study / "cache"
+    cli("extract", *study.glob("videos/*"), "--streams", "image", *folders)
     cli("train-tal", "--data.study", study, "--run_dir", tmp_path / "copied", *QUICK)
     assert (
         Run(tmp_path / "copied").manifest["predictor"]["features"]
