@@ -21,9 +21,6 @@ class Input(NamedTuple):
         larger = {"more": (10 * count, seconds), "longer": (count, 10 * seconds)}
         return {"small": self.small, "base": self.base, **larger}[size]
 
-    def cut(self, count: int, seconds: float) -> "Input":
-        return self._replace(base=(count, seconds), reduced=True)
-
 
 class Case(NamedTuple):
     """In `arguments`, {input} is the written folder, {out} a new one, and {before} the {out} of `after`."""
@@ -44,7 +41,7 @@ CODES = Input(inputs.coded_study, (12, 30), (349, 180))
 GAZE = Input(inputs.gaze_study, (18, 60), (70, 780))
 EXPORT = Input(inputs.tracker_export, (1, 60), (7, 780), reduced=True)
 VIDEOS = Input(inputs.videos, (1, 2), (2, 5), reduced=True)
-FEW_FEATURES = FEATURES.cut(24, 60)
+FEW_FEATURES = Input(inputs.feature_study, (8, 15), (12, 30), reduced=True)
 
 CASES = [
     Case("events (BORIS)", CODES, "{input}/other.boris"),
@@ -78,7 +75,7 @@ CASES = [
     Case("tables (tal, short)", FEW_FEATURES, "tal --short --study {input} --out {out}"),
     Case(
         "simulate (tal)",
-        FEW_FEATURES._replace(write=None),
+        Input(None, (12, 30), (36, 180), reduced=True),
         "tal {out} --people {children} --seconds {seconds}",
     ),
     Case("simulate (fxs)", GAZE._replace(write=None), "fxs {out} --people {count} --seconds {seconds}"),
