@@ -104,7 +104,7 @@ def _gaze_figures(chosen: Mapping[SplitKey, Trial]) -> tuple[dict[str, Any], lis
     for case in dict.fromkeys(case for case, _ in chosen):
         own = [outcomes[trial][key] for key, trial in chosen.items() if key[0] == case]
         labels = {person: label for one in own for person, label in one["labels"].items()}
-        families = own[0].get("families")
+        families = own[0]["families"]
         named = [{NETWORK: one["models"][NETWORK]} for one in own]
         for row, one in zip(named, own, strict=True):
             row |= {f"{name} alone": tested for name, tested in one["confounds"].items()}
