@@ -8,7 +8,7 @@ import logging
 import sys
 import warnings
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ import torch
 from lightning import Callback, Fabric, LightningDataModule, LightningModule, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.loggers import WandbLogger
+from lightning.pytorch.utilities import rank_zero_only
 
 from dyadscope.errors import InputError, require
 from dyadscope.hardware import has_bf16
@@ -172,6 +173,13 @@ def conduct(config: Config, fingerprint: str, work: Callable[[Training], Results
             sys.stdout.write(read_text(run.folder / _SUMMARY))
             print(f"Report: {run.folder / 'report.html'}")
     return run
+
+
+@rank_zero_only
+def tell(notices: Iterable[str]) -> None:
+    """Before the splits are drawn, since a notice may be the reason why they cannot be."""
+    for notice in notices:
+        log.warning(f"notice: {notice}")
 
 
 def checked_trainer(config: Config) -> Trainer:

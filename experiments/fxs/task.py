@@ -1,6 +1,5 @@
 """`dyadscope train-fxs`."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -22,10 +21,8 @@ from experiments.config import Config, Task
 from experiments.fxs.fold import outcome_of, run_fold
 from experiments.fxs.protocol import Evaluation, Fold, plan
 from experiments.parallel import add_jobs_option, side_by_side
-from experiments.training import Results, Training, conduct
+from experiments.training import Results, Training, conduct, tell
 from lightning_modules.classifier import GazeClassifier
-
-log = logging.getLogger("dyadscope")
 
 _Outcomes = Mapping[str, Mapping[str, Any]]  # by the name of the fold
 
@@ -48,14 +45,13 @@ def train(config: Config) -> Run:
     evaluation, options = Evaluation(**config.options("evaluation")), config.options("data")
     study = load_study(config.study, config.config.data.cache)
     study = study.usable_for(choose_inputs(study.sequences, options["inputs"]))
+    tell([*study.notices, *quality_notices(study)])
     folds = plan(study, evaluation, config.seed)
     # Built here once, so that a bad option is refused before the run has a folder.
     data = GazeDataModule(study.sequences, folds[0].labels, folds[0].split, 0, **options)
     sizes = GazeClassifier(data.encoding.channels, 0, **config.options("model")).sizes
 
     def work(training: Training) -> Results | None:
-        for notice in (*study.notices, *quality_notices(study)):
-            log.warning(notice)
         side_by_side(training, partial(run_fold, study), folds)
         if not training.is_first:
             return None

@@ -1,6 +1,5 @@
 """A behaviour localization run, from the study to its results."""
 
-import logging
 from collections import Counter
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -25,19 +24,16 @@ from dyadscope.tables import write_csv
 from experiments.config import Config
 from experiments.tal.fitting import Fitted, fit_split
 from experiments.tal.protocol import Protocol
-from experiments.training import Results, Training, conduct
-
-log = logging.getLogger("dyadscope")
+from experiments.training import Results, Training, conduct, tell
 
 
 def train(config: Config) -> Run:
     protocol = Protocol(**config.options("protocol"))
     stored, made_with = _with_features(load_study(config.study), config)
+    tell(stored.notices)
     study, splits = protocol.regrid(stored), protocol.splits(stored)
 
     def work(training: Training) -> Results | None:
-        for notice in study.notices:
-            log.info(f"notice: {notice}")
         folds = [
             fit_split(training, study, split, protocol, f"fold{number}-" if protocol.folds else "")
             for number, split in enumerate(splits, 1)
