@@ -21,7 +21,7 @@ CANDIDATES = np.arange(2, 17) / 20
 # Two behaviours are exclusive if chance would have them meet this often, and they overlap this little.
 _EXPECTED_MEETINGS = 5
 _OVERLAP_SHARE = 0.01
-_BIAS_CHARGE = 0.25
+_BIAS_CHARGE = 0.5
 _EVENT_NOISE = 0.25
 _POINT_TIOU = 0.3
 
@@ -67,7 +67,7 @@ def tune_thresholds(
         totals = resamples.total(np.array(counts[label]))
         merit = _merit(totals, label in coder.points)  # (resamples, candidates)
         shortfall = merit[:, [merit[0].argmax()]] - merit
-        as_good = shortfall[0] <= 2 * shortfall.std(axis=0) + _EVENT_NOISE / events[label] ** 0.5
+        as_good = shortfall[0] <= shortfall.std(axis=0) + _EVENT_NOISE / events[label] ** 0.5
         thresholds[label] = float(min(CANDIDATES[as_good], key=lambda value: abs(value - DEFAULT_THRESHOLD)))
     return replace(coder, thresholds=thresholds)
 
