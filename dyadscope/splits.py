@@ -1,6 +1,6 @@
 """Splits by person. Each follows from the names and a seed alone, so every process draws the same one."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,14 +36,18 @@ class Split:
 
 
 def hold_out(
-    people: Iterable[str], share: float, rng: np.random.Generator
+    people: Iterable[str], share: float, rng: np.random.Generator, among: Collection[str] = ()
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """(kept, held): about `share` of the people are held, with at least one on each side."""
+    """(kept, held): about `share` of the people are held, with at least one on each side.
+
+    They are drawn from `among`, if it has any of them.
+    """
     names = sorted(set(people))
     if not 0 < share < 1:
         raise InputError(f"The share of people to hold out is {share}. Give a value between 0 and 1.")
     if len(names) < 2:
         raise InputError("Too few people to keep training, validation and test apart. Add more people.")
     count = min(max(round(share * len(names)), 1), len(names) - 1)
-    held = {names[index] for index in rng.permutation(len(names))[:count]}
+    pool = [name for name in names if name in among] or names
+    held = {pool[index] for index in rng.permutation(len(pool))[:count]}
     return tuple(name for name in names if name not in held), tuple(sorted(held))

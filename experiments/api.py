@@ -5,15 +5,17 @@ Each job is imported when it is called, so that only training pays for Lightning
 
 import json
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from importlib import import_module
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from dyadscope.behaviour.study import BehaviourStudy
 from dyadscope.errors import InputError, require, suggest
 from dyadscope.runs import TASKS, Run
 
-__all__ = ["InputError", "Run", "open_run", "predict", "score", "train"]
+__all__ = ["InputError", "Run", "extract", "open_run", "predict", "score", "train"]
 
 Place = str | PathLike[str]
 
@@ -28,6 +30,17 @@ def train(task: str, study: Place, run_dir: Place | None = None, **settings: Any
     return command.train(Config(command.TASK, list(_options(settings | places))))
 
 
+def extract(study: Place, cache: Place | None = None, **settings: Any) -> BehaviourStudy:
+    """A behaviour study with its features. Those of videos are extracted, unless the cache has them."""
+    from dyadscope.behaviour.loading import load_study
+    from dyadscope.features.extraction import default_cache, with_features
+    from dyadscope.features.settings import ExtractSettings
+
+    loaded = load_study(Path(study))
+    folder = Path(cache or default_cache(loaded.root))
+    return replace(loaded, recordings=with_features(loaded.recordings, ExtractSettings(**settings), folder))
+
+
 def open_run(folder: Place) -> Run:
     return Run.open_finished(Path(folder))
 
@@ -40,11 +53,11 @@ def predict(run: Run | Place, *inputs: Place, cache: Place | None = None) -> lis
     return rows(run, list(map(Path, inputs)), None if cache is None else Path(cache))
 
 
-def score(truth: Place, other: Place | None = None, *options: str) -> dict[str, Any]:
+def score(truth: Place, other: Place | None = None, *options: object) -> dict[str, Any]:
     """What `dyadscope score --json` prints. Options are typed as they are for the command."""
     from experiments.commands.score import figures
 
-    return figures([*options, "--", *(fspath(path) for path in (truth, other) if path is not None)])
+    return figures([*map(str, options), "--", *(fspath(path) for path in (truth, other) if path is not None)])
 
 
 def _options(settings: Mapping[str, Any], group: str = "") -> Iterator[str]:

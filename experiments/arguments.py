@@ -1,10 +1,18 @@
 """The argument parser of the commands that do not train."""
 
 import argparse
+from typing import NoReturn
+
+from dyadscope.errors import InputError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}\n{self.format_usage().rstrip()}")
 
 
 def command_parser(name: str, description: str | None) -> argparse.ArgumentParser:
-    return argparse.ArgumentParser(
+    return _Parser(
         prog=f"dyadscope {name}",
         description=description,
         formatter_class=argparse.RawDescriptionHelpFormatter,

@@ -24,13 +24,13 @@ _BAD_PATH = (
 )
 
 
-def main(args: Sequence[str] | None = None) -> int:
+def main(args: Sequence[object] | None = None) -> int:
     """Run a command and return its exit status: 2 for a mistake in the input, 1 for a failing disk.
 
     Without `args`, the command is the whole process.
     """
     if args is not None:
-        return _run(args)
+        return _run(list(map(str, args)))
     end_with_launcher()
     with ended_by_ctrl_c():
         return _run(sys.argv[1:])

@@ -30,7 +30,9 @@ def check(root: Path, problems: Problems) -> list[str | Table]:
         for item in study.recordings
         if not item.is_coded
     ]
-    problems.notices += missing_behaviours(study, sides) + short_bouts(study) + broken_exclusions(study)
+    roles = {role: sides.get(role, []) + sides.get("no subset", []) * (role == "train") for role in ROLES}
+    problems.notices += missing_behaviours(study, {role: own for role, own in roles.items() if own})
+    problems.notices += short_bouts(study) + broken_exclusions(study)
     return [*([SIMULATED] if study.simulated else []), sides_table(sides), behaviours_table(study.recordings)]
 
 
@@ -43,8 +45,8 @@ def missing_behaviours(study: BehaviourStudy, sides: dict[str, list[Recording]])
                 "train": "The model cannot learn what it never sees.",
                 "val": "Their thresholds keep the default.",
                 "test": "Their AP and sensitivity are undefined.",
-            }.get(side, "")
-            notices.append(f"No event in {side} of: {', '.join(missing)}. {effect}".strip())
+            }[side]
+            notices.append(f"No event in {side} of: {', '.join(missing)}. {effect}")
     return notices
 
 

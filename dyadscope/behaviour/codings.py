@@ -20,7 +20,7 @@ from dyadscope.folders import Finder
 from dyadscope.settings import Settings
 from dyadscope.spelling import composed, respelt
 from dyadscope.tables import ColumnMap, read_table
-from dyadscope.video.probe import probe
+from dyadscope.video.probe import SUFFIXES, probe
 
 
 @dataclass(frozen=True)
@@ -197,9 +197,13 @@ def _searched(path: Path, observations: list[Observation]) -> list[str]:
 
 def _name(path: Path, observation: Observation, known: dict[str, Recording], alone: bool) -> str:
     """Its own name, or that of the known recording that its video or its file is named after."""
-    names = [observation.name, *(media.stem for media in observation.media)]
+    typed = Path(observation.name)
+    own = (
+        observation.name.removesuffix(typed.suffix) if typed.suffix.lower() in SUFFIXES else observation.name
+    )
+    names = [observation.name, own, *(media.stem for media in observation.media)]
     if not observation.name:
         names += [composed(path.stem), observation.title]
     if name := next((name for name in names if name in known), None):
         return name
-    return next(iter(known)) if alone and len(known) == 1 else observation.name or composed(path.stem)
+    return next(iter(known)) if alone and len(known) == 1 else own or composed(path.stem)

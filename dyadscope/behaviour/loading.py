@@ -60,12 +60,21 @@ def is_lab_study(root: Path) -> bool:
     return find(root, sheet.NAME).exists()
 
 
+def study_files(root: Path) -> list[str]:
+    """Those in the folder that each mark a kind of behaviour study."""
+    return [name for name in (sheet.NAME, annotated.NAME) if find(root, name).exists()]
+
+
 def study_settings(root: Path, problems: Problems) -> Settings:
-    kinds = [name for name in (sheet.NAME, annotated.NAME) if find(root, name).exists()]
+    kinds = study_files(root)
     require(
         kinds,
         f"{root} is not a behaviour study: it has no {annotated.NAME} or {sheet.NAME}. "
-        "Name the study's folder, or start one with `dyadscope draft`.",
+        + (
+            "It is a run: name its predictions.csv or predictions.json."
+            if (root / "run.json").exists()
+            else "Name the study's folder, or start one with `dyadscope draft`."
+        ),
     )
     require(len(kinds) == 1, f"{root} has both {' and '.join(kinds)}. Keep the one that describes the study.")
     settings = Settings.of_study(root)
@@ -115,7 +124,7 @@ def fingerprint(study: BehaviourStudy) -> str:
     for item in study.recordings:
         features = item.features and (item.features.grid, item.features.checksum)
         facts = (item.name, item.subject, item.family, item.subset, item.duration, item.covariates, features)
-        digest.update(repr(facts).encode())
+        digest.update(repr((*facts, item.precoded)).encode())
         for coding in filter(None, (item.coding, item.second_coding)):
             ignored = [spans.tolist() for spans in (coding.ignore, *coding.ignore_by_label.values())]
             digest.update(repr((list(coding.events.rows()), ignored)).encode())

@@ -26,7 +26,8 @@ class Scoring:
         shared = truth.recordings.keys() & other.recordings.keys()
         require(
             shared or (other.complete and not other.recordings),
-            "The two codings share no recording. Check the names.",
+            f"The two codings share no recording: the first has {next(iter(truth.recordings), None)!r}, and "
+            f"the second {next(iter(other.recordings), None)!r}. Check the names.",
         )
         subsets = {(truth.recordings[name].subset or "").lower() for name in shared or truth.recordings}
         chosen = [
@@ -37,7 +38,10 @@ class Scoring:
         ]
         require(
             chosen,
-            f"No recording of both codings is in the subset {subset!r}. {suggest(subset or '', subsets)}",
+            f"No recording of both codings is in the subset {subset!r}. "
+            + (
+                suggest(subset or "", subsets - {""}) or "For a run's test people, score its predictions.csv."
+            ),
         )
         if missing := [item.name for item in chosen if item.name not in shared]:
             problems.notices.append(
@@ -54,7 +58,7 @@ class Scoring:
             problems.notices.append(
                 f"Recordings of unknown length are taken to end at their last event: {len(unknown)}."
             )
-        sides = sorted({item.subset or "" for item in chosen})
+        sides = sorted({item.subset or "none" for item in chosen})
         if len(sides) > 1 and any((coding.events.scores != 1).any() for coding in others.values()):
             problems.notices.append(
                 f"This pools the subsets {', '.join(sides)}. A model does better where it was trained: "

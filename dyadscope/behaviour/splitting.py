@@ -21,25 +21,36 @@ def split_people(study: BehaviourStudy, val_share: float, test_share: float, see
     require(train, f"{study.root}: no coded recording is in the `train` subset. Put some there.")
     rng = np.random.default_rng(seed)
     if not test:
-        train, test = hold_out(train, test_share, rng)
+        testable = _testable(study)
+        train, test = hold_out(train, test_share, rng, testable - stated.keys() or testable)
     if not val:
         train, val = hold_out(train, val_share, rng)
     return Split(train, val, test)
 
 
 def cross_validation(study: BehaviourStudy, folds: int, val_share: float, seed: int) -> list[Split]:
-    """Splits in which every person is tested once, whatever the study's own subsets."""
-    people = sorted({item.person for item in study.recordings if item.is_coded})
+    """Splits in which every person who can be is tested once, whatever the study's own subsets."""
+    people, tested = {item.person for item in study.recordings if item.is_coded}, sorted(_testable(study))
     require(
-        2 <= folds <= len(people),
-        f"--protocol.folds must lie between 2 and the study's {len(people)} people.",
+        2 <= folds <= len(tested),
+        f"--protocol.folds must lie between 2 and the {len(tested)} people who can be tested.",
     )
     rng = np.random.default_rng(seed)
-    order = [people[index] for index in rng.permutation(len(people))]
+    order = [tested[index] for index in rng.permutation(len(tested))]
     tests = [tuple(sorted(order[fold::folds])) for fold in range(folds)]
-    return [Split(*hold_out(set(people) - set(test), val_share, rng), test) for test in tests]
+    return [Split(*hold_out(people - set(test), val_share, rng), test) for test in tests]
 
 
-def recordings_of(study: BehaviourStudy, people: Sequence[str]) -> list[Recording]:
+def recordings_of(study: BehaviourStudy, people: Sequence[str], role: str) -> list[Recording]:
     chosen = set(people)
-    return sorted((r for r in study.recordings if r.person in chosen and r.is_coded), key=lambda r: r.name)
+    own = sorted((r for r in study.recordings if r.person in chosen and r.is_coded), key=lambda r: r.name)
+    return _fair(own) if role == "test" else own
+
+
+def _testable(study: BehaviourStudy) -> set[str]:
+    return {item.person for item in _fair([item for item in study.recordings if item.is_coded])}
+
+
+def _fair(recordings: list[Recording]) -> list[Recording]:
+    """Corrected pre-codes flatter a model, so they test it only by request, or for want of anything else."""
+    return [item for item in recordings if not item.precoded or item.subset == "test"] or recordings

@@ -35,6 +35,7 @@ class Recording:
     crop: tuple[int, int, int, int] | None = None  # left, top, width, height in displayed pixels
     face: str | None = None  # which face in the video is the child's
     offset: float = 0.0  # seconds on the coder's clock at which the recording starts
+    precoded: bool = False  # its coder began from a model's pre-codes
 
     @property
     def person(self) -> str:

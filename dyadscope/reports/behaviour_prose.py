@@ -22,7 +22,7 @@ def judge(agreement: Mapping[str, Any], label: str) -> str:
     row, pair = agreement["behaviours"][label], agreement.get("second_coder", {})
     kappa: Estimate = row["time_kappa"]
     if math.isnan(kappa.value) or not row["prevalence"].value > 0:
-        return "not tested: it never occurs"
+        return "not tested: no test event"
     if math.isnan(kappa.low):
         return "too few people to tell"
     if not kappa.low > 0:

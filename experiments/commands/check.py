@@ -22,7 +22,10 @@ def main(args: list[str]) -> None:
     root = parser.parse_args(args).study
     checker = next((module for marker, module in _CHECKERS.items() if find(root, marker).exists()), None)
     if checker is None:
-        raise InputError(f"{root} is not a study. Name a folder that holds one of: {', '.join(_CHECKERS)}.")
+        raise InputError(
+            f"{root} is not a study. Name a folder that holds one of: {', '.join(_CHECKERS)}. "
+            "For a folder of videos and coding files, run `dyadscope draft` first."
+        )
 
     problems, summary = Problems(), []
     with problems.collect():

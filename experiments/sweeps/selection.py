@@ -142,7 +142,7 @@ def _behaviour_figures(
         found = {trial: read_codings(trial.folder / "predictions.json") for trial in set(chosen.values())}
         sides = {
             key: recordings_of(
-                study, [name for split, name, role in roles[first] if (split, role) == (key, "test")]
+                study, [name for split, name, role in roles[first] if (split, role) == (key, "test")], "test"
             )
             for key in chosen
         }

@@ -34,7 +34,7 @@ class Fitted:
 def fit_split(
     training: Training, study: BehaviourStudy, split: Split, protocol: Protocol, prefix: str
 ) -> Fitted:
-    sides = {role: recordings_of(study, getattr(split, role)) for role in ROLES}
+    sides = {role: recordings_of(study, getattr(split, role), role) for role in ROLES}
     coder = untuned_coder(study, sides["train"], Decoding(**training.config.options("decode")))
     behaviours = list(coder.thresholds)
     require(behaviours, f"{study.root}: the training recordings hold no event, so there is nothing to learn.")

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dyadscope.behaviour.events import Coding, Events
-from dyadscope.behaviour.loading import load_inputs
+from dyadscope.behaviour.loading import load_inputs, study_files
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import Problems, require
 from dyadscope.features.cache import default_cache
 from dyadscope.features.extraction import with_features
 from dyadscope.features.signature import grid_beside, require_same_features, settings_of
 from dyadscope.features.stored import Features
+from dyadscope.folders import visible
 from dyadscope.timegrid import TimeGrid
 from dyadscope.video.probe import SUFFIXES, probe
 from experiments.tal.predictor import Predictor
@@ -25,7 +26,7 @@ def read_inputs(predictor: Predictor, inputs: Sequence[Path], cache: Path | None
     problems = Problems()
     # By the study that they come from, since each has a cache of its own.
     sources: dict[Path | None, list[Recording]] = {}
-    for path in inputs:
+    for path in (path for given in inputs for path in _files_in(given)):
         with problems.collect():
             found = load_inputs(path).recordings if path.is_dir() else [_loose(predictor, path)]
             sources.setdefault(path if path.is_dir() else None, []).extend(found)
@@ -45,6 +46,13 @@ def read_inputs(predictor: Predictor, inputs: Sequence[Path], cache: Path | None
             predictor.check(recording)
     problems.raise_errors()
     return recordings
+
+
+def _files_in(path: Path) -> list[Path]:
+    """A folder that is no study stands for the videos and feature files in it."""
+    if not path.is_dir() or study_files(path):
+        return [path]
+    return [file for file in visible(path) if file.suffix.lower() in (*SUFFIXES, ".npy")] or [path]
 
 
 def _loose(predictor: Predictor, path: Path) -> Recording:

@@ -22,8 +22,18 @@ def test_the_behaviour_job_gives_what_the_commands_give(cli, tmp_path):
     for row, text in zip(rows, written, strict=True):
         assert row == pytest.approx({key: type(row[key])(cell) for key, cell in text.items()}, abs=1e-3)
 
+    assert api.predict(run, study / "features") == rows  # a plain folder stands for its files
+
     printed = cli("score", study, tmp_path / "out.csv", "--json", "--subset=test").out
     assert api.score(study, tmp_path / "out.csv", "--subset=test") == json.loads(printed)
+
+
+def test_a_recording_may_be_named_by_its_video_file(tmp_path):
+    for file, name in ("a.csv", "{}.MP4"), ("b.csv", "{}"):
+        rows = [(name.format(recording), "look", 1, 2) for recording in ("p1.5", "p2")]
+        gaze_studies.write_rows(tmp_path / file, "video,label,start_s,end_s", rows)
+    result = api.score(tmp_path / "a.csv", tmp_path / "b.csv")
+    assert (result["recordings"], result["mean_mAP"]) == (2, 1)
 
 
 def test_the_gaze_job_gives_what_the_commands_give(cli, tmp_path):
@@ -40,6 +50,7 @@ def test_the_gaze_job_gives_what_the_commands_give(cli, tmp_path):
     [
         (lambda: api.train("TAL", "."), "Did you mean 'tal'"),
         (lambda: api.train("tal", ".", model={"widht": 3}), "widht"),
+        (lambda: api.score("a.csv", "b.csv", "--subst", 1), "--subst"),
         (lambda: api.predict("nowhere", "a.npy"), "is not a run"),
         (lambda: api.score("missing.csv", "other.csv"), "missing.csv"),
     ],

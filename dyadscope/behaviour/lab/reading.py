@@ -65,8 +65,8 @@ class LabStudy:
         if count := sum(observation.by_model for observation in self.observations.values()):
             self.problems.notices.append(
                 f"Codings that began as a model's pre-codes: {count}. "
-                "Coders tend to accept what they are shown, "
-                "so test a model only on recordings that were coded from scratch."
+                "Coders tend to accept what they are shown, so a model is tested on these "
+                "only if their split says so, or nothing else is coded."
             )
         return BehaviourStudy(self.root, tuple(recordings), self.code_map.points)
 
@@ -131,6 +131,7 @@ class LabStudy:
             crop=parse_crop(re.findall(r"[^\s,;\[\]()]+", first.texts["crop"]) or None),
             face=first.texts["face"] or None,
             offset=placements[0].offset,
+            precoded=first.place in self.observations and self.observations[first.place].by_model,
         )
 
     def _check_coders(self, rows: list[Row]) -> None:
@@ -189,7 +190,14 @@ class LabStudy:
         observation = self.observations.get(row.place)
         media = self._media(row, video or Path(first.texts["video"] or f"{first.texts['recording']}.mp4"))
         offset = row.times.get("offset", self.settings.number("offset"))
-        if offset is None:
+        if observation and observation.by_model and media:  # pre-codes say which clock they were written on
+            offset = media.offset
+        elif observation and observation.by_model and offset and "offset" not in row.times:
+            raise InputError(
+                "its pre-codes link no video, so their clock is not known. Give this row an offset: "
+                f"{offset:g} if predict was given the study, and 0 if it was given the file alone."
+            )
+        elif offset is None:
             linked = [media] if media else observation.media if observation else []
             offset = linked[0].offset if linked else first.times.get("offset", 0.0)
             require(

@@ -79,7 +79,7 @@ def test_the_report_renders_in_a_browser_with_no_network(run, tmp_path):
         ((0.9, 0.3, 0.95), 10, None, "needs a coder's correction"),
         ((0.3, -0.1, 0.6), 10, None, "not shown to beat chance"),
         ((0.9, np.nan, np.nan), 3, None, "too few people to tell"),
-        ((np.nan,) * 3, 10, None, "not tested: it never occurs"),
+        ((np.nan,) * 3, 10, None, "not tested: no test event"),
         ((0.8, 0.7, 0.9), 10, (0, np.nan, np.nan), "fair agreement"),
         ((0.8, 0.7, 0.9), 10, (0, -0.04, 0.04), "level with the second coder"),
         ((0.8, 0.7, 0.9), 10, (0, -0.2, 0.2), "may be below the second coder"),

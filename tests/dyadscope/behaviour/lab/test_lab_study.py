@@ -16,9 +16,10 @@ from hypothesis import strategies as st
 from dyadscope.behaviour.bouts import Prediction
 from dyadscope.behaviour.codings import CodingReader
 from dyadscope.behaviour.delivery import Delivery
-from dyadscope.behaviour.events import Events
+from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.lab.drafting import draft_study
 from dyadscope.behaviour.loading import load_inputs, load_study
+from dyadscope.behaviour.study import Recording
 from dyadscope.codes.precodes import Scheme
 from dyadscope.errors import InputError
 from dyadscope.features import signature
@@ -221,6 +222,23 @@ def test_pre_codes_load_back_under_the_labs_own_map(cli, tmp_path, suffix):
     assert rows(load_study(tmp_path).recordings[0].coding) == [("look", 1, 2.5), ("babble", 4, 4)]
     scored = json.loads(cli("score", tmp_path, tmp_path / f"pre{suffix}", "--json").out)
     assert scored["kappa"]["babble"] == scored["AP"]["babble"]["0.7"] == 1
+
+
+@pytest.mark.parametrize("suffix", [".boris", ".eaf", ".opf", ".csv"])
+def test_pre_codes_of_a_loose_video_are_not_shifted_by_the_studys_offset(tmp_path, suffix):
+    videos = pytest.importorskip("videos")
+    video = videos.write_video(tmp_path / "r1.mp4", [videos.numbered(0)] * 5, fps=1)
+    bouts = Events.of("look", [[1, 2.5]], 0.8)
+    loose = Recording("r1", "r1", 5, Coding(Events.of()), video=video)
+    Delivery(tmp_path / f"pre{suffix}").write([loose], {"r1": Prediction(bouts, bouts, {})}, Scheme(["look"]))
+    sheet = [SHEET[0], f"r1,007,pre{suffix},", SHEET[2]]
+    lab(tmp_path, sheet, MAP + "offset: 0.8", r2=EVENTS)
+    if suffix == ".csv":
+        with pytest.raises(InputError, match="their clock is not known"):
+            load_study(tmp_path)
+        lab(tmp_path, [sheet[0], sheet[1] + "0", sheet[2]], MAP + "offset: 0.8", r2=EVENTS)
+    first, second = load_study(tmp_path).recordings
+    assert rows(first.coding) == [("look", 1, 2.5)] and (first.precoded, second.precoded) == (True, False)
 
 
 def test_only_our_own_untouched_output_is_ever_replaced(tmp_path):
