@@ -288,5 +288,5 @@ def test_probing_imports_no_torch(tmp_path):
 
 def test_a_missing_library_names_its_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, av.__name__, None)
-    with pytest.raises(InputError, match=r"dyadscope\[video\]"):
+    with pytest.raises(InputError, match=r"install .\.\[video\]"):
         probe(tmp_path / "v.mp4")
