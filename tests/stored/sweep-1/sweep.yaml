@@ -1,0 +1,1 @@
+{"command": ["train-tal", "${args}"], "method": "grid", "parameters": {"model.weight_decay": {"values": [0.1, 9.0]}}}
