@@ -58,13 +58,8 @@ CASES = [
     Case("gaze (Pro Lab, 120 Hz)", EXPORT, "{input}/export.tsv"),
     Case("check (gaze)", GAZE, "{input}"),
     Case("describe", GAZE, "{input} --out {out}"),
-    Case("train-fxs (2 splits)", GAZE, "--data.study {input} --run_dir {out} --evaluation.splits 2"),
-    Case(
-        "predict (gaze, every tenth person)",
-        GAZE,
-        "{before} {input}/gaze/*1.csv --out {out}/people.csv",
-        "train-fxs (2 splits)",
-    ),
+    Case("train-fxs", GAZE, "--data.study {input} --run_dir {out}"),
+    Case("predict (gaze)", GAZE, "{before} {input} --out {out}/people.csv", "train-fxs"),
     Case("extract (RGB, 720p)", VIDEOS, "{input}/*.mp4 --out {out}"),
     Case(
         "sweep (tal, 4 short trials)",
