@@ -1,5 +1,8 @@
 """What the machine at hand can do. This imports torch."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 
@@ -16,3 +19,14 @@ def has_bf16(device: torch.device) -> bool:
         and torch.backends.mkldnn.is_available()
         and torch.cpu._is_avx512_bf16_supported()
     )
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """For each of the threads that are started in the block, and for the caller."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

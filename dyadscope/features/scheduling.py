@@ -3,9 +3,8 @@
 import os
 import pkgutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
 from queue import SimpleQueue
 from threading import Event, Lock
 
@@ -20,6 +19,7 @@ from dyadscope.features.feeding import feed
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.streams.base import Job, Sink, Stream
 from dyadscope.features.streams.catalogue import STREAMS
+from dyadscope.hardware import torch_threads
 from dyadscope.storage import remove_partials
 from dyadscope.video.extras import optional
 from dyadscope.video.probe import Video, probe
@@ -51,7 +51,8 @@ def fill(
         len(videos), max(len(chosen), min(cores, sum(VIDEOS_AT_ONCE[each.type] for each in chosen)))
     )
     frames = sum(len(video.clock(settings.fps)) for video in videos.values())
-    with _torch_state(threads := max(1, cores // workers)):
+    true_float32 = torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
+    with torch_threads(threads := max(1, cores // workers)), true_float32:
         loaded = [{name: _load(name, settings, device) for name in sorted(names)} for device in chosen]
         with _progress(frames) as bar:
             crew = _Crew(settings, [loaded[index % len(loaded)] for index in range(workers)], threads, bar)
@@ -152,18 +153,6 @@ def _devices(names: Sequence[str] | None) -> list[torch.device]:
         if name not in ("cpu", *gpus):
             raise InputError(f"There is no device {name!r} here. Choose from: {', '.join(['cpu', *gpus])}.")
     return list(map(torch.device, names))
-
-
-@contextmanager
-def _torch_state(threads: int) -> Iterator[None]:
-    """Threads for each worker, and true float32 where that is asked of a GPU."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def _progress(frames: int) -> tqdm:

@@ -1,11 +1,14 @@
 """What a finished gaze run needs to judge someone new, read from a run.json that may be anyone's."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, get_args
 
 import numpy as np
+import torch
 
 from dyadscope.gaze.eligibility import Eligibility
 from dyadscope.gaze.encoding import Encoding
@@ -13,7 +16,7 @@ from dyadscope.gaze.sequence import GazeSequence
 from dyadscope.gaze.study import Case
 from dyadscope.gaze.voting import Vote, scores, sigmoid
 from dyadscope.gaze.windows import WIDEST, Windows
-from dyadscope.hardware import best_device
+from dyadscope.hardware import best_device, torch_threads
 from dyadscope.runs import Run, reading
 from dyadscope.settings import Settings
 from lightning_modules.networks.gaze import AttentionGRU, score_windows
@@ -63,22 +66,27 @@ class Predictor:
         """The mean over the splits' calibrated models."""
         if not sequences:
             return {}
-        with reading(self.folder):
-            means = np.mean([self._of_fit(fit, sequences) for fit in fits], axis=0)
+        device, cores = best_device(), torch.get_num_threads()
+        # A network's operations are too small to share among cores, so each core takes whole models.
+        workers = min(cores, len(fits)) if device.type == "cpu" else 1
+        with reading(self.folder), torch_threads(cores // workers), ThreadPoolExecutor(workers) as pool:
+            networks = [self._network(fit).to(device) for fit in fits]
+            means = np.mean(list(pool.map(partial(self._of_fit, sequences), fits, networks)), axis=0)
             if not np.isfinite(means).all():
                 raise ValueError("its models give no probability")
         return dict(zip(sequences, means.tolist(), strict=True))
 
-    def _of_fit(self, fit: Fit, sequences: Mapping[str, GazeSequence]) -> np.ndarray:
-        encoding = fit.encoding
-        network = load_network(
-            lambda: AttentionGRU(encoding.channels, len(encoding.regions), **self.network), fit.checkpoint
-        ).to(best_device())
+    def _network(self, fit: Fit) -> AttentionGRU:
+        sizes = fit.encoding.channels, len(fit.encoding.regions)
+        return load_network(lambda: AttentionGRU(*sizes, **self.network), fit.checkpoint)
+
+    def _of_fit(self, sequences: Mapping[str, GazeSequence], fit: Fit, network: AttentionGRU) -> np.ndarray:
         voted: list[float] = []
+        batch = 2048 if network.encoder.hidden_size <= 64 else 512  # or threads queue for Python's lock
         for people in _in_lots(sequences, self.window_steps):
-            encoded = {name: encoding.apply(sequences[name]) for name in people}
+            encoded = {name: fit.encoding.apply(sequences[name]) for name in people}
             windows = Windows(encoded, self.window_steps, self.vote_stride)
-            voted += scores(windows, score_windows(network, windows), self.vote).values()
+            voted += scores(windows, score_windows(network, windows, batch), self.vote).values()
         return sigmoid(fit.slope * np.array(voted))
 
     def _check(self) -> None:

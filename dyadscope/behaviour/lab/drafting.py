@@ -15,6 +15,7 @@ from dyadscope.behaviour.lab.translation import coded_block
 from dyadscope.codes import reading
 from dyadscope.codes.formats import FORMATS
 from dyadscope.codes.observations import Observation
+from dyadscope.collector import collector_paused
 from dyadscope.errors import InputError, require
 from dyadscope.folders import find, visible
 from dyadscope.settings import Settings, settings_file
@@ -54,6 +55,7 @@ _GUIDE = """\
 Coded = tuple[Path, Observation]
 
 
+@collector_paused()
 def draft_study(root: Path, mapping: ColumnMap) -> list[str]:
     """Write recordings.csv, and study.yaml unless there is one. Return what the user should look at."""
     require(root.is_dir(), f"{root} is not a folder. Name the one that holds the videos and the codes.")
