@@ -1,5 +1,6 @@
 import logging
 import os
+import signal
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,6 +13,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
 # So that nothing is downloaded.
 os.environ.setdefault("DYADSCOPE_MODELS", str(Path(__file__).parents[1] / ".models"))
 os.environ["WANDB_ERROR_REPORTING"] = "false"
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job's children would ignore Ctrl-C
 logging.raiseExceptions = False  # Lightning's handler keeps the closed stderr of the test that imported it
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]

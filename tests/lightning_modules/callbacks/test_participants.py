@@ -11,7 +11,8 @@ from lightning_modules.callbacks.participants import participant_figures
 def test_figures_equal_scikit_learns(scale):
     scores = scale * torch.tensor([3.0, 2, 2, 1, 0.5, 0, 0, 4], dtype=torch.float64)
     truth = torch.tensor([1, 1, 0, 0, 1, 0, 1, 0])
-    figures, said = participant_figures(scores, truth), scores > 0
+    figures = participant_figures(scores, truth)
+    scores, truth, said = scores.numpy(), truth.numpy(), scores.numpy() > 0
     assert figures["auc"] == pytest.approx(metrics.roc_auc_score(truth, scores))
     assert figures["accuracy"] == metrics.accuracy_score(truth, said)
     assert figures["sensitivity"] == metrics.recall_score(truth, said)
