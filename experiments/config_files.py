@@ -99,12 +99,12 @@ class ConfigFiles:
         if key in _HARMLESS or key not in self.keys:
             harmless = _HARMLESS.get(key, ())
             require(
-                key in _HARMLESS and all(_name(item) in ("null", *harmless) for item in _as_list(value)),
+                key in _HARMLESS and all(_name(item) in ("null", *harmless) for item in as_list(value)),
                 f"{source}: {key} could run code or write elsewhere. "
                 + f"A file may give it {', '.join(harmless)}. " * bool(harmless)
                 + remedy,
             )
-            text = _text([item.get("init_args", "") for item in _as_list(value) if isinstance(item, dict)])
+            text = _text([item.get("init_args", "") for item in as_list(value) if isinstance(item, dict)])
         # A backslash could spell either of the others as an escape.
         risky = r"class_path|\$\{|\\" if key != "data.study" else r"\$\{|[\"\n]"
         require(
@@ -121,8 +121,9 @@ def _with_nulls(value: Any) -> Any:
     return list(map(_with_nulls, value)) if isinstance(value, list) else value or "null"
 
 
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+def as_list(value: Any) -> list[Any]:
+    """Of an option that takes none, one or several."""
+    return [] if value is None else value if isinstance(value, list) else [value]
 
 
 def _name(item: Any) -> str:

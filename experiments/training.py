@@ -28,6 +28,7 @@ from dyadscope.runs import CONFIG, Run
 from dyadscope.storage import write_json, write_text
 from dyadscope.text import read_text
 from experiments.config import Config
+from experiments.config_files import as_list
 from experiments.stopping import callers_signals, end_with_launcher, launching
 from experiments.tracking.session import tracked
 from experiments.trial import agent_folder, under_agent
@@ -74,11 +75,11 @@ class Training:
 
     def trainer(self, callbacks: Sequence[Callback] = (), **overrides: Any) -> Trainer:
         options = self.config.trainer_options() | overrides
-        users = _as_list(options["callbacks"])
+        users = as_list(options["callbacks"])
         if options["limit_val_batches"] == 0:  # as in a refit, where early stopping has nothing to watch
             users = [one for one in users if not str(getattr(one, "monitor", "")).startswith("val/")]
         options["callbacks"] = [PlainSignals(), *callbacks, *users]
-        options["plugins"] = [WholeCheckpoints(), *_as_list(options["plugins"])]
+        options["plugins"] = [WholeCheckpoints(), *as_list(options["plugins"])]
         options["default_root_dir"] = self.run.folder
         options["enable_progress_bar"] = False
         options["precision"] = options["precision"] or self.precision
@@ -264,7 +265,3 @@ def quiet_lightning() -> Iterator[None]:
         for text in ("does not have many workers", "LeafSpec", "sync_dist=True", "smaller than the logging"):
             warnings.filterwarnings("ignore", f"(?s).*{text}")
         yield
-
-
-def _as_list(value: Any) -> list[Any]:
-    return [] if value is None else value if isinstance(value, list) else [value]

@@ -41,6 +41,11 @@ def default_cache(study: Path | None) -> Path:
     return user_cache_path("dyadscope") / "cache"
 
 
+def writable_cache(cache: Path) -> Path:
+    """Where new entries go. A cache that may only be read leaves them to the user's own."""
+    return default_cache(None) if cache.is_dir() and not is_writable(cache) else cache
+
+
 def is_writable(folder: Path) -> bool:
     """Root may write anywhere, but leaves alone what is marked as read-only."""
     return os.access(folder, os.W_OK) and bool(folder.stat().st_mode & stat.S_IWUSR)

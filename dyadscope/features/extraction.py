@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import Problems, require
-from dyadscope.features.cache import Entry, Source, default_cache, is_writable, video_digest
+from dyadscope.features.cache import Entry, Source, default_cache, video_digest, writable_cache
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import Signature, signature
 from dyadscope.features.stored import Features
@@ -97,7 +97,7 @@ def with_features(
 
 def _entries(source: Source, recipes: Signature, cache: Path) -> list[Entry]:
     """A cache that may only be read serves what it has, and the rest goes to the user's own."""
-    spare = default_cache(None) if cache.is_dir() and not is_writable(cache) else cache
+    spare = writable_cache(cache)
     digest, entries = video_digest(source.video, spare), []
     for stream, recipe in recipes["streams"].items():
         own = {"face": source.face} if source.face and "face" in recipe else {}

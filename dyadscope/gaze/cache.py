@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from dyadscope import limits
 from dyadscope.archives import open_archive, read_entry
-from dyadscope.features.cache import default_cache, is_writable
+from dyadscope.features.cache import writable_cache
 from dyadscope.storage import replacing, within
 
 FORMAT = 1
@@ -38,8 +38,7 @@ def cached(
     for value in inputs:
         digest.update(value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode())
     name = f"{digest.hexdigest()[:24]}.npz"
-    spare = [default_cache(None)] if folder.is_dir() and not is_writable(folder) else []
-    for place in (folder, *spare):  # what a read-only cache lacks is kept in the user's
+    for place in dict.fromkeys([folder, writable_cache(folder)]):  # a new entry goes to the last
         path = within(place, place / f"{kind}-{FORMAT}") / name
         if arrays := _stored(path, is_sound):
             return arrays

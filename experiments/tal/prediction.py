@@ -10,6 +10,7 @@ from tqdm import tqdm
 from dyadscope.behaviour.bouts import Prediction
 from dyadscope.behaviour.delivery import Delivery
 from dyadscope.behaviour.study import Recording
+from dyadscope.codes.intervals import MODEL_COLUMNS
 from dyadscope.reports.blocks import SIMULATED
 from dyadscope.runs import Run
 from experiments.tal.inputs import read_inputs
@@ -30,9 +31,9 @@ def rows(run: Run, inputs: Sequence[Path], cache: Path | None = None) -> list[di
     """The final bouts, on each recording's own clock."""
     predictor = Predictor(run)
     return [
-        {"recording": name, "label": label, "start_s": start, "end_s": end, "score": score}
+        dict(zip(MODEL_COLUMNS, (name, *bout), strict=True))
         for name, prediction in _predictions(predictor, read_inputs(predictor, inputs, cache)).items()
-        for label, start, end, score in prediction.bouts.rows()
+        for bout in prediction.bouts.rows()
     ]
 
 

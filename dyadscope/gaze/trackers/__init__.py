@@ -35,7 +35,7 @@ def read_gaze(path: str | Path, mapping: ColumnMap | None = None) -> list[GazeSa
             ) from None
         recordings = []
         for table in tables:
-            tracker = next(one for one in FORMATS if any(all(map(table.has, names)) for names in one.HEADERS))
+            tracker = next(one for one in FORMATS if table.has_any(one.HEADERS))
             recordings += tracker.read(table, mapping.unit)
     require(recordings, f"{path} holds no gaze samples. Export it again, with gaze data.")
     return recordings

@@ -76,7 +76,7 @@ def test_a_link_in_the_cache_leads_nothing_outside(tmp_path):
 
 
 def test_a_read_only_cache_is_read_and_what_it_lacks_is_kept_elsewhere(tmp_path, monkeypatch):
-    monkeypatch.setattr("dyadscope.gaze.cache.default_cache", lambda study: tmp_path / "users")
+    monkeypatch.setattr("dyadscope.features.cache.default_cache", lambda study: tmp_path / "users")
     numbers(tmp_path / "cache", lambda: [np.array([1])], ["old"])
     (tmp_path / "cache").chmod(0o555)
     before = sorted((tmp_path / "cache").rglob("*"))
