@@ -1,4 +1,4 @@
-"""Writing files so that each is whole or absent, whenever the process dies."""
+"""Writing files so that each is whole or absent, whenever the process dies or the power fails."""
 
 import hashlib
 import json
@@ -36,7 +36,10 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         partial.unlink(missing_ok=True)
         yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
         partial.replace(path)
+        _flush_folder(path.parent)
     except OSError as error:
         if error.filename not in (None, str(partial)):  # it is about another file
             raise
@@ -44,6 +47,16 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def _flush_folder(folder: Path) -> None:
+    """Make a rename last. Windows and some network drives cannot flush a folder."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @cache

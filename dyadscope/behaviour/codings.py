@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dyadscope.behaviour import activitynet, annotated, loading, people
+from dyadscope import people
+from dyadscope.behaviour import activitynet, annotated, loading
 from dyadscope.behaviour.delivery import summary_path
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.fields import require_length

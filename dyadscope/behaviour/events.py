@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dyadscope.codes.observations import CodedBy
 from dyadscope.spans import as_spans, covers, merge
 
 # A point has no length to learn or to overlap, so it is trained and scored as a bout this long.
@@ -85,6 +86,7 @@ class Coding:
     duration: float | None = None  # of the recording, where the file says
     # Where "can't tell" is coded for single behaviours: each one's own uncoded time. `ignore` holds them all.
     ignore_by_label: dict[str, np.ndarray] = field(default_factory=dict)
+    coded_by: CodedBy = CodedBy.PERSON
 
     @property
     def length(self) -> float:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from dyadscope.behaviour import annotated, people
+from dyadscope import people
+from dyadscope.behaviour import annotated, copies
 from dyadscope.behaviour.events import OVERRUN_S, Coding, Events
 from dyadscope.behaviour.fields import GRID_KEYS, require_length
 from dyadscope.behaviour.lab import reading as lab
@@ -96,7 +97,7 @@ def checked(study: BehaviourStudy, settings: Settings, problems: Problems, needs
     check_labels(root, recordings, problems)
     _check_channels(root, recordings, problems)
     if needs is Needs.BOTH:
-        recordings = people.with_copies_together(root, recordings, problems)
+        recordings = copies.with_copies_together(root, recordings, problems)
         people.check_sides(root, recordings, problems)
     study = replace(study, recordings=tuple(recordings), simulated=settings.flag("simulated"))
     with problems.collect():

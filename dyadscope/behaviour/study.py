@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from dyadscope.behaviour.events import Coding
+from dyadscope.codes.observations import CodedBy
 from dyadscope.features.stored import Features
+from dyadscope.people import split_unit
 from dyadscope.spans import complement
 
 
@@ -17,6 +19,7 @@ class Needs(Flag):
 
     CODES = auto()
     INPUTS = auto()  # videos or features
+    OFFSETS = auto()  # where each recording starts on its coder's clock, which CODES also gives
     BOTH = CODES | INPUTS
 
 
@@ -35,12 +38,16 @@ class Recording:
     crop: tuple[int, int, int, int] | None = None  # left, top, width, height in displayed pixels
     face: str | None = None  # which face in the video is the child's
     offset: float = 0.0  # seconds on the coder's clock at which the recording starts
-    precoded: bool = False  # its coder began from a model's pre-codes
+
+    @property
+    def precoded(self) -> bool:
+        """Whether its coding began as a model's pre-codes."""
+        return self.coding.coded_by is not CodedBy.PERSON
 
     @property
     def person(self) -> str:
         """Who must stay on one side of a split."""
-        return self.family or self.subject
+        return split_unit(self)
 
     @property
     def coded_spans(self) -> np.ndarray:

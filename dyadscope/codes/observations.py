@@ -1,9 +1,18 @@
 """What a coding file holds, on the file's own clock and in the lab's own words."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import NamedTuple
 
 from dyadscope.spelling import composed
+
+
+class CodedBy(StrEnum):
+    """Who made a coding."""
+
+    PERSON = "person"
+    CORRECTED = "person from pre-codes"
+    MODEL = "model"  # pre-codes that nobody has changed
 
 
 class Kind(NamedTuple):
@@ -65,11 +74,19 @@ class Observation:
     window: tuple[float, float] | None = None  # the stretch that was coded, where the file says
     exclusions: set[frozenset[str]] = field(default_factory=set)  # pairs of labels, where the file says
     by_model: bool = False  # written by `predict`, and perhaps corrected since
+    corrected: bool = False  # pre-codes whose events a person has changed
+    in_training: bool = False  # pre-codes of someone whom the model was trained on
+    subject: str = ""  # the child, where a table has a column for it
+    coder: str = ""  # where a table has a column for it. Observations of one name then differ in this.
     title: str = ""  # in a format that holds one observation: what the file calls its recording
 
     @property
     def place(self) -> str:
         return f"{self.source}, observation {self.name}" if self.name else self.source
+
+    @property
+    def coded_by(self) -> CodedBy:
+        return (CodedBy.CORRECTED if self.corrected else CodedBy.MODEL) if self.by_model else CodedBy.PERSON
 
     def linked(self, stem: str) -> Media | None:
         """The linked video of that name, or else the only one, which may have been renamed since."""

@@ -32,6 +32,7 @@ class PreCodes:
     bouts: Events  # on the recording's clock
     video: Path | None = None
     offset: float = 0.0  # seconds on the coder's clock at which the recording starts
+    in_training: bool = False  # the model was trained on this person
 
     def milliseconds(self, label: str) -> Iterator[tuple[int, int, float]]:
         """(start, end, confidence) on the coder's clock, which starts at 0. No two bouts share an instant."""

@@ -12,7 +12,11 @@ from dyadscope.storage import write_text
 
 
 def write_page(path: Path, title: str, warnings: Sequence[str], sections: Sequence[Section]) -> None:
-    """`warnings` stand first, before any figure that they qualify."""
+    write_text(path, render_page(title, warnings, sections))
+
+
+def render_page(title: str, warnings: Sequence[str], sections: Sequence[Section]) -> str:
+    """The page as HTML. `warnings` stand first, before any figure that they qualify."""
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -21,4 +25,4 @@ def write_page(path: Path, title: str, warnings: Sequence[str], sections: Sequen
     )
     templates.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
     page = templates.get_template("page.html")
-    write_text(path, page.render(title=title, warnings=warnings, sections=sections, version=__version__))
+    return page.render(title=title, warnings=warnings, sections=sections, version=__version__)

@@ -131,7 +131,6 @@ class LabStudy:
             crop=parse_crop(re.findall(r"[^\s,;\[\]()]+", first.texts["crop"]) or None),
             face=first.texts["face"] or None,
             offset=placements[0].offset,
-            precoded=first.place in self.observations and self.observations[first.place].by_model,
         )
 
     def _check_coders(self, rows: list[Row]) -> None:

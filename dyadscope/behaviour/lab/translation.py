@@ -72,6 +72,7 @@ class Translator:
                 for name in self.code_map.behaviours
                 if unclear
             },
+            observation.coded_by,
         )
 
     def report_unmapped(self) -> None:

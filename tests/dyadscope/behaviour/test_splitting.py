@@ -7,6 +7,7 @@ from dyadscope.behaviour.checking import check
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.splitting import cross_validation, recordings_of, split_people
 from dyadscope.behaviour.study import BehaviourStudy, Recording
+from dyadscope.codes.observations import CodedBy
 from dyadscope.errors import Problems
 
 PLAIN = [Recording(name, name, 9, Coding(Events.of())) for name in "abcdefgh"]
@@ -28,7 +29,7 @@ def test_someone_who_is_put_in_train_is_not_drawn_for_the_test():
 
 
 def test_corrected_pre_codes_are_tested_only_by_request_or_for_want_of_others():
-    corrected = [replace(item, precoded=True) for item in PLAIN]
+    corrected = [replace(item, coding=replace(item.coding, coded_by=CodedBy.CORRECTED)) for item in PLAIN]
     assert ever_tested([corrected[0], replace(corrected[1], subject="c"), *PLAIN[2:]]) == ["cdefgh"] * 2
     assert ever_tested([replace(corrected[0], subset="test"), *PLAIN[1:]]) == ["a", "abcdefgh"]
     assert ever_tested(corrected) == ["abcdefgh"] * 2

@@ -1,0 +1,55 @@
+"""Telling from their data that two recordings are copies of one."""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+
+from dyadscope import people
+from dyadscope.behaviour.study import Recording
+from dyadscope.errors import Problems
+
+_SAMPLES, _SAMPLE_BYTES = 8, 1 << 14
+
+
+def with_copies_together(root: Path, recordings: Sequence[Recording], problems: Problems) -> list[Recording]:
+    """People who share a video or a feature file become one family, which no split divides."""
+    by_outline: dict[Hashable, list[Recording]] = defaultdict(list)
+    for item in recordings:
+        if features := item.features:
+            by_outline[features.steps, features.checksum].append(item)
+        elif item.video:
+            by_outline[item.video.stat().st_size].append(item)
+    alike = [item for group in by_outline.values() if len(group) > 1 for item in group]
+    contents = {item.name: content for item in alike if item.is_coded and (content := _content(item))}
+    what = "features" if any(item.features for item in alike) else "video"
+    return people.with_copies_together(root, recordings, contents, what, problems)
+
+
+def digests(recording: Recording) -> list[str]:
+    """Short digests of its video and of its features, whichever it has."""
+    video, features = recording.video, recording.features
+    return [
+        *([video_digest(video)] if video else []),
+        *([f"{features.steps}-{features.checksum:08x}"] if features else []),
+    ]
+
+
+def video_digest(video: Path) -> str:
+    """A digest of the file's size and of samples from it."""
+    with video.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        digest = hashlib.sha256(b"%d" % size)
+        for sample in range(_SAMPLES):
+            file.seek(size * sample // _SAMPLES)
+            digest.update(file.read(_SAMPLE_BYTES))
+    return digest.hexdigest()[:16]
+
+
+def _content(item: Recording) -> str | None:
+    """None for features that never change, and so show nothing of anyone."""
+    if features := item.features:
+        values = features.read()
+        return hashlib.sha256(values.tobytes()).hexdigest() if (values != values[0]).any() else None
+    return video_digest(item.video) if item.video else None
