@@ -50,6 +50,9 @@ class LabStudy:
         if Needs.CODES in needs:
             self.observations = self._find_observations(ColumnMap.of_settings(settings))
             self.code_map = stated_or_proposed(settings, self.observations.values(), problems)
+        elif Needs.OFFSETS in needs:
+            self.sheet = {name: [rows[0].with_subject()] for name, rows in self.sheet.items()}
+            self.observations = self._find_clocks()
         else:
             self.sheet = {name: [rows[0].unlabelled()] for name, rows in self.sheet.items()}
         self.translator = Translator(self.code_map, problems)
@@ -59,6 +62,8 @@ class LabStudy:
         for name, rows in self.sheet.items():
             with self.problems.collect(f"{rows[0].place}, recording {name}"):
                 recordings.append(self._recording(name, rows))
+        if Needs.CODES not in self.needs:
+            return BehaviourStudy(self.root, tuple(recordings))
         self.translator.report_unmapped()
         if self.observations and len(recordings) == len(self.sheet):
             self.translator.report_unmatched()
@@ -96,6 +101,22 @@ class LabStudy:
                     )
         for file in files:
             self.problems.errors += file.divided(first_use)
+        return found
+
+    def _find_clocks(self) -> dict[str, Observation]:
+        """The observations that can be read. Another is an error only if its offset is stated nowhere."""
+        index = cache(lambda path: _File(read_codes(path, ColumnMap.of_settings(self.settings))))
+        found = {}
+        for name, (row,) in self.sheet.items():
+            try:
+                if row.texts["codes"]:
+                    found[row.place] = index(self._existing(row.texts["codes"])).choose(row)
+            except InputError as error:
+                if row.times.get("offset", self.settings.number("offset")) is None:
+                    self.problems.errors.append(
+                        f"{row.place}, recording {name}: its offset is not known, as its codes cannot be "
+                        f"read. Give the row an offset (0 for none), or mend this: {error}"
+                    )
         return found
 
     def _existing(self, typed: str) -> Path:
@@ -215,7 +236,7 @@ class LabStudy:
 
     def _coding(self, row: Row, placement: Placement) -> Coding:
         observation = self.observations.get(row.place)
-        if observation is None:
+        if observation is None or Needs.CODES not in self.needs:
             return Coding(Events.of(), as_spans([0, placement.duration or 0]), placement.duration)
         coding = self.translator.coding(observation, placement)
         if not len(coding.events):

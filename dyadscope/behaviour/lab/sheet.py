@@ -30,6 +30,9 @@ class Row:
     times: dict[str, float]  # those of _TIMES that are filled, in seconds
     covariates: dict[str, str]
 
+    def with_subject(self) -> "Row":
+        return replace(self, texts=self.texts | {"subject": self.texts["subject"] or self.texts["recording"]})
+
     def unlabelled(self) -> "Row":
         blanks = {"codes": "", "family": "", "split": "", "subject": self.texts["recording"]}
         return replace(self, texts=self.texts | blanks)

@@ -18,8 +18,8 @@ from dyadscope.behaviour.codings import CodingReader
 from dyadscope.behaviour.delivery import Delivery
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.lab.drafting import draft_study
-from dyadscope.behaviour.loading import load_inputs, load_study
-from dyadscope.behaviour.study import Recording
+from dyadscope.behaviour.loading import load_study
+from dyadscope.behaviour.study import Needs, Recording
 from dyadscope.codes.precodes import Scheme
 from dyadscope.errors import InputError
 from dyadscope.features import signature
@@ -256,9 +256,20 @@ def test_only_our_own_untouched_output_is_ever_replaced(tmp_path):
         assert path.read_bytes() == before
 
 
-def test_inputs_keep_their_offsets_when_the_codes_are_broken(tmp_path):
-    lab(tmp_path, [*SHEET[:2], "r2,,gone.boris,"], "behaviours: 1")
-    assert [(item.name, item.offset) for item in load_inputs(tmp_path).recordings] == [("r1", 10), ("r2", 0)]
+def test_offsets_and_people_load_whatever_is_wrong_with_the_codes(tmp_path):
+    entry = {"events": boris_marks([("child", "Tyo", 9)]), "time offset": 4}
+    entry["file"] = {"1": ["r2.mp4"]}
+    sheet = ["recording,subject,codes,offset,family", "r1,a,gone.boris,10,f", "r2,,codes.boris,,"]
+    needs = Needs.INPUTS | Needs.OFFSETS
+    study = load_study(lab(tmp_path, sheet, "behaviours: 1", r2=entry), needs)
+    assert [(item.subject, item.family, item.offset) for item in study.recordings] == [
+        ("a", "f", 10),
+        ("r2", None, 4),
+    ]
+    (tmp_path / "codes.boris").write_text("{")
+    with pytest.raises(InputError, match="recording r2: its offset is not known"):
+        load_study(tmp_path, needs)
+    assert len(load_study(tmp_path, Needs.INPUTS).recordings) == 2
 
 
 def test_a_draft_keeps_a_code_map_and_so_can_be_finished(cli, tmp_path):
