@@ -97,9 +97,9 @@ def read(table: Table, mapping: ColumnMap) -> list[Observation]:
 
 def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
     rows = [
-        (item.name, label, round(start + item.offset, 6), round(end + item.offset, 6), round(score, 6))
+        (item.name, code.label, code.start, code.end, round(code.score, 6))
         for item in recordings
-        for label, start, end, score in item.bouts.in_time_order().rows()
+        for code in item.codes
     ]
     return csv_text(MODEL_COLUMNS, rows).encode()
 

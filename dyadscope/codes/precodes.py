@@ -9,6 +9,8 @@ import numpy as np
 
 from dyadscope import __version__
 from dyadscope.behaviour.events import Events
+from dyadscope.codes import stamps
+from dyadscope.codes.observations import Code
 
 CODER = "dyadscope"
 NOTE = f"Pre-coded by a model, with {CODER} {__version__}. Check each event against the video."
@@ -34,6 +36,28 @@ class PreCodes:
     offset: float = 0.0  # seconds on the coder's clock at which the recording starts
     in_training: bool = False  # the model was trained on this person
 
+    @property
+    def codes(self) -> list[Code]:
+        """The bouts as a .csv holds them, on the coder's clock."""
+        return [
+            Code("", label, round(start + self.offset, 6), round(end + self.offset, 6), "", score=score)
+            for label, start, end, score in self.bouts.in_time_order().rows()
+        ]
+
+    @property
+    def digest(self) -> str:
+        """The digest of the bouts in a .csv, which the summary beside it keeps."""
+        return stamps.digest(self.codes)
+
+    def stamp(self, tracks: Mapping[str, str]) -> stamps.Stamp:
+        """The mark for a tool's file, in which each behaviour stands on its track of `tracks`."""
+        codes = [
+            Code(track, label, start / 1000, end / 1000, "")
+            for label, track in tracks.items()
+            for start, end, _ in self.milliseconds(label)
+        ]
+        return stamps.Stamp(stamps.digest(codes), self.in_training)
+
     def milliseconds(self, label: str) -> Iterator[tuple[int, int, float]]:
         """(start, end, confidence) on the coder's clock, which starts at 0. No two bouts share an instant."""
         bouts = self.bouts.labelled(label).in_time_order()
@@ -54,3 +78,8 @@ class PreCodes:
         """The video's path as seen from `folder`, which holds after both are moved together."""
         assert self.video
         return Path(os.path.relpath(self.video.absolute(), folder.absolute())).as_posix()
+
+
+def summary_path(path: Path) -> Path:
+    """The summary that stands beside a file of pre-codes."""
+    return path.with_suffix(".summary.csv")
