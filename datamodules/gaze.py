@@ -43,6 +43,7 @@ class GazeDataModule(LightningDataModule):
         labels: Mapping[str, bool],
         split: Split,
         seed: int,
+        subjects: Mapping[str, str] | None = None,
         *,
         window_s: float = 10,
         inputs: list[Input] | None = None,
@@ -61,7 +62,7 @@ class GazeDataModule(LightningDataModule):
             inputs: Any of regions, face and movement. By default regions where there are any, else movement.
             lost_as: A region to count lost gaze as. By default it is kept apart.
             batch_size: Windows in a training step, over all devices.
-            epoch_windows: Windows in an epoch, drawn equally from each participant.
+            epoch_windows: Windows in an epoch, drawn equally from each child.
             jitter: The spread of a random gain and offset on each measured channel of a training window.
             dropout: The share of measured channels hidden from a training window. Regions never are.
             vote_stride: Steps between the windows that vote. Null takes 1, or more in long recordings.
@@ -79,7 +80,7 @@ class GazeDataModule(LightningDataModule):
             jitter >= 0 and 0 <= dropout < 1,
             "Give --data.jitter from 0, and --data.dropout from 0 to under 1.",
         )
-        self.jitter, self.dropout = jitter, dropout
+        self.jitter, self.dropout, self.subjects = jitter, dropout, subjects
         self.sequences, self.labels, self.split, self.seed = sequences, labels, split, seed
         self.batch_size, self.steps = batch_size, max(1, epoch_windows // batch_size)
         self.vote_stride, self.vote_batch_size = vote_stride, vote_batch_size
@@ -127,7 +128,10 @@ class GazeDataModule(LightningDataModule):
 
     def _windows(self, people: Sequence[str], stride: int) -> Windows:
         return Windows(
-            {name: self.encoding.apply(self.sequences[name]) for name in people}, self.width, stride
+            {name: self.encoding.apply(self.sequences[name]) for name in people},
+            self.width,
+            stride,
+            self.subjects,
         )
 
     def _labelled(self, drawn: Sequence[_Drawn], counts: bool) -> Labelled:
@@ -136,7 +140,8 @@ class GazeDataModule(LightningDataModule):
         measured = values[..., self.encoding.region_channels :]
         measured *= gains[:, None]
         measured += offsets[:, None]
-        labels, cases = self.train_labels[self.train.owner[chosen]], self.train_labels.mean()
+        labels = self.train_labels[self.train.owner[chosen]]
+        cases = np.average(self.train_labels, weights=self.train.shares)
         weights = counts * 0.5 / np.where(labels, cases, 1 - cases)
         arrays = values, lengths, labels.astype(np.float32), weights.astype(np.float32)
         return Labelled(*map(torch.from_numpy, arrays))

@@ -18,18 +18,19 @@ def summarise_attention(
 ) -> dict[str, Any]:
     """`position`: the mean weight of each step of a window. `kinds`: [share of attention, share of time].
 
-    `attention` is (windows, width). Every participant counts equally.
+    `attention` is (windows, width). Every child counts equally.
     """
     position = np.zeros(windows.width)
     kinds: dict[str, np.ndarray] = {}
-    for person, own in windows.by_person():
+    parts = windows.shares / len(windows.visits)
+    for (person, own), part in zip(windows.by_person(), parts, strict=True):
         names, kind = _kinds_of_step(sequences[person], inputs)
         length, weights = windows.lengths[own][0], attention[own].astype(np.float32)
         seen = kind[windows.starts[own, None] + np.arange(length)].ravel()
-        position += weights.mean(0) / len(windows.people)
+        position += part * weights.mean(0)
         attended = np.bincount(seen, weights[:, :length].ravel(), len(names)) / len(weights)
         shares = np.stack([attended, np.bincount(seen, minlength=len(names)) / len(seen)], 1)
-        for name, share in zip(names, shares / len(windows.people), strict=True):
+        for name, share in zip(names, part * shares, strict=True):
             kinds[name] = kinds.get(name, 0) + share
     return {"position": position, "kinds": kinds}
 

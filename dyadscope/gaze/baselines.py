@@ -29,13 +29,13 @@ class Lesson:
     """What a baseline learns from."""
 
     windows: Windows
-    labels: np.ndarray  # (people,) bool
+    labels: np.ndarray  # (recordings,) bool
     region_channels: int  # the first channels, which are one-hot
     rng: np.random.Generator
 
     def draw(self, total: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """About `total` windows, equally from each person; their labels; and weights that even the groups."""
-        people = len(self.labels)
+        people = len(self.windows.visits)
         chosen = self.windows.draw(self.rng, people * max(2, total // people))
         labels = self.labels[self.windows.owner[chosen]]
         return chosen, labels, 0.5 / np.where(labels, labels.mean(), 1 - labels.mean())
@@ -44,11 +44,12 @@ class Lesson:
 def logistic(lesson: Lesson) -> Scorer:
     """Logistic regression on each channel's mean and spread, and on the transitions between regions."""
     chosen, labels, weights = lesson.draw(6000)
-    summaries = _summaries(lesson.windows, chosen, lesson.region_channels)
-    scaler = StandardScaler().fit(summaries)
     # Windows of one person are far from independent, so the penalty goes by the number of people.
-    model = LogisticRegression(C=5 * len(lesson.labels) / len(chosen), max_iter=500)
-    model.fit(scaler.transform(summaries), labels, weights)
+    model = LogisticRegression(C=5 * len(lesson.windows.visits) / len(chosen), max_iter=500)
+    chosen, first, repeats = np.unique(chosen, return_index=True, return_counts=True)
+    summaries = _summaries(lesson.windows, chosen, lesson.region_channels)
+    scaler = StandardScaler().fit(summaries, sample_weight=repeats)
+    model.fit(scaler.transform(summaries), labels[first], weights[first] * repeats)
     return _in_batches(
         lambda windows, batch: model.decision_function(
             scaler.transform(_summaries(windows, batch, lesson.region_channels))

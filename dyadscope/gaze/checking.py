@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from dyadscope.errors import Problems
+from dyadscope.gaze.counts import groups_table, headcount
 from dyadscope.gaze.encoding import choose_inputs
 from dyadscope.gaze.loading import read_study
-from dyadscope.gaze.quality import by_group, quality_notices
+from dyadscope.gaze.quality import quality_notices
 from dyadscope.gaze.splitting import TEST_SHARE, VAL_SHARE, draw_split
 from dyadscope.reports.blocks import SIMULATED, Table
 
@@ -18,7 +19,7 @@ def check(root: Path, problems: Problems) -> list[str | Table]:
     if not study.participants:
         return []
     summary: list[str | Table] = [f"{SIMULATED}\n"] if study.simulated else []
-    summary.append(by_group(study))
+    summary.append(groups_table(study))
     problems.notices += quality_notices(study)
     with problems.collect():
         inputs = choose_inputs(study.sequences, None)
@@ -36,7 +37,8 @@ def check(root: Path, problems: Problems) -> list[str | Table]:
                     usable, usable.labels(case), TEST_SHARE, VAL_SHARE, np.random.default_rng(0)
                 )
                 summary.append(
-                    f"{case.name} against {case.control}: {len(split.train)} people to train, "
-                    f"{len(split.val)} to validate and {len(split.test)} to test."
+                    f"{case.name} against {case.control}: "
+                    f"{headcount(usable, split.train, noun=True)} to train, "
+                    f"{headcount(usable, split.val)} to validate and {headcount(usable, split.test)} to test."
                 )
     return summary

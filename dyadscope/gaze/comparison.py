@@ -9,11 +9,12 @@ import numpy as np
 
 from dyadscope.gaze.confounds import comes_near
 from dyadscope.gaze.splitting import Labels
-from dyadscope.gaze.study import Case
+from dyadscope.gaze.study import Case, GazeStudy
 from dyadscope.metrics.intervals import Estimate
 from dyadscope.metrics.participants import Verdicts
 
 NETWORK = "rnn"
+_SIDES = ("case", "control")
 
 Outcomes = Sequence[Mapping[str, Any]]  # one for each split
 
@@ -22,6 +23,7 @@ Outcomes = Sequence[Mapping[str, Any]]  # one for each split
 class Comparison:
     case: Case
     labels: Labels
+    subjects: Mapping[str, str]
     splits: int
     models: dict[str, Verdicts]  # the network first
     confounds: dict[str, Verdicts]
@@ -35,14 +37,16 @@ class Comparison:
     def of_outcomes(
         cls,
         case: Case,
-        families: Mapping[str, str],
+        study: GazeStudy,
         labels: Labels,
         outcomes: Outcomes,
         shuffled: Sequence[tuple[Labels, Outcomes]] = (),
     ) -> Self:
+        families, subjects = study.families(), study.subjects()
+
         def pooled(key: str, labels: Labels = labels, outcomes: Outcomes = outcomes) -> dict[str, Verdicts]:
             return {
-                name: Verdicts.of_splits([one[key][name] for one in outcomes], labels, families)
+                name: Verdicts.of_splits([one[key][name] for one in outcomes], labels, families, subjects)
                 for name in outcomes[0][key]
             }
 
@@ -51,11 +55,12 @@ class Comparison:
         return cls(
             case,
             labels,
+            subjects,
             len(outcomes),
             pooled("models"),
             pooled("confounds"),
             pooled("by_seconds"),
-            Verdicts.of_splits([outcome["validation"] for outcome in outcomes], labels, families),
+            Verdicts.of_splits([outcome["validation"] for outcome in outcomes], labels, families, subjects),
             np.mean([one["position"] for one in attention], axis=0),
             {kind: np.mean([one["kinds"].get(kind, (0, 0)) for one in attention], axis=0) for kind in kinds},
             [pooled("models", *one)[NETWORK] for one in shuffled],
@@ -64,6 +69,17 @@ class Comparison:
     @property
     def network(self) -> dict[str, Estimate]:
         return self.models[NETWORK].scores
+
+    def recordings(self, tested: bool = False) -> tuple[list[str], list[str]]:
+        """Those of the cases and of the controls: all, or those that some split tested."""
+        names = sorted(set(self.models[NETWORK].person.tolist()) if tested else self.labels)
+        return [name for name in names if self.labels[name]], [
+            name for name in names if not self.labels[name]
+        ]
+
+    def people(self, tested: bool = False) -> list[int]:
+        """How many cases and how many controls those recordings are of."""
+        return [len({self.subjects[name] for name in names}) for names in self.recordings(tested)]
 
     @cached_property
     def near_confounds(self) -> list[str]:
@@ -85,10 +101,9 @@ class Comparison:
         p_values = {f"p_{figure}": self.p_value(figure) for figure in ("accuracy", "auc")}
         return {
             "control": self.case.control,
-            "people": {
-                "case": sum(self.labels.values()),
-                "control": len(self.labels) - sum(self.labels.values()),
-            },
+            "people": dict(zip(_SIDES, self.people(), strict=True)),
+            "people_tested": dict(zip(_SIDES, self.people(tested=True), strict=True)),
+            "recordings": dict(zip(_SIDES, map(len, self.recordings()), strict=True)),
             "splits": self.splits,
             "models": scores(self.models),
             "confounds": scores(self.confounds),

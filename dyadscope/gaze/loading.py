@@ -11,8 +11,10 @@ from dyadscope.gaze.extraction import sequences_of
 from dyadscope.gaze.names import require_distinct
 from dyadscope.gaze.roster import Entry, read_roster
 from dyadscope.gaze.samples import MAX_REGIONS
+from dyadscope.gaze.sequence import GazeSequence
 from dyadscope.gaze.sources import Found, Sources
-from dyadscope.gaze.study import GazeStudy, Participant
+from dyadscope.gaze.study import GazeStudy, Participant, gaze_digests
+from dyadscope.people import with_copies_together
 from dyadscope.settings import Settings
 
 ROSTER = "participants.csv"
@@ -37,13 +39,12 @@ def read_study(root: Path, problems: Problems, cache: Path | None = None) -> Gaz
     with problems.collect():
         comparisons = cases.read_cases(settings, entries) if entries else []
 
-    participants = {
-        entry.name: Participant(
-            entry.name, entry.group, sequence, entry.covariates, entry.measures, entry.family, entry.role
-        )
+    people = [
+        participant_of(entry, sequence)
         for entry, sequence in sequences_of(sources.listed(entries, problems), problems)
-    }
-    participants = _with_copies_together(dict(sorted(participants.items())), problems)
+    ]
+    people = _with_copies_as_families(root / ROSTER, sorted(people, key=lambda one: one.name), problems)
+    participants = {person.name: person for person in people}
     with problems.collect():
         _check_regions(participants)
     faceless = [name for name, person in participants.items() if person.sequence.regions is None]
@@ -66,6 +67,11 @@ def recordings_of(root: Path, cache: Path | None = None) -> Found:
     return sources.listed(entries, Problems())
 
 
+def participant_of(entry: Entry, sequence: GazeSequence) -> Participant:
+    facts = entry.covariates, entry.measures, entry.subject, entry.family, entry.subset
+    return Participant(entry.name, entry.group, sequence, *facts)
+
+
 def _open(root: Path, problems: Problems, cache: Path | None) -> tuple[Settings, list[Entry], Sources]:
     if not (roster := Finder(root).file(ROSTER)):
         raise InputError(f"{root} is not a gaze study: it has no {ROSTER}. Check the path.")
@@ -82,23 +88,20 @@ def _check_regions(participants: Mapping[str, Participant]) -> None:
     require_distinct({region: f"in the gaze of {name}" for region, name in seen.items()}, "regions")
 
 
-def _with_copies_together(people: dict[str, Participant], problems: Problems) -> dict[str, Participant]:
-    """People with the same gaze become one family, which no split divides."""
-    first: dict[str, str] = {}
-    for name in people:
-        sequence = people[name].sequence
-        if not sequence.varies or (twin := first.setdefault(sequence.digest(), name)) == name:
-            continue
-        same = f"{twin} and {name} have the same gaze"
-        if people[twin].role != people[name].role:
-            problems.errors.append(f"{same}, on two sides of the split. Check the files.")
-            continue
-        problems.notices.append(f"{same}, and are kept on one side of every split. Is one file a copy?")
-        families = {people[twin].family, people[name].family} - {""}
-        for other, person in people.items():
-            if other in (twin, name) or person.family in families:
-                people[other] = replace(person, family=min(families, default=f"as {twin}"))
-    return people
+def _with_copies_as_families(
+    source: Path, people: list[Participant], problems: Problems
+) -> list[Participant]:
+    """People with the same gaze become one family: that of one of them, or else one named `as <subject>`."""
+    marked = [replace(one, subject=f"as {one.subject}") for one in people]  # child 3 is not family 3
+    joined = with_copies_together(source, marked, gaze_digests(people), "gaze", problems)
+    stated: dict[str | None, str] = {}
+    for one, new in zip(people, joined, strict=True):
+        if one.family:
+            stated[new.family] = min(one.family, stated.get(new.family, one.family))
+    return [
+        replace(one, family=stated.get(new.family, new.family))
+        for one, new in zip(people, joined, strict=True)
+    ]
 
 
 def _oddities(participants: Mapping[str, Participant], comparisons: Sequence[cases.Case]) -> list[str]:

@@ -7,7 +7,7 @@ from dyadscope.behaviour.loading import study_files
 from dyadscope.errors import Problems, require
 from dyadscope.folders import Finder
 from dyadscope.gaze.extraction import sequences_of
-from dyadscope.gaze.loading import ROSTER, SETTINGS
+from dyadscope.gaze.loading import ROSTER, SETTINGS, participant_of
 from dyadscope.gaze.names import key
 from dyadscope.gaze.roster import read_roster
 from dyadscope.gaze.setup import Setup
@@ -29,7 +29,7 @@ def load_newcomers(
     for entry, sequence in sequences_of(_find(inputs, trained_with, cache, problems), problems):
         if key(entry.name) in people:
             problems.errors.append(f"Two of the inputs hold {entry.name}. Rename one, or predict them apart.")
-        people[key(entry.name)] = Participant(entry.name, "", sequence, entry.covariates)
+        people[key(entry.name)] = participant_of(entry, sequence)
     problems.raise_errors()
     require(people, "No gaze file was given. Name gaze files, with any videos or landmarks, or a study.")
     return list(people.values())

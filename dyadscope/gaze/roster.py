@@ -1,17 +1,18 @@
 """participants.csv."""
 
-import difflib
 import re
-from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from dyadscope import numerals
-from dyadscope.errors import InputError, Problems, require
+from dyadscope.errors import Problems, require
 from dyadscope.gaze.columns import LATEST_S, labels
 from dyadscope.gaze.names import key, label_key, require_distinct
+from dyadscope.gaze.visits import check_visits
+from dyadscope.people import check_names, check_sides
+from dyadscope.sheets import find_columns, seconds
 from dyadscope.splits import parse_role
 from dyadscope.tables import NoHeaderError, Table, column_key, read_table
 
@@ -22,12 +23,10 @@ _NAMED = "(id|name|no|number)?"
 _COLUMNS = {
     "participant": re.compile(f"participant{_NAMED}"),
     "group": re.compile("group"),
-    "family": re.compile(f"family{_NAMED}|families"),
-    "split": re.compile("split|subset"),
-    "offset": re.compile("(video|clock)?offset(s|secs?|seconds|ms|msec|milliseconds)?"),
     "recording": re.compile(f"recording{_NAMED}"),
 }
-_MISSPELT = 0.88  # difflib's ratio: one letter too few or too many
+_ABOUT_A_RECORDING = re.compile("recording..+")  # such as `recording time`, which is no slip for `recording`
+_FOLDS = {"group": label_key, "subject": key}
 
 
 @dataclass(frozen=True)
@@ -37,44 +36,52 @@ class Entry:
     group: str = ""
     covariates: dict[str, str] = field(default_factory=dict)  # by the `key` of the column's name
     measures: dict[str, float] = field(default_factory=dict)  # the covariates that are numbers
-    family: str = ""
-    role: str = ""
+    subject: str = ""  # empty for a file that no table lists
+    family: str | None = None
+    subset: str | None = None
     offset: float | None = None
     recording: str = ""
 
 
 def read_roster(path: Path, problems: Problems, labelled: bool = True) -> list[Entry]:
-    """The sound rows. Groups that differ only in letter case are one group, spelt as it first appears."""
+    """The sound rows. Groups or subjects that differ only in letter case are one, spelt as at first."""
     try:
         table = read_table(path, [_COLUMNS["participant"], _COLUMNS["group"]][: 1 + labelled])
     except NoHeaderError:
         table = read_table(path, ["participant", "group"][: 1 + labelled])  # to be told which one is missing
     require(len(table), f"{path} lists nobody. Add a row for each participant.")
-    columns = {role: table.find(role, pattern) or role for role, pattern in _COLUMNS.items()}
+    columns = find_columns(table, _COLUMNS, [] if table.find(_ABOUT_A_RECORDING) else ["recording"], problems)
 
     def texts(role: str) -> list[str]:
-        spellings, indices = labels(table, columns[role], label_key if role == "group" else str)
+        if role not in columns:
+            return [""] * len(table)
+        spellings, indices = labels(table, columns[role], _FOLDS.get(role, str))
         return [spellings[index] for index in indices]
 
-    names, groups, families, picks = map(texts, ("participant", "group", "family", "recording"))
+    names, groups, subjects, families, picks = map(
+        texts, ("participant", "group", "subject", "family", "recording")
+    )
     roles = texts("split") if labelled else [""] * len(table)
-    has_split, offsets = any(roles), _offsets(table, columns["offset"], problems)
-    covariates = {key(name): name for name in _covariates(table, columns, problems)}
+    has_split, offsets = any(roles), _offsets(table, columns.get("offset"), problems)
+    covariates = {key(name): name for name in _covariates(table, columns)}
     values = {covariate: table.texts(name) for covariate, name in covariates.items()}
     measures = {covariate: _measure(table, name) for covariate, name in covariates.items() if labelled}
 
     entries: dict[str, Entry] = {}
-    family_roles: dict[str, str] = {}
     for row, name in enumerate(names):
         with problems.collect(table.place(row)):
-            role, family = parse_role(roles[row]) or "", key(families[row])
+            role = parse_role(roles[row])
             require(key(name), "the participant has no name. Give one, or remove the row.")
-            require(key(name) not in entries, f"{name} is listed twice. Keep one row for each person.")
+            require(
+                key(name) not in entries,
+                f"{name} is listed twice. Keep one row or, for repeat visits, give each its own name and "
+                "add a `subject` column.",
+            )
             require(key(groups[row]) or not labelled, f"{name} has no group. Give one, or remove the row.")
             require(role or not has_split, f"{name} has no split. Write train, val or test.")
             require(
-                not family or family_roles.setdefault(family, role) == role,
-                f"family {families[row]} is on two sides of the split. Put its members on one side.",
+                key(subjects[row]) or "subject" not in columns or not labelled,
+                f"{name} has no subject. Name the child in the column {columns.get('subject')!r}.",
             )
             entries[key(name)] = Entry(
                 name,
@@ -82,17 +89,23 @@ def read_roster(path: Path, problems: Problems, labelled: bool = True) -> list[E
                 groups[row],
                 {covariate: cells[row] for covariate, cells in values.items()},
                 {covariate: numbers[row] for covariate, numbers in measures.items() if numbers},
-                family,
+                subjects[row] if key(subjects[row]) else name,
+                key(families[row]) or None,
                 role,
                 None if np.isnan(offsets[row]) else float(offsets[row]),
                 picks[row],
             )
+    found = list(entries.values())
     if labelled:
-        _check_groupings(list(entries.values()), path, problems)
-    return list(entries.values())
+        _check_groups(found, path, problems)
+        check_names(path, found, problems)
+        check_sides(path, found, problems)
+        if "subject" not in columns:
+            check_visits(path, found, problems)
+    return found
 
 
-def _check_groupings(entries: list[Entry], path: Path, problems: Problems) -> None:
+def _check_groups(entries: list[Entry], path: Path, problems: Problems) -> None:
     groups = {entry.group: entry.place for entry in entries}
     require(
         len(groups) <= MAX_GROUPS,
@@ -100,36 +113,33 @@ def _check_groupings(entries: list[Entry], path: Path, problems: Problems) -> No
     )
     with problems.collect():
         require_distinct(groups, "groups")
-    for family, members in Counter(entry.family for entry in entries).items():
-        if family and members > 1 and family in ("0", "no", *numerals.MISSING):
+    visits: dict[str, dict[str, str]] = {}
+    for entry in entries:
+        visits.setdefault(entry.subject, {}).setdefault(entry.group, entry.name)
+    for subject, examples in visits.items():
+        if len(examples) > 1:
+            places = " and ".join(f"{name} is in {group}" for group, name in examples.items())
             problems.errors.append(
-                f"{path}: {members} people have the family {family!r}, which could mean none. "
-                "Empty those cells, or give the family another name."
+                f"{path}: subject {subject} is in more than one group: {places}. Give all of a child's "
+                "visits one group or, if these are different children, give each their own subject."
             )
 
 
-def _offsets(table: Table, column: str, problems: Problems) -> np.ndarray:
-    if not table.has(column):
+def _offsets(table: Table, column: str | None, problems: Problems) -> np.ndarray:
+    if column is None:
         return np.full(len(table), np.nan)
     faults: dict[int, str] = {}
-    unit = "ms" if re.search("ms|milli", column_key(column)) else "s"
-    offsets = table.seconds(column, unit, faults)
+    offsets = seconds(table, column, faults)
     problems.errors += faults.values()
     return offsets.clip(-LATEST_S, LATEST_S)
 
 
-def _covariates(table: Table, columns: dict[str, str], problems: Problems) -> list[str]:
-    """Every other column. One that was meant as `family`, say, would silently lose its effect."""
+def _covariates(table: Table, columns: dict[str, str]) -> list[str]:
     names = [name for name in table.columns if name not in columns.values() and column_key(name) != "subset"]
-    if len(names) > MAX_COVARIATES:
-        raise InputError(f"{table.source} has over {MAX_COVARIATES} covariates. Keep those that matter.")
-    absent = [role for role, column in columns.items() if not table.has(column)]
-    for name in names:
-        for role in difflib.get_close_matches(column_key(name), absent, 1, _MISSPELT):
-            problems.errors.append(
-                f"{table.source}: did you mean {role!r} by the column {name!r}? Correct it, or give the "
-                "covariate a name less like it."
-            )
+    require(
+        len(names) <= MAX_COVARIATES,
+        f"{table.source} has over {MAX_COVARIATES} covariates. Keep those that matter.",
+    )
     return names
 
 

@@ -51,23 +51,36 @@ def simulate(
 
 
 def write_cohort(folder: Path, cohort: Cohort, sizes: Sequence[int], seconds: float, seed: int) -> None:
-    """Recording length and lost samples say nothing of the group."""
     rng = np.random.default_rng(seed)
-    groups = rng.permutation(np.repeat(list(cohort), sizes)).tolist()
-    traits = np.array([cohort[group] for group in groups]) + rng.standard_normal((len(groups), len(TRAITS)))
-    lengths = np.ceil(seconds * RATE_HZ * rng.uniform(10 / 13, 16 / 13, len(groups))).astype(int)
-    looks = _walk(transitions(traits), lengths.max(), rng)
-    looks[_walk(_tracking(rng.uniform(0.002, 0.04, len(groups))), lengths.max(), rng) == 1] = LOST
-
+    groups, recordings = draw_cohort(cohort, sizes, seconds, rng)
     names = [f"p{number:03d}" for number in range(1, len(groups) + 1)]
-    for name, regions, length in zip(names, looks, lengths, strict=True):
-        cells = ("" if region == LOST else REGIONS[region] for region in regions[:length].tolist())
+    for name, (regions,) in zip(names, recordings, strict=True):
+        cells = ("" if region == LOST else REGIONS[region] for region in regions.tolist())
         rows = ((step / RATE_HZ, cell) for step, cell in enumerate(cells))
         write_csv(folder / "gaze" / f"{name}.csv", ["time_s", "region"], rows)
     ages = rng.integers(12, 29, len(groups)).tolist()
     rows_of_people = zip(names, groups, ages, strict=True)
     write_csv(folder / "participants.csv", ["participant", "group", "age"], rows_of_people)
     write_text(folder / "study.yaml", f"simulated: true\ncontrol: {next(iter(cohort))}\n")
+
+
+def draw_cohort(
+    cohort: Cohort, sizes: Sequence[int], seconds: float, rng: np.random.Generator, most_visits: int = 1
+) -> tuple[list[str], list[list[np.ndarray]]]:
+    """Each person's group, and their looks at each visit, as indices into REGIONS or LOST.
+
+    A person keeps their traits from visit to visit. Length, lost samples and visits say nothing of the group.
+    """
+    groups = rng.permutation(np.repeat(list(cohort), sizes)).tolist()
+    traits = np.array([cohort[group] for group in groups]) + rng.standard_normal((len(groups), len(TRAITS)))
+    owners = np.repeat(np.arange(len(groups)), rng.integers(most_visits, size=len(groups)) + 1)
+    lengths = np.ceil(seconds * RATE_HZ * rng.uniform(10 / 13, 16 / 13, len(owners))).astype(int)
+    looks = _walk(transitions(traits)[owners], lengths.max(), rng)
+    looks[_walk(_tracking(rng.uniform(0.002, 0.04, len(owners))), lengths.max(), rng) == 1] = LOST
+    recordings: list[list[np.ndarray]] = [[] for _ in groups]
+    for owner, regions, length in zip(owners, looks, lengths, strict=True):
+        recordings[owner].append(regions[:length])
+    return groups, recordings
 
 
 def transitions(traits: np.ndarray) -> np.ndarray:

@@ -17,11 +17,24 @@ _ATTEMPTS = 100  # large families can leave a side without one of the groups
 def draw_split(
     study: GazeStudy, labels: Labels, test_share: float, val_share: float, rng: np.random.Generator
 ) -> Split:
-    """The study's own split if it has one, and otherwise a balanced one."""
+    """The study's own split if it has one, and otherwise a balanced one. A child's visits go as one."""
+    subjects = study.subjects()
+    children, families, roles = _children(study, labels)
     if study.has_split:
-        roles = {name: person.role for name, person in study.participants.items()}
-        return given_split(labels, study.families(), roles, val_share, rng)
-    return balanced_split(labels, study.families(), test_share, val_share, rng)
+        split = given_split(children, families, roles, val_share, rng)
+    else:
+        split = balanced_split(children, families, test_share, val_share, rng)
+    sides = split.roles()
+    return Split(
+        *(tuple(name for name in sorted(labels) if sides.get(subjects[name]) == role) for role in ROLES)
+    )
+
+
+def shuffled_labels(study: GazeStudy, labels: Labels, rng: np.random.Generator) -> dict[str, bool]:
+    """The labels shuffled among children, within each side of a study's own split."""
+    children, families, roles = _children(study, labels)
+    shuffled, subjects = permuted(children, roles, families, rng), study.subjects()
+    return {name: shuffled[subjects[name]] for name in labels}
 
 
 def balanced_split(
@@ -94,6 +107,16 @@ def permuted(
                 zip(family, rng.permutation([labels[p] for p in alike[donor]]).tolist(), strict=True)
             )
     return shuffled
+
+
+def _children(study: GazeStudy, labels: Labels) -> tuple[Labels, dict[str, str], dict[str, str]]:
+    """By subject: the label, the family, and the side that the study states."""
+    people, families = [study.participants[name] for name in labels], study.families()
+    return (
+        {one.subject: labels[one.name] for one in people},
+        {one.subject: families[one.name] for one in people},
+        {one.subject: one.subset or "" for one in people},
+    )
 
 
 def _by_family(labels: Labels, families: Mapping[str, str]) -> list[list[str]]:

@@ -1,7 +1,7 @@
 """A gaze study: its participants, and the comparisons to make between them."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -9,17 +9,29 @@ from typing import Any
 from dyadscope.gaze.encoding import Input, usable_steps
 from dyadscope.gaze.names import label_key
 from dyadscope.gaze.sequence import GazeSequence
+from dyadscope.people import split_unit
 
 
 @dataclass(frozen=True, eq=False)
 class Participant:
+    """One row of participants.csv: a recording of a child, who may have several."""
+
     name: str
     group: str
     sequence: GazeSequence
     covariates: dict[str, str] = field(default_factory=dict)
     measures: dict[str, float] = field(default_factory=dict)  # the covariates that are numbers
-    family: str = ""
-    role: str = ""  # "train", "val" or "test", where the study says
+    subject: str = ""  # by default, the name
+    family: str | None = None
+    subset: str | None = None  # "train", "val" or "test", where the study says
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "subject", self.subject or self.name)
+
+
+def gaze_digests(people: Iterable[Participant]) -> dict[str, str]:
+    """By name, what tells a copied file. One unbroken look could be anyone's, and has none."""
+    return {one.name: one.sequence.digest() for one in people if one.sequence.varies}
 
 
 @dataclass(frozen=True)
@@ -56,17 +68,23 @@ class GazeStudy:
 
     @property
     def has_split(self) -> bool:
-        return any(person.role for person in self.participants.values())
+        return any(person.subset for person in self.participants.values())
 
     def labels(self, case: Case) -> dict[str, bool]:
-        """The people of a comparison, and whether each is a case."""
+        """The recordings of a comparison, and whether each is a case."""
         people = self.participants.values()
         return {person.name: person.group == case.group for person in people if case.includes(person)}
 
+    def subjects(self) -> dict[str, str]:
+        """The child of each recording."""
+        return {name: person.subject for name, person in self.participants.items()}
+
     def families(self) -> dict[str, str]:
-        """Who must stay together on one side of a split."""
-        people = self.participants.values()
-        return {one.name: f"family {one.family}" if one.family else f"person {one.name}" for one in people}
+        """Who must stay together on one side of a split. Family 3 and child 3 need not be related."""
+        return {
+            name: f"{'family' if one.family else 'person'} {split_unit(one)}"
+            for name, one in self.participants.items()
+        }
 
     def usable_for(self, inputs: Sequence[Input]) -> "GazeStudy":
         """The study without those who have no usable gaze at all."""
@@ -80,7 +98,8 @@ class GazeStudy:
 
     def fingerprint(self) -> str:
         people = [
-            (one.name, one.group, one.covariates, one.family, one.role, one.sequence.digest())
+            (one.name, one.group, one.covariates, one.family or "", one.subset or "", one.sequence.digest())
+            + ((one.subject,) if one.subject != one.name else ())
             for one in self.participants.values()
         ]
         return hashlib.sha256(repr((self.cases, people)).encode()).hexdigest()[:16]

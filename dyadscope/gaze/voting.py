@@ -34,12 +34,16 @@ def scores(windows: Windows, log_odds: np.ndarray, rule: Vote) -> dict[str, floa
     return {person: vote(log_odds[own], rule) for person, own in windows.by_person()}
 
 
-def fit_slope(validation: Mapping[str, float], labels: Mapping[str, bool]) -> float:
+def fit_slope(
+    validation: Mapping[str, float], labels: Mapping[str, bool], weights: np.ndarray | None = None
+) -> float:
     """The factor that turns a score into log-odds: its likeliest value under a log-normal prior.
 
     A handful of validation people can set one number, and a positive factor changes no verdict.
     """
     margins = np.array([score if labels[person] else -score for person, score in validation.items()])
-    slopes = np.exp(_LOG_SLOPES) * _TYPICAL_LOG_ODDS / max(np.sqrt(np.mean(margins**2)), 1e-6)
-    cost = np.logaddexp(0, -slopes[:, None] * margins).sum(1) + _LOG_SLOPES**2 / 2
+    weights = np.ones(len(margins)) if weights is None else weights
+    size = np.sqrt(np.average(margins**2, weights=weights))
+    slopes = np.exp(_LOG_SLOPES) * _TYPICAL_LOG_ODDS / max(size, 1e-6)
+    cost = np.logaddexp(0, -slopes[:, None] * margins) @ weights + _LOG_SLOPES**2 / 2
     return float(slopes[cost.argmin()])

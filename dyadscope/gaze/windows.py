@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from dyadscope.gaze.encoding import Encoded
 from dyadscope.gaze.sequence import RATE_HZ
+from dyadscope.metrics.participants import visit_shares
 
 WIDEST = 3600 * RATE_HZ  # steps
 
@@ -16,11 +17,23 @@ _STEPS_AT_ONCE = 512_000
 class Windows:
     """Every window of `width` steps that holds usable gaze, numbered person by person.
 
-    A recording shorter than `width` has one window, padded with zeros at its end.
+    A recording shorter than `width` has one window, padded with zeros at its end. `subjects` names the
+    child of each recording, where some have several.
     """
 
-    def __init__(self, people: Mapping[str, Encoded], width: int, stride: int = 1) -> None:
+    def __init__(
+        self,
+        people: Mapping[str, Encoded],
+        width: int,
+        stride: int = 1,
+        subjects: Mapping[str, str] | None = None,
+    ) -> None:
         self.people, self.width = list(people), width
+        self.shares = visit_shares(self.people, subjects)
+        visits: dict[str, list[int]] = {}
+        for index, name in enumerate(self.people):
+            visits.setdefault(subjects[name] if subjects else name, []).append(index)
+        self.visits = list(visits.values())  # for each child, indices into `people`
         steps = np.array([len(usable) for _, usable in people.values()])
         self.offsets = np.append(0, np.maximum(steps, width).cumsum())  # of each person, in `values`
         self.values = np.concatenate(
@@ -48,9 +61,12 @@ class Windows:
         return np.split(np.arange(len(self)), range(size, len(self), size))
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        """Random windows. People take turns, so a long recording counts as a short one does."""
-        turns = np.tile(np.arange(len(self.people)), (-(-count // len(self.people)), 1))
-        owners = rng.permuted(turns, axis=1).ravel()[:count]
+        """Random windows. Children take turns, so neither a long recording nor many visits count for more."""
+        turns = np.tile(np.arange(len(self.visits)), (-(-count // len(self.visits)), 1))
+        children = rng.permuted(turns, axis=1).ravel()[:count]
+        sizes = np.array([len(own) for own in self.visits])
+        places = (sizes.cumsum() - sizes)[children] + rng.integers(sizes[children])
+        owners = np.concatenate(self.visits)[places]
         return self.first[owners] + rng.integers(self.counts[owners])
 
     def by_person(self) -> Iterator[tuple[str, slice]]:

@@ -1,6 +1,7 @@
 """Scores by participant, over splits in which a person may be tested more than once."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -13,15 +14,24 @@ from dyadscope.metrics.rates import count_outcomes, rates, ratio
 FIGURES = ("accuracy", "auc", "sensitivity", "specificity", "precision", "f1", "brier")
 
 
+def visit_shares(names: Collection[str], subjects: Mapping[str, str] | None) -> np.ndarray:
+    """Each recording's weight, such that every child's add up to 1."""
+    children = [subjects[name] if subjects else name for name in names]
+    visits = Counter(children)
+    return np.array([1 / visits[child] for child in children])
+
+
 @dataclass(frozen=True, eq=False)
 class Verdicts:
-    """One row for each test of a person. The case group is positive."""
+    """One row for each test of a recording. The case group is positive."""
 
     split: np.ndarray
     person: np.ndarray
     is_case: np.ndarray
     probability: np.ndarray
     family: np.ndarray  # what intervals resample: relatives are not independent
+    weight: np.ndarray  # a child's visits share a weight of 1 in each split
+    families: int  # in the comparison, tested or not
 
     @classmethod
     def of_splits(
@@ -29,24 +39,30 @@ class Verdicts:
         splits: Sequence[Mapping[str, float]],
         labels: Mapping[str, bool],
         families: Mapping[str, str] | None = None,
+        subjects: Mapping[str, str] | None = None,
     ) -> Self:
         people = [person for tested in splits for person in tested]
+        units = families or subjects or {name: name for name in labels}
         return cls(
             np.repeat(np.arange(len(splits)), [len(tested) for tested in splits]),
             np.array(people, dtype=str),
             np.array([labels[person] for person in people], dtype=bool),
             np.array([value for tested in splits for value in tested.values()], dtype=float),
-            np.array([families[person] for person in people] if families else people, dtype=str),
+            np.array([units[person] for person in people], dtype=str),
+            np.concatenate([visit_shares(tested, subjects) for tested in splits]),
+            len({units[name] for name in labels}),
         )
 
     @cached_property
     def scores(self) -> dict[str, Estimate]:
         """Each figure with its interval over people, and `majority`: the accuracy of a constant answer."""
         resamples, said = Resamples(self.family), self.probability > 0.5
-        figures = rates(resamples.total(count_outcomes(self.is_case[:, None], said[:, None])))
+        figures = rates(
+            resamples.total(count_outcomes(self.is_case[:, None], said[:, None]) * self.weight[:, None])
+        )
         errors = np.stack([(self.probability - self.is_case) ** 2, np.ones(len(said))], 1)
-        figures["brier"] = ratio(*resamples.total(errors).T)
-        figures["auc"] = self._auc(resamples.weights)
+        figures["brier"] = ratio(*resamples.total(errors * self.weight[:, None]).T)
+        figures["auc"] = self._auc(resamples.weights * self.weight)
         scores = {name: resamples.estimate(figures[name]) for name in (*FIGURES, "majority")}
 
         cases, controls, named = (len(set(self.family[own])) for own in (self.is_case, ~self.is_case, said))

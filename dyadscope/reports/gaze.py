@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from dyadscope.gaze.comparison import NETWORK, Comparison
-from dyadscope.gaze.quality import by_group, quality_notices
+from dyadscope.gaze.counts import groups_table
+from dyadscope.gaze.quality import quality_notices
 from dyadscope.gaze.sequence import RATE_HZ
 from dyadscope.gaze.study import GazeStudy
 from dyadscope.reports.blocks import INTERVALS, SIMULATED, Cell, Picture, Section, Table, show
@@ -97,7 +98,7 @@ def sections(
     ]
     return [
         *results,
-        Section("Data", [by_group(study), *study.notices, *quality_notices(study)]),
+        Section("Data", [groups_table(study), *study.notices, *quality_notices(study)]),
         Section("Training", [training_curves(histories, ["train/loss", "val/loss", "val/auc"])]),
         Section(
             "Reading this report",

@@ -54,7 +54,9 @@ def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
         return
     evaluation = Evaluation(**config.options("evaluation"))
     seed = training.seed_of(fold.name)
-    data = GazeDataModule(study.sequences, fold.labels, fold.split, seed, **config.options("data"))
+    data = GazeDataModule(
+        study.sequences, fold.labels, fold.split, seed, study.subjects(), **config.options("data")
+    )
     channels, regions = data.encoding.channels, len(data.encoding.regions)
     baselines: list[str] = (
         [] if fold.permutation else list(dict.fromkeys(["logistic", *evaluation.baselines]))
@@ -91,15 +93,10 @@ def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
 
     for name in baselines:
         if name in BASELINES:
-            lesson = Lesson(
-                data.train, data.train_labels, data.encoding.region_channels, np.random.default_rng(seed)
-            )
-            score = BASELINES[name](lesson)
-            log_odds[name] = score(data.val), score(data.test)
+            log_odds[name] = fit_baseline(name, data)
     slopes, models = {}, {}
     for name in (NETWORK, *baselines):
-        slopes[name] = fit_slope(scores(data.val, log_odds[name][0], evaluation.vote), fold.labels)
-        models[name] = _calibrated(scores(data.test, log_odds[name][1], evaluation.vote), slopes[name])
+        slopes[name], models[name] = judge(data, *log_odds[name], evaluation)
 
     outcome: dict[str, Any] = {"models": models}
     if not fold.permutation:
@@ -109,6 +106,7 @@ def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
             "slope": slopes[NETWORK],
             "labels": fold.labels,
             "families": {person: name for person, name in study.families().items() if person in fold.labels},
+            "subjects": {person: study.participants[person].subject for person in fold.labels},
             "validation": _calibrated(
                 scores(data.val, log_odds[NETWORK][0], evaluation.vote), slopes[NETWORK]
             ),
@@ -123,6 +121,21 @@ def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
     write_json(folder / _OUTCOME, outcome)
     if fold.permutation:
         training.run.checkpoint(fold.name).unlink()
+
+
+def fit_baseline(name: str, data: GazeDataModule) -> tuple[np.ndarray, np.ndarray]:
+    """Fit one of BASELINES, and give the log-odds of the validation windows and of the test windows."""
+    rng = np.random.default_rng(data.seed)
+    score = BASELINES[name](Lesson(data.train, data.train_labels, data.encoding.region_channels, rng))
+    return score(data.val), score(data.test)
+
+
+def judge(
+    data: GazeDataModule, validation: np.ndarray, test: np.ndarray, evaluation: Evaluation
+) -> tuple[float, dict[str, float]]:
+    """From the log-odds of windows: the calibration's slope, and each test recording's probability."""
+    slope = fit_slope(scores(data.val, validation, evaluation.vote), data.labels, data.val.shares)
+    return slope, _calibrated(scores(data.test, test, evaluation.vote), slope)
 
 
 def _calibrated(voted: dict[str, float], slope: float) -> dict[str, float]:

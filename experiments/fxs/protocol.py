@@ -7,7 +7,7 @@ import numpy as np
 
 from dyadscope.errors import InputError, require
 from dyadscope.gaze.baselines import BASELINES
-from dyadscope.gaze.splitting import TEST_SHARE, VAL_SHARE, draw_split, permuted
+from dyadscope.gaze.splitting import TEST_SHARE, VAL_SHARE, draw_split, shuffled_labels
 from dyadscope.gaze.study import Case, GazeStudy
 from dyadscope.gaze.voting import Vote
 from dyadscope.splits import Split
@@ -64,14 +64,11 @@ class Fold:
 def plan(study: GazeStudy, evaluation: Evaluation, seed: int) -> list[Fold]:
     """Each fold follows from the seed and its own numbers, so every process draws the same ones."""
     folds = []
-    roles = {name: person.role for name, person in study.participants.items()}
     for permutation in range(1 + evaluation.permutations):
         for index, case in enumerate(study.cases):
             labels, prefix = study.labels(case), f"case-{index}"
             if permutation:
-                labels = permuted(
-                    labels, roles, study.families(), np.random.default_rng([seed, index, permutation])
-                )
+                labels = shuffled_labels(study, labels, np.random.default_rng([seed, index, permutation]))
                 prefix += f"-shuffle-{permutation}"
             for number in range(1 if study.has_split else evaluation.splits):
                 rng = np.random.default_rng([seed, index, permutation, number + 1])

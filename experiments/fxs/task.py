@@ -107,7 +107,7 @@ def _compare(study: GazeStudy, folds: Sequence[Fold], outcomes: _Outcomes) -> Co
     for fold in folds:
         rounds.setdefault(fold.permutation, []).append(fold)
     real, *shuffled = ((own[0].labels, [outcomes[fold.name] for fold in own]) for own in rounds.values())
-    return Comparison.of_outcomes(folds[0].case, study.families(), *real, shuffled)
+    return Comparison.of_outcomes(folds[0].case, study, *real, shuffled)
 
 
 def _write_tables(run: Run, study: GazeStudy, folds: Sequence[Fold], outcomes: _Outcomes) -> None:

@@ -46,7 +46,9 @@ def tables(trials: Sequence[Trial]) -> tuple[list[PaperTable], list[str]]:
                 named |= {f"{name} alone": tested for name, tested in outcome["confounds"].items()}
             comparison = f"{case} against {cases[case]['control']}"
             for model, tested in named.items():
-                figures = Verdicts.of_splits([tested], outcome["labels"]).scores
+                figures = Verdicts.of_splits(
+                    [tested], outcome["labels"], subjects=outcome.get("subjects")
+                ).scores
                 scores[comparison, model][window].append({key: one.value for key, one in figures.items()})
             if preset == _WITH_BASELINES:
                 constant = {"accuracy": figures["majority"].value, "auc": 0.5}
@@ -61,7 +63,7 @@ def tables(trials: Sequence[Trial]) -> tuple[list[PaperTable], list[str]]:
     def table(name: str, figure: str, words: str) -> PaperTable:
         rows = {key: [Spread.of([one[figure] for one in scores[key][w]]) for w in windows] for key in keys}
         caption = (
-            f"{words} by participant, for each length of window. "
+            f"{words} by child, for each length of window. "
             f"Mean ± SD over {splits} splits, which share people. "
             "A row that ends in 'alone' uses that one fact and no window."
         )

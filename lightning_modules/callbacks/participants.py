@@ -1,13 +1,12 @@
 """Scores by participant, from the votes of their windows."""
 
-import math
 from typing import Any
 
 import numpy as np
 import torch
 from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
-from torchmetrics.functional.classification import binary_auroc, binary_stat_scores
+from torchmetrics.functional.classification import binary_stat_scores
 
 from datamodules.gaze import GazeDataModule, Scored
 from dyadscope.gaze.voting import Vote, scores
@@ -50,15 +49,25 @@ class ParticipantMetrics(Callback):
             return
         voted = scores(windows, self.outputs["log_odds"], self.rule)
         truth = torch.tensor([self.data.labels[person] for person in voted], dtype=torch.long)
-        figures = participant_figures(torch.tensor(list(voted.values()), dtype=torch.float64), truth)
+        log_odds = torch.tensor(list(voted.values()), dtype=torch.float64)
+        figures = participant_figures(log_odds, truth, torch.from_numpy(windows.shares))
         module.log_dict({f"{stage}/{name}": value for name, value in figures.items()})
 
 
-def participant_figures(log_odds: Tensor, truth: Tensor) -> dict[str, float]:
-    """A figure that is undefined is NaN, where torchmetrics would give 0."""
-    counts = binary_stat_scores((log_odds > 0).long(), truth)[:4].numpy()
+def participant_figures(log_odds: Tensor, truth: Tensor, weights: Tensor | None = None) -> dict[str, float]:
+    """Each recording counts by its weight. An undefined figure is NaN, where torchmetrics would give 0."""
+    weights = torch.ones_like(log_odds) if weights is None else weights
+    outcomes = binary_stat_scores(
+        (log_odds > 0).long()[:, None], truth[:, None], multidim_average="samplewise"
+    )
+    counts = weights.numpy() @ outcomes.reshape(len(truth), -1)[:, :4].numpy()
     figures = {name: float(value) for name, value in rates(counts).items() if name in _RATES}
-    ranks = log_odds.unique(return_inverse=True)[1] / len(log_odds)  # a sigmoid would tie large scores
-    figures["auc"] = float(binary_auroc(ranks, truth)) if 0 < truth.sum() < len(truth) else math.nan
-    figures["loss"] = float(torch.nn.functional.softplus(log_odds * (1 - 2 * truth)).mean())
+    cases, controls = truth == 1, truth == 0
+    wins = ((log_odds[cases, None] - log_odds[controls]).sign() + 1) / 2
+    figures["auc"] = float(
+        weights[cases] @ wins @ weights[controls] / (weights[cases].sum() * weights[controls].sum())
+    )
+    figures["loss"] = float(
+        weights @ torch.nn.functional.softplus(log_odds * (1 - 2 * truth)) / weights.sum()
+    )
     return figures

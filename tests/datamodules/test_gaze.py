@@ -27,6 +27,15 @@ def test_people_are_drawn_equally_and_the_groups_weigh_the_same():
     assert sum(len(batch.windows) for batch in data.test_dataloader()) == 11
 
 
+def test_a_child_with_many_visits_is_drawn_as_often_as_any_other():
+    sequences = {name: looks([index] * 60, tuple(LABELS)) for index, name in enumerate(LABELS)}
+    subjects = {name: name for name in LABELS} | {"c": "b"}
+    (batch,) = GazeDataModule(sequences, LABELS, SPLIT, 0, subjects, epoch_windows=64).train_dataloader()
+    drawn = Counter(batch.windows[:, 0].argmax(1).tolist())
+    assert drawn[0] == drawn[1] + drawn[2] == 32 and drawn[1] and drawn[2]
+    assert set(batch.weights.tolist()) == {1}
+
+
 @pytest.mark.parametrize(("steps", "stride"), [(1000, 1), (3900, 6), (39_000, 10)])
 def test_long_recordings_vote_with_fewer_windows_that_still_overlap(steps, stride):
     data = GazeDataModule(dict.fromkeys(LABELS, looks([0] * steps)), LABELS, SPLIT, 0)

@@ -30,7 +30,7 @@ def test_check_sums_up_a_sound_study(cli, tmp_path):
     assert "Nobody in participants.csv owns gaze/forgotten.csv" in printed.err
     assert "Regions: away, face, toy." in printed.out
     assert "ASD against TD: 14 people to train, 2 to validate and 4 to test." in printed.out
-    assert "td0 and td1 have the same gaze" in printed.err
+    assert "td0, td1 are of different people, but have the same gaze" in printed.err
 
 
 def test_a_copied_file_is_never_on_two_sides(tmp_path):
@@ -43,7 +43,7 @@ def test_a_copied_file_is_never_on_two_sides(tmp_path):
     assert families["td0"] == families["td1"] == families["td2"] and len(set(families.values())) == 6
     sided = [(*person, "test" if person[0] == "td1" else "train") for person in two_groups(4)]
     write_rows(tmp_path / "participants.csv", "participant,group,split", sided)
-    with pytest.raises(InputError, match="td0 and td1 have the same gaze, on two sides"):
+    with pytest.raises(InputError, match=r"td0, td1 .* have the same gaze, on both sides"):
         load_study(tmp_path)
 
 
@@ -100,7 +100,7 @@ cases:
         ("sex", "FM", "control: TDD", "Did you mean 'TD'"),
         ("sex", "FM", "control: TD\ncases: {ASD: {only: {sx: F}}}", "Did you mean 'sex'"),
         ("split", ["train", ""], "control: TD", "Write train, val or test"),
-        ("split,family", ["train,1", "test,1"], "control: TD", "on two sides"),
+        ("split,family", ["train,1", "test,1"], "control: TD", "family 1 is on both sides"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, header, extra, settings, message):

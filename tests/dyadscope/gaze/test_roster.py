@@ -26,9 +26,9 @@ def read(tmp_path):
 )
 def test_columns_as_labs_name_them_keep_their_meaning(read, header, offset):
     first, second = read(header, f"007,TD,Ré A,Valid,{offset}", "NA,td,re\u0301  a,validation,")
-    assert (first.name, first.group, first.role, first.offset) == ("007", "TD", "val", 100.5)
-    assert (second.name, second.group, second.role, second.offset) == ("NA", "TD", "val", None)
-    assert first.family == second.family != "" and not first.covariates
+    assert (first.name, first.group, first.subset, first.offset) == ("007", "TD", "val", 100.5)
+    assert (second.name, second.group, second.subset, second.offset) == ("NA", "TD", "val", None)
+    assert first.family == second.family == "ré a" and not first.covariates
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_a_covariates_numbers_are_read_as_a_column(read, cells, numbers):
     [
         (["participant,grp", "a,TD"], "no column 'group'"),
         (["participant,group,famly", "a,TD,1"], "did you mean 'family'"),
-        (["participant,group,family", "a,TD,NA", "b,TD,NA"], "could mean none"),
+        (["participant,group,family", "a,TD,NA", "b,TD,NA"], "may stand for none"),
         (["participant,group", "a,low risk", "b,Low_Risk"], "nearly alike"),
         (["participant,group,iq", 'a,TD,"1,250"', "b,TD,950"], "decimals or thousands"),
         (["participant,group", *(f"p{row},g{row}" for row in range(51))], "limit is 50"),

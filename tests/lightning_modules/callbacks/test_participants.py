@@ -21,6 +21,13 @@ def test_figures_equal_scikit_learns(scale):
     assert figures["f1"] == pytest.approx(metrics.f1_score(truth, said))
 
 
+def test_a_childs_visits_weigh_as_one_recording():
+    scores, truth = torch.tensor([2.0, -1, 1, -2], dtype=torch.float64), torch.tensor([1, 1, 0, 0])
+    visits, weights = [0, 1, 1, 2, 3], torch.tensor([1, 0.5, 0.5, 1, 1], dtype=torch.float64)
+    once = participant_figures(scores, truth)
+    assert participant_figures(scores[visits], truth[visits], weights) == pytest.approx(once)
+
+
 def test_figures_with_no_case_are_undefined():
     figures = participant_figures(torch.tensor([-1.0, -2.0]), torch.tensor([0, 0]))
     assert all(math.isnan(figures[name]) for name in ("auc", "sensitivity", "precision"))
