@@ -120,7 +120,7 @@ def _kappas(tallied: Tally) -> dict[str, Any]:
     by_time = rates(resamples.total(tallied.bins))
     return {
         "recordings": len(tallied.people),
-        "people": resamples.people,
+        "people": len(set(tallied.subjects)),
         "minutes": tallied.seconds.sum() / 60,
         "time_kappa": resamples.estimate(by_time["kappa"]),
         "event_kappa": resamples.estimate(rates(resamples.total(tallied.onsets))["kappa"]),
@@ -129,18 +129,25 @@ def _kappas(tallied: Tally) -> dict[str, Any]:
 
 
 def _figures(tallies: Mapping[str, Tally]) -> dict[str, dict[str, Any]]:
-    """The kappas, and the agreement on each recording's count and total duration."""
-    return {
-        label: _kappas(one)
-        | {"count": _pairs(one.counts, one.people), "duration": _pairs(one.durations, one.people)}
-        for label, one in tallies.items()
-    }
+    return {label: _kappas(one) | _by_recording(one) for label, one in tallies.items()}
 
 
-def _pairs(pairs: np.ndarray, people: np.ndarray) -> dict[str, Any]:
-    resamples, (first, second) = Resamples(people), pairs.T
-    resampled = {"icc": icc(first, second, resamples), **bland_altman(first, second, resamples)}
-    return {key: resamples.estimate(values) for key, values in resampled.items()} | {"pairs": pairs.round(3)}
+def _by_recording(tallied: Tally) -> dict[str, dict[str, Any]]:
+    """Agreement on each recording's rate a minute and proportion, and on the totals behind them.
+
+    Any two coders find more in a longer recording, so the totals have no ICC but that of their rates.
+    """
+    resamples, seconds, figures = Resamples(tallied.people), tallied.seconds[:, None], {}
+    for total, totals, relative, values in (
+        ("count", tallied.counts, "rate", 60 * tallied.counts / seconds),
+        ("duration", tallied.durations, "proportion", tallied.durations / seconds),
+    ):
+        reliability = resamples.estimate(icc(values[:, 0], values[:, 1], resamples))
+        for name, pairs in ((relative, values), (total, totals)):
+            differences = bland_altman(pairs[:, 0], pairs[:, 1], resamples)
+            estimates = {key: resamples.estimate(one) for key, one in differences.items()}
+            figures[name] = {"icc": reliability, **estimates, "pairs": pairs.round(6)}
+    return figures
 
 
 def _gap(ours: Tally, theirs: Tally) -> Estimate:

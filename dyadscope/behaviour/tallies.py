@@ -20,7 +20,8 @@ class Tally:
     """One behaviour, with a row for each recording in which it could be coded."""
 
     recordings: np.ndarray  # (n,) index of each row's recording
-    people: np.ndarray  # (n,)
+    people: np.ndarray  # (n,) who is resampled: the family, or else the subject
+    subjects: np.ndarray  # (n,)
     seconds: np.ndarray  # (n,) codable by all
     bins: np.ndarray  # (n, 4) as `count_outcomes` orders them
     onsets: np.ndarray  # (n, 4)
@@ -47,13 +48,14 @@ def tally(
     sides = [item.coding for item in recordings], others
     events = [chain.events(codings) for codings in sides]
     people, tallies = np.array([item.person for item in recordings], dtype=str), {}
+    subjects = np.array([item.subject for item in recordings], dtype=str)
     for label in behaviours:
         ignored = np.vstack([chain.place([coding.ignored(label) for coding in codings]) for codings in sides])
         codable = intersection(chain.spans, complement(ignored, 0, chain.starts[-1]))
         seconds = chain.total(codable[:, 0], lengths(codable))
         own = [side.labelled(label) for side in events]
         columns = _bins(chain, own, codable, bin_s), *_bouts(chain, own, codable, seconds, tolerance_s)
-        tallies[label] = Tally(np.arange(len(people)), people, seconds, *columns)[seconds > 0]
+        tallies[label] = Tally(np.arange(len(people)), people, subjects, seconds, *columns)[seconds > 0]
     return tallies
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from dyadscope.reports.agreement_tables import MEASURES
 from dyadscope.reports.blocks import Picture
 from dyadscope.reports.plotting import COLOURS, MAX_MARKS, picture, short
 
@@ -42,7 +43,7 @@ def kappa_plot(agreement: Mapping[str, Any], other: str) -> Picture:
 
 def bland_altman_plots(agreement: Mapping[str, Any], other: str) -> list[Picture]:
     pictures = []
-    for measure, name in (("duration", "total seconds"), ("count", "count")):
+    for measure, name in reversed(MEASURES.items()):
         rows = [
             (label, row[measure])
             for label, row in agreement["behaviours"].items()

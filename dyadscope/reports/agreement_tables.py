@@ -7,6 +7,7 @@ from typing import Any
 from dyadscope.reports.behaviour_tables import behaviour_table
 from dyadscope.reports.blocks import INTERVALS, Cell, Table
 
+MEASURES = {"rate": "bouts a minute", "proportion": "proportion of time"}
 _KAPPAS = {"time_kappa": "time kappa", "event_kappa": "event kappa"}
 _BASELINES = {"accuracy": "bins agreed", "majority": "majority rule", "prevalence": "prevalence"}
 
@@ -23,14 +24,10 @@ def agreement_tables(agreement: Mapping[str, Any], other: str) -> list[Table]:
     ]
     tables = [Table(caption, ["behaviour", "people", *_KAPPAS.values(), *_BASELINES.values()], rows)]
     columns = {"icc": "ICC(2,1)", "bias": "bias", "lower_limit": "lower limit", "upper_limit": "upper limit"}
-    for measure, name in (("count", "count"), ("duration", "total seconds")):
+    for measure, name in MEASURES.items():
         caption = f"Each recording's {name}. Bias and limits of agreement are {other} minus the coder."
-        tables.append(
-            replace(
-                behaviour_table(caption, {label: row[measure] for label, row in by_label.items()}, columns),
-                digits=2,
-            )
-        )
+        table = behaviour_table(caption, {label: row[measure] for label, row in by_label.items()}, columns)
+        tables.append(replace(table, digits=2) if measure == "rate" else table)
     if "second_coder" in agreement:
         tables.insert(1, _beside_second_coder(agreement["second_coder"], other))
     for name, levels in agreement["by_covariate"].items():
@@ -53,8 +50,8 @@ def _beside_second_coder(pair: Mapping[str, Any], other: str) -> Table:
             name,
             row["people"],
             *(row[key] for key in _KAPPAS),
-            row["count"]["icc"],
-            row["duration"]["icc"],
+            row["rate"]["icc"],
+            row["proportion"]["icc"],
         ]
         for label in pair["human"]
         for name, row in ((other, pair["other"][label]), ("second coder", pair["human"][label]))
@@ -64,7 +61,7 @@ def _beside_second_coder(pair: Mapping[str, Any], other: str) -> Table:
         "against the coder",
         "people",
         *_KAPPAS.values(),
-        "ICC of counts",
-        "ICC of seconds",
+        "ICC of rates",
+        "ICC of proportions",
     ]
     return Table("Beside the second coder, on the same recordings and spans", columns, rows, 2)

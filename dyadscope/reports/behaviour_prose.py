@@ -45,7 +45,7 @@ def verdict(test: Mapping[str, Any]) -> tuple[str, Table]:
     for label, row in agreement["behaviours"].items():
         verdicts.setdefault(said := judge(agreement, label), []).append(label)
         beside = [pair[side][label]["time_kappa"] for side in ("other", "human")] if pair else []
-        rows.append([label, said, row["time_kappa"], *beside, row["duration"]["icc"], row["count"]["icc"]])
+        rows.append([label, said, row["time_kappa"], *beside, row["proportion"]["icc"], row["rate"]["icc"]])
     text = (
         f"The model was tested on {test['recordings']} recordings of {test['people']} people that it was not "
         "trained on. "
@@ -64,8 +64,8 @@ def verdict(test: Mapping[str, Any]) -> tuple[str, Table]:
         "verdict",
         "time kappa",
         *(["where double-coded", "second coder's there"] if pair else []),
-        "ICC of seconds",
-        "ICC of counts",
+        "ICC of proportions",
+        "ICC of rates",
     ]
     caption = (
         "Agreement with the coder, with 95 % intervals over people. "
@@ -129,7 +129,7 @@ def methods(
         f"We measured agreement with the coder for each behaviour by Cohen's kappa over pooled bins of "
         f"{agreement['bin_s']:g} s, by an event-based kappa in which onsets matched one to one within "
         f"{agreement['tolerance_s']:g} s, "
-        "and by ICC(2,1) and Bland–Altman limits for each recording's count and total duration.",
+        "and by ICC(2,1) and Bland–Altman limits for each recording's rate and proportion of codable time.",
         f"A second coder coded {doubled['recordings']} of the test recordings, "
         "and was compared with the first on the "
         "same spans as the model."
