@@ -67,7 +67,9 @@ class BehaviourData(LightningDataModule):
         )
         self.channels = self.tracks["train"][0].features.channels
         self.bout_steps = np.concatenate([lengths(track.spans) for track in self.tracks["train"]])
-        self.coded_steps = [np.flatnonzero(track.coded).astype(np.int32) for track in self.tracks["train"]]
+        self.coded_steps = [
+            np.flatnonzero(track.coded.any(axis=1)).astype(np.int32) for track in self.tracks["train"]
+        ]
         # A crop holds several long bouts, and training grows with the square root of the coded time.
         longest, coded = np.percentile(self.bout_steps, 95), sum(map(len, self.coded_steps))
         self.crop_steps = crop_steps or int(np.clip(2 ** np.ceil(np.log2(4 * longest)), 128, 2048))

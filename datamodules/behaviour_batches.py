@@ -21,7 +21,7 @@ class Track:
     features: Features
     spans: np.ndarray  # (events, 2), longest first
     columns: np.ndarray  # (events,) which behaviour each is
-    coded: np.ndarray  # (steps,)
+    coded: np.ndarray  # (steps, behaviours)
 
     @classmethod
     def of(cls, recording: Recording, behaviours: Sequence[str]) -> Self:
@@ -29,7 +29,8 @@ class Track:
         events = events[np.isin(events.labels, behaviours)]
         events = events[np.argsort(-lengths(events.spans), kind="stable")]
         columns = np.array([behaviours.index(label) for label in events.labels.tolist()], dtype=int)
-        coded = covers(recording.coded_spans, features.grid.centres(features.steps))
+        centres = features.grid.centres(features.steps)
+        coded = np.column_stack([covers(recording.codable(label), centres) for label in behaviours])
         return cls(recording.name, features, features.grid.to_steps(events.spans), columns, coded)
 
 
@@ -45,7 +46,7 @@ class Batch(NamedTuple):
     backwards: Tensor  # (clips,): the clip runs back in time, its targets too
     features: Tensor  # (clips, steps, channels)
     mask: Tensor  # (clips, steps): real, not padding
-    coded: Tensor  # (clips, steps): counts in the loss
+    coded: Tensor  # (clips, steps, behaviours): counts in the loss
     inside: Tensor  # (clips, steps, behaviours): the step's centre is in an event
     marks: Tensor  # (clips, steps, behaviours, 3): the step's share of events, of their starts, of their ends
     distances: Tensor  # (clips, steps, behaviours, 2): steps to the start and end of the step's event, or 0
@@ -58,7 +59,7 @@ def build_batch(
     pieces = [torch.from_numpy(tracks[i].features.read(start, start + steps)) for i, start, steps, _ in clips]
     shape = (len(clips), max(len(piece) for piece in pieces))
     features = torch.zeros(*shape, pieces[0].shape[1])
-    mask, coded = np.zeros(shape, bool), np.zeros(shape, bool)
+    mask, coded = np.zeros(shape, bool), np.zeros((*shape, behaviours), bool)
     spans, owners, columns = [], [], []
     for row, (clip, piece) in enumerate(zip(clips, pieces, strict=True)):
         track, steps = tracks[clip.track], len(piece)

@@ -1,4 +1,4 @@
-"""A localizer's losses. Uncoded steps and padding weigh nothing."""
+"""A localizer's losses. Padding weighs nothing, nor does a behaviour at a step where it was not coded."""
 
 import torch
 import torch.nn.functional as F
@@ -17,7 +17,7 @@ def focal_and_squared_error(heads: Heads, batch: Batch) -> Tensor:
     logits, inside = heads.marks[batch.coded][..., 0], batch.inside[batch.coded]
     entropy = F.binary_cross_entropy_with_logits(logits, inside.float(), reduction="none")
     focal = (1 - torch.exp(-entropy)) ** FOCAL_GAMMA * entropy
-    loss = global_mean(focal.sum(), batch.coded.sum() * logits.shape[1])
+    loss = global_mean(focal.sum(), batch.coded.sum())
     for stage in heads.stages:
         error = (stage[..., 1:] - batch.distances)[batch.coded][inside]
         loss = loss + global_mean(error.square().sum(), 2 * inside.sum())
@@ -26,17 +26,17 @@ def focal_and_squared_error(heads: Heads, batch: Batch) -> Tensor:
 
 def overlap_and_quality(heads: Heads, batch: Batch, typical_steps: float) -> Tensor:
     """Ours: presence and boundaries, the t-IoU of each step's proposal, and a score that predicts it."""
-    coded = batch.coded[..., None].float()
+    coded = batch.coded.float()
     total = F.binary_cross_entropy_with_logits(heads.marks, batch.marks, coded[..., None], reduction="sum")
-    owned = ((batch.distances[..., 0] > 0) & batch.coded[..., None]).flatten().nonzero()[:, 0]
+    owned = ((batch.distances[..., 0] > 0) & batch.coded).flatten().nonzero()[:, 0]
     true = batch.distances.view(-1, 2)[owned]
     # AP counts a long bout once, though it has many steps.
     weight = (true.sum(1).clamp(min=1) / typical_steps) ** -0.5
-    weights = coded.expand(batch.inside.shape).flatten().index_copy(0, owned, weight).view(batch.inside.shape)
+    weights = coded.flatten().index_copy(0, owned, weight).view(batch.inside.shape)
     for stage in heads.stages:
         said, scores = stage.view(-1, 3).index_select(0, owned)[:, 1:], stage[..., 0]
         overlap = torch.minimum(said, true).sum(1) / torch.maximum(said, true).sum(1)
         quality = overlap.new_zeros(scores.numel()).index_copy(0, owned, overlap.detach()).view(scores.shape)
         total = total + F.binary_cross_entropy_with_logits(scores, quality, weights, reduction="sum")
         total = total + OVERLAP_WEIGHT * (weight * (1 - overlap)).sum()
-    return global_mean(total, coded.sum())
+    return global_mean(total, coded.sum() / coded.shape[2])

@@ -15,7 +15,7 @@ from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.metrics.ap import HIT, MISS, match
 from dyadscope.metrics.intervals import Resamples
 from dyadscope.metrics.rates import rates, ratio
-from dyadscope.spans import covers, lengths, merge, seconds_within
+from dyadscope.spans import covers, intersection, merge, seconds_within
 
 CANDIDATES = np.arange(2, 17) / 20
 # Two behaviours are exclusive if chance would have them meet this often, and they overlap this little.
@@ -55,16 +55,19 @@ def tune_thresholds(
     if coder.decoding.threshold is not None:
         return coder
     counts: dict[str, list[np.ndarray]] = defaultdict(list)
+    people: dict[str, list[str]] = defaultdict(list)
     for item in validation:
         found = detect(outputs[item.name], coder.decoding, coder.points)
         tables = _state_counts(coder, item, outputs[item.name], found) | _point_counts(coder, item, found)
         for label, table in tables.items():
-            counts[label].append(table)
+            if len(item.codable(label)):
+                counts[label].append(table)
+                people[label].append(item.person)
 
     events = Counter(label for item in validation for label in item.coding.coded_events().labels.tolist())
-    resamples, thresholds = Resamples([item.person for item in validation]), dict(coder.thresholds)
+    thresholds = dict(coder.thresholds)
     for label in counts.keys() & events.keys():
-        totals = resamples.total(np.array(counts[label]))
+        totals = Resamples(people[label]).total(np.array(counts[label]))
         merit = _merit(totals, label in coder.points)  # (resamples, candidates)
         shortfall = merit[:, [merit[0].argmax()]] - merit
         as_good = shortfall[0] <= shortfall.std(axis=0) + _EVENT_NOISE / events[label] ** 0.5
@@ -85,13 +88,11 @@ def _state_counts(
     """(candidates, 4) outcomes over coded ticks, for each state behaviour."""
     edges = tick_edges(outputs)
     times, curves = (edges[1:] + edges[:-1]) / 2, coder.curves(outputs, found, edges)
-    coded, events = covers(item.coded_spans, times), item.coding.coded_events().widened()
+    events = item.coding.coded_events().widened()
     counts = {}
     for label, curve in curves.items():
-        evidence, truth = (
-            curve * coder.beats_rivals(label, curves),
-            covers(events.labelled(label).spans, times),
-        )
+        evidence = curve * coder.beats_rivals(label, curves)
+        coded, truth = covers(item.codable(label), times), covers(events.labelled(label).spans, times)
         counts[label] = _outcomes(evidence[coded & truth], evidence[coded & ~truth])
     return counts
 
@@ -112,22 +113,37 @@ def _outcomes(positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
 
 
 def _never_overlapping(train: Sequence[Recording], states: Sequence[str]) -> set[tuple[str, str]]:
-    # The recordings end to end, each with its share of the meetings that chance would bring.
-    starts = np.cumsum([0, *(item.duration + 1 for item in train)])
-    pieces: dict[str, list[np.ndarray]] = defaultdict(list)
-    meetings = np.zeros((len(states), len(states)))
-    for item, start in zip(train, starts, strict=False):
-        events = item.coding.coded_events()
-        spans = [events.labelled(label).spans for label in states]
-        seconds = np.array([lengths(part).sum() for part in spans])
-        meetings += np.outer([len(part) for part in spans], seconds) / lengths(item.coded_spans).sum()
-        for label, part in zip(states, spans, strict=True):
-            pieces[label].append(part + start)
-    joined = [merge(np.concatenate(pieces[label])) for label in states]
+    """Each pair of the sorted `states` is judged in the time in which both were coded."""
+    starts = np.cumsum([0, *(item.duration + 1 for item in train)])  # the recordings, end to end
+    placed = [(item, item.coding.coded_events(), start) for item, start in zip(train, starts, strict=False)]
+    meetings = np.sum([_chance_meetings(item, events, states) for item, events, _ in placed], axis=0)
+    pairs = [(i, j) for i, j in combinations(range(len(states)), 2) if meetings[i, j] >= _EXPECTED_MEETINGS]
+
+    codable, active = {}, {}
+    for i in {i for pair in pairs for i in pair}:
+        codable[i] = merge(np.vstack([item.codable(states[i]) + start for item, _, start in placed]))
+        spans = np.vstack([events.labelled(states[i]).spans + start for _, events, start in placed])
+        active[i] = intersection(spans, codable[i])
     return {
         (states[i], states[j])
-        for i, j in combinations(range(len(states)), 2)
-        if meetings[i, j] + meetings[j, i] >= _EXPECTED_MEETINGS
-        and seconds_within(joined[i], joined[j]).sum()
-        <= _OVERLAP_SHARE * min(lengths(joined[i]).sum(), lengths(joined[j]).sum())
+        for i, j in pairs
+        if seconds_within(active[i], active[j]).sum()
+        <= _OVERLAP_SHARE * min(seconds_within(active[a], codable[b]).sum() for a, b in ((i, j), (j, i)))
     }
+
+
+def _chance_meetings(item: Recording, events: Events, states: Sequence[str]) -> np.ndarray:
+    """(states, states): how often chance would start a bout of one within a bout of the other."""
+    events, size = events[np.isin(events.labels, states)], len(states)
+    rows = np.searchsorted(states, events.labels)
+    counts, seconds, shared = np.zeros(
+        (3, size, size)
+    )  # of each row's behaviour, in each column's coded time
+    codable = {column: item.codable(states[column]) for column in np.unique(rows).tolist()}
+    owners = np.repeat(list(codable), list(map(len, codable.values())))
+    for column, own in codable.items():
+        inside = seconds_within(events.spans, own)
+        counts[:, column], seconds[:, column] = (np.bincount(rows, one, size) for one in (inside > 0, inside))
+        shared[:, column] = np.bincount(owners, seconds_within(np.vstack([*codable.values()]), own), size)
+    meetings = np.nan_to_num(ratio(counts * seconds.T, shared))
+    return meetings + meetings.T

@@ -10,6 +10,7 @@ from dyadscope.behaviour.loading import inspect_study
 from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.errors import Problems
 from dyadscope.features.settings import ExtractSettings
+from dyadscope.people import count_subjects
 from dyadscope.reports.blocks import SIMULATED, Cell, Table
 from dyadscope.spans import lengths, merge
 from dyadscope.splits import ROLES
@@ -91,7 +92,7 @@ def sides_table(sides: dict[str, list[Recording]]) -> Table:
     rows: list[list[Cell]] = [
         [
             side,
-            len({item.subject for item in recordings}),
+            count_subjects(recordings),
             len(recordings),
             sum(item.duration for item in recordings) / 60,
             sum(float(lengths(item.coded_spans).sum()) for item in recordings) / 60,
@@ -107,7 +108,14 @@ def behaviours_table(recordings: Sequence[Recording]) -> Table:
     rows: list[list[Cell]] = []
     for label in np.unique(events.labels).tolist():
         seconds = lengths(events.labelled(label).spans)
-        rows.append([label, len(seconds), seconds.sum() / 60, *np.percentile(seconds, [5, 50, 95])])
-    return Table(
-        "Behaviours", ["behaviour", "events", "minutes", "5th centile s", "median s", "95th s"], rows, 2
-    )
+        coded, minutes = coverage(recordings, label)
+        centiles = np.percentile(seconds, [5, 50, 95])
+        rows.append([label, len(seconds), seconds.sum() / 60, *centiles, count_subjects(coded), minutes])
+    columns = ["events", "minutes", "5th centile s", "median s", "95th s", "people coded", "minutes coded"]
+    return Table("Behaviours", ["behaviour", *columns], rows, 2)
+
+
+def coverage(recordings: Sequence[Recording], label: str) -> tuple[list[Recording], float]:
+    """The recordings in which a behaviour was coded, and for how many minutes in all."""
+    seconds = {item: float(lengths(item.codable(label)).sum()) for item in recordings}
+    return [item for item in recordings if seconds[item]], sum(seconds.values()) / 60

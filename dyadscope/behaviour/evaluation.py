@@ -8,11 +8,10 @@ import numpy as np
 from dyadscope.behaviour.bouts import Prediction
 from dyadscope.behaviour.events import Events
 from dyadscope.behaviour.study import Recording
-from dyadscope.behaviour.uncoded import judged_events
 from dyadscope.metrics.ap import THRESHOLDS, Matches, average_precision, match
 from dyadscope.metrics.intervals import Estimate, Resamples
 from dyadscope.metrics.rates import count_outcomes, defined_mean, rates
-from dyadscope.spans import complement, covers, lengths
+from dyadscope.spans import covers, lengths
 
 
 def ap_figures(
@@ -28,11 +27,15 @@ def ap_figures(
         row[:, :-1] = average_precision(one, resamples)
         row[:, -1] = row[:, :-1].mean(axis=1)
 
-    def by_threshold(values: np.ndarray) -> dict[str, Estimate]:
-        return dict(zip([*map(str, thresholds), "mean"], map(resamples.estimate, values.T), strict=True))
+    def by_threshold(values: np.ndarray, coded: np.ndarray | None = None) -> dict[str, Estimate]:
+        estimates = (resamples.estimate(column, coded) for column in values.T)
+        return dict(zip([*map(str, thresholds), "mean"], estimates, strict=True))
 
     return {
-        "AP": {label: by_threshold(values) for label, values in zip(matches, table, strict=True)},
+        "AP": {
+            label: by_threshold(values, matches[label].coded)
+            for label, values in zip(matches, table, strict=True)
+        },
         "mAP": by_threshold(defined_mean(table, axis=0)),
     }
 
@@ -46,11 +49,9 @@ def detection_figures(recordings: Sequence[Recording], found: Mapping[str, Event
 def judged_steps(recording: Recording, behaviours: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Twice (behaviours, steps): whether each step's centre is in an event, and whether it was coded."""
     centres, coding = recording.stored.grid.centres(recording.stored.steps), recording.coding
-    events = judged_events(coding).widened()
+    events = coding.coded_events().widened()
     truth = [covers(events.labelled(label).spans, centres) for label in behaviours]
-    coded = [
-        covers(complement(coding.ignored(label), 0, recording.duration), centres) for label in behaviours
-    ]
+    coded = [covers(recording.codable(label), centres) for label in behaviours]
     return np.array(truth), np.array(coded)
 
 
@@ -67,9 +68,11 @@ def step_figures(
             ]
         )
     resamples = Resamples([item.person for item in recordings])
-    figures = rates(resamples.total(np.array(counts)))
+    figures, judged = rates(resamples.total(np.array(counts))), np.any(counts, axis=2)
     return {
-        label: {name: resamples.estimate(values[:, column]) for name, values in figures.items()}
+        label: {
+            name: resamples.estimate(values[:, column], judged[:, column]) for name, values in figures.items()
+        }
         for column, label in enumerate(behaviours)
     }
 

@@ -96,16 +96,33 @@ class Coding:
     def ignored(self, label: str) -> np.ndarray:
         return self.ignore_by_label.get(label, self.ignore)
 
+    @property
+    def differs_by_behaviour(self) -> bool:
+        """Whether some time was coded for one behaviour and not for another."""
+        shared = merge(self.ignore)
+        return any(not np.array_equal(merge(own), shared) for own in self.ignore_by_label.values())
+
     def coded_events(self) -> Events:
-        """The events with their ends trimmed to coded time, less those wholly outside it."""
-        edges = merge(self.ignore).ravel()
-        if not len(edges):
-            return self.events
-        starts, ends = self.events.spans.T
-        after, before = np.searchsorted(edges, starts, side="right"), np.searchsorted(edges, ends)
-        starts = np.where(after % 2, edges[after.clip(max=len(edges) - 1)], starts)
-        ends = np.where(before % 2, edges[before - 1], ends)
-        points = self.events.is_point
-        kept = np.where(points, ~covers(self.ignore, self.events.spans[:, 0]), starts < ends)
-        spans = np.where(points[:, None], self.events.spans, np.column_stack([starts, ends]))
+        """The events, each trimmed to its own behaviour's coded time, less those wholly outside it."""
+        if not self.ignore_by_label:
+            spans, kept = trimmed(self.events.spans, self.ignore)
+        else:
+            spans, kept = np.empty_like(self.events.spans), np.empty(len(self.events), bool)
+            for label in np.unique(self.events.labels).tolist():
+                rows = self.events.labels == label
+                spans[rows], kept[rows] = trimmed(self.events.spans[rows], self.ignored(label))
         return replace(self.events, spans=spans)[kept]
+
+
+def trimmed(spans: np.ndarray, uncoded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The spans with their ends moved out of uncoded time, and whether anything is left of each."""
+    edges = merge(uncoded).ravel()
+    if not len(edges):
+        return spans, np.ones(len(spans), bool)
+    starts, ends = spans.T
+    points = starts == ends
+    after, before = np.searchsorted(edges, starts, side="right"), np.searchsorted(edges, ends)
+    starts = np.where(after % 2, edges[after.clip(max=len(edges) - 1)], starts)
+    ends = np.where(before % 2, edges[before - 1], ends)
+    kept = np.where(points, ~covers(uncoded, spans[:, 0]), starts < ends)
+    return np.where(points[:, None], spans, np.column_stack([starts, ends])), kept

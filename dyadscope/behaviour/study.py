@@ -11,7 +11,7 @@ from dyadscope.behaviour.events import Coding
 from dyadscope.codes.observations import CodedBy
 from dyadscope.features.stored import Features
 from dyadscope.people import split_unit
-from dyadscope.spans import complement
+from dyadscope.spans import complement, merge
 
 
 class Needs(Flag):
@@ -49,8 +49,15 @@ class Recording:
         """Who must stay on one side of a split."""
         return split_unit(self)
 
+    def codable(self, label: str) -> np.ndarray:
+        """The spans in which one behaviour was coded."""
+        return complement(self.coding.ignored(label), 0, self.duration)
+
     @property
     def coded_spans(self) -> np.ndarray:
+        """The spans in which any behaviour was coded."""
+        if labels := self.coding.ignore_by_label:
+            return merge(np.concatenate([self.codable(label) for label in labels]))
         return complement(self.coding.ignore, 0, self.duration)
 
     @property

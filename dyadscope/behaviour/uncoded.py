@@ -7,6 +7,7 @@ import numpy as np
 
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.study import Recording
+from dyadscope.codes.observations import CodedBy
 
 
 def limited_to(coding: Coding, other: Coding) -> Coding:
@@ -20,12 +21,13 @@ def limited_to(coding: Coding, other: Coding) -> Coding:
 
 
 def double_coded(recordings: Sequence[Recording]) -> list[Recording]:
-    """The recordings that have a second coder, limited to the time that both coded."""
-    return [
+    """The recordings that a second person coded too, limited to the time that both coded."""
+    shared = (
         replace(item, coding=limited_to(item.coding, item.second_coding))
         for item in recordings
-        if item.second_coding
-    ]
+        if item.second_coding and item.second_coding.coded_by is not CodedBy.MODEL
+    )
+    return [item for item in shared if item.is_coded]
 
 
 def by_uncoded_time(events: Events, coding: Coding) -> Iterator[Coding]:
@@ -39,4 +41,4 @@ def by_uncoded_time(events: Events, coding: Coding) -> Iterator[Coding]:
 
 def judged_events(coding: Coding) -> Events:
     """Its events, each trimmed to the time in which its own behaviour was coded."""
-    return Events.join(part.coded_events() for part in by_uncoded_time(coding.events, coding))
+    return coding.coded_events()

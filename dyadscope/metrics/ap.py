@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dyadscope.behaviour.events import Coding, Events
+from dyadscope.behaviour.events import Coding, Events, trimmed
 from dyadscope.behaviour.uncoded import by_uncoded_time
 from dyadscope.metrics.intervals import Resamples
 from dyadscope.metrics.rates import ratio
-from dyadscope.spans import iou, lengths, overlapping_pairs, seconds_within
+from dyadscope.spans import complement, iou, lengths, overlapping_pairs, seconds_within
 
 THRESHOLDS = (0.1, 0.3, 0.5, 0.7)
 HIT, MISS, DROPPED = 1, 0, -1
@@ -28,6 +28,7 @@ class Matches:
     scores: np.ndarray  # (detections,)
     outcomes: np.ndarray  # (thresholds, detections) HIT, MISS or DROPPED
     truths: np.ndarray  # (recordings,) how many events each holds
+    coded: np.ndarray  # (recordings,) whether the behaviour was coded in any of it
 
 
 def match(
@@ -54,9 +55,9 @@ def match(
             targets, ranked = targets.widened(), ranked.widened()
         hits = _claim(ranked.spans, guess_in[rows], targets.spans, real_in[is_real], thresholds)
         outcomes = np.where(hits, HIT, np.where(excused[rows], DROPPED, MISS)).astype(np.int8)
-        matches[label] = Matches(
-            guess_in[rows], ranked.scores, outcomes, np.bincount(real_in[is_real], minlength=len(names))
-        )
+        truths = np.bincount(real_in[is_real], minlength=len(names))
+        coded = np.array([_is_coded(truth[name], label) for name in names], bool)
+        matches[label] = Matches(guess_in[rows], ranked.scores, outcomes, truths, coded)
     return matches
 
 
@@ -102,6 +103,11 @@ def _envelope(precision: np.ndarray) -> np.ndarray:
     return np.maximum.accumulate(precision[..., ::-1], axis=-1)[..., ::-1]
 
 
+def _is_coded(coding: Coding, label: str) -> bool:
+    uncoded = coding.ignored(label)
+    return not len(uncoded) or len(complement(uncoded, 0, coding.duration or np.inf)) > 0
+
+
 def _in_coded_time(recordings: Sequence[tuple[Events, Coding]]) -> tuple[Events, np.ndarray, np.ndarray]:
     """All events trimmed to coded time, with each one's recording and whether it lay mostly outside."""
     parts, owners, outside = [], [], [np.zeros(0, bool)]
@@ -109,10 +115,9 @@ def _in_coded_time(recordings: Sequence[tuple[Events, Coding]]) -> tuple[Events,
         for group in by_uncoded_time(events, coding):
             kept, uncoded = group.events, np.zeros(len(group.events), bool)
             if len(group.ignore):
-                numbered = Coding(replace(kept, scores=np.arange(len(kept))), group.ignore).coded_events()
-                kept = kept[numbered.scores]
-                uncoded = seconds_within(kept.spans, group.ignore) > lengths(kept.spans) / 2
-                kept = replace(kept, spans=numbered.spans)
+                spans, left = trimmed(kept.spans, group.ignore)
+                uncoded = (seconds_within(kept.spans, group.ignore) > lengths(kept.spans) / 2)[left]
+                kept = replace(kept, spans=spans)[left]
             parts.append(kept)
             owners.append(owner)
             outside.append(uncoded)

@@ -41,15 +41,17 @@ class Resamples:
         np.add.at(by_person, self._person, values.astype(float))
         return np.tensordot(self._drawn, by_person, 1)
 
-    def estimate(self, values: np.ndarray) -> Estimate:
+    def estimate(self, values: np.ndarray, rows: np.ndarray | None = None) -> Estimate:
         """A figure and its expanded percentile interval (arXiv:1411.5279), from its value in each resample.
 
         A figure that many resamples leave undefined rests on a few of the people, and gets no interval.
+        `rows` marks those that bear on the figure, where the others add nothing to it.
         """
+        people = self.people if rows is None else len(np.unique(self._person[rows]))
         defined = values[1:][~np.isnan(values[1:])]
-        if self.people < MIN_PEOPLE or len(defined) < (1 - _TAIL) * DRAWS:
+        if people < MIN_PEOPLE or len(defined) < (1 - _TAIL) * DRAWS:
             return Estimate(float(values[0]), np.nan, np.nan)
-        tail = NormalDist().cdf(-_student(self.people - 1) * (self.people / (self.people - 1)) ** 0.5)
+        tail = NormalDist().cdf(-_student(people - 1) * (people / (people - 1)) ** 0.5)
         return Estimate(float(values[0]), *np.quantile(defined, [tail, 1 - tail]).tolist())
 
 

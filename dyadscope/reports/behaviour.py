@@ -11,7 +11,7 @@ from dyadscope.behaviour.bouts import Coder, Prediction
 from dyadscope.behaviour.checking import behaviours_table, sides_table
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.study import BehaviourStudy, Recording
-from dyadscope.behaviour.uncoded import double_coded, judged_events
+from dyadscope.behaviour.uncoded import double_coded
 from dyadscope.metrics.ap import match
 from dyadscope.reports.agreement_pictures import bland_altman_plots, kappa_plot
 from dyadscope.reports.agreement_tables import agreement_tables
@@ -147,7 +147,7 @@ class BehaviourReport:
             "agreement": self.agreement.figures(),
         }
         if shared := double_coded(recordings):
-            second = {item.name: judged_events(item.second_coding) for item in shared if item.second_coding}
+            second = {item.name: item.second_coding.coded_events() for item in shared if item.second_coding}
             figures["double_coded"] = {
                 "recordings": len(shared),
                 "second_coder": evaluation.detection_figures(shared, second),

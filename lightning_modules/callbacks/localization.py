@@ -105,7 +105,9 @@ class LocalizationMetrics(CollectOutputs):
                     )
 
         by_threshold = defined_mean(ap.compute().numpy(), axis=0)
-        by_step = rates(np.array([table.compute()[:4].tolist() for table in tables]))
+        by_step = rates(
+            np.array([table.compute()[:4].tolist() if table.update_called else [0] * 4 for table in tables])
+        )
         figures = {f"mAP@{tiou}": value for tiou, value in zip(THRESHOLDS, by_threshold, strict=True)}
         figures |= {"mAP": by_threshold.mean()} | {key: defined_mean(by_step[key], 0) for key in STEP_FIGURES}
         module.log_dict({f"{stage}/{key}": float(value) for key, value in figures.items()})

@@ -53,7 +53,7 @@ def test_an_event_between_two_centres_is_still_learnt(tmp_path):
 def test_padding_and_uncoded_steps_are_masked(tmp_path):
     batch = build_batch(one_track(tmp_path, [], ignore=[[0.5, 1.0]]), 1, [Clip(0, 0, 6), Clip(0, 9, 6)])
     assert batch.mask.int().tolist() == [[1] * 6, [1, 1, 1, 0, 0, 0]]
-    assert batch.coded.int().tolist() == [[1, 1, 0, 0, 1, 1], [1, 1, 1, 0, 0, 0]]
+    assert batch.coded[..., 0].int().tolist() == [[1, 1, 0, 0, 1, 1], [1, 1, 1, 0, 0, 0]]
 
 
 def test_whole_recordings_come_once_an_epoch_beside_others_of_their_length(tmp_path):
