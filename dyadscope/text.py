@@ -1,37 +1,67 @@
 """Reading users' text files: plain, JSON and YAML. Whatever is wrong with one is an InputError."""
 
 import json
-import math
+import logging
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+import chardet
 import numpy as np
 import yaml
 
 from dyadscope import limits
 from dyadscope.errors import InputError, require
 
-# What labs' tools and spreadsheets write, in order of preference. Codes and numbers are not prose,
-# so how plausible the text looks says nothing: the library's own ranking garbles some UTF-8.
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+log = logging.getLogger("dyadscope")
+
+UTF_8 = ("ascii", "utf-8", "utf-8-sig")
+_UNICODE = (*UTF_8, "utf-16", "utf-16-le", "utf-16-be")
+# What spreadsheets write. Others, such as Greek and Thai, would claim short Western files.
+_CODE_PAGES = ("cp1250", "cp1251", "cp1252", "cp1254", "cp1255", "cp1256", "mac_roman")
+_EAST_ASIAN = ("cp932", "cp949", "gb18030", "big5")
+_NOT_TEXT = "this is not a text file that can be read. Save it as UTF-8 text."
+_BLOCK = 4096
 _NO_MARKS = bytes(set(range(256)) - set(b'"[]{}'))
 _HALF_CHARACTER = "half of a character, such as \\ud83d, stands alone"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def recognise(data: bytes, source: object) -> charset_normalizer.CharsetMatch:
-    matches = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf)
-    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
-    if match is None or "\0" in str(match):
-        raise InputError(f"{source}: this is not a text file that can be read. Save it as UTF-8 text.")
-    return match
+class Repeated(list[Any]):
+    """The values of a JSON key that is given more than once."""
+
+
+def recognise(data: bytes, source: object) -> str:
+    """The name of the encoding."""
+    # chardet weighs only the first kilobytes, so it is shown the file from where the accents begin.
+    start = next((at for at in range(0, len(data), _BLOCK) if not data[at : at + _BLOCK].isascii()), 0)
+    encoding = chardet.detect(
+        data[start:],
+        max_bytes=len(data) + 1,
+        include_encodings=_UNICODE + _CODE_PAGES + _EAST_ASIAN,
+        compat_names=False,
+    )["encoding"]
+    if encoding is None:
+        raise InputError(f"{source}: {_NOT_TEXT}")
+    if encoding not in _UNICODE:
+        _warn_of_guess(str(source), encoding)
+    return encoding
+
+
+@lru_cache(4096)
+def _warn_of_guess(source: str, encoding: str) -> None:
+    log.warning(
+        "%s is read as %s, which is a guess. If accents look wrong, save it as UTF-8.", source, encoding
+    )
 
 
 def decode(data: bytes, source: object) -> str:
-    return str(recognise(data, source))
+    text = data.decode(recognise(data, source))
+    require("\0" not in text, f"{source}: {_NOT_TEXT}")
+    return text
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
@@ -46,11 +76,19 @@ def read_text(path: Path, max_bytes: int = limits.YAML_BYTES) -> str:
     return decode(read_bytes(path, max_bytes), path)
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, may_repeat: Callable[[Any], bool] | None = None) -> Any:
+    """Read JSON. A key given twice is refused, unless `may_repeat` accepts its values as `Repeated`."""
+
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         mapping = dict(pairs)
         if len(mapping) < len(pairs):
-            raise InputError(f"{path}: {_repeated([key for key, _ in pairs])}")
+            grouped = defaultdict[str, Repeated](Repeated)
+            for key, value in pairs:
+                grouped[key].append(value)
+            for key, values in grouped.items():
+                if len(values) > 1:
+                    require(may_repeat and all(map(may_repeat, values)), f"{path}: {_repeated([key])}")
+                    mapping[key] = values
         return mapping
 
     text = read_text(path, limits.JSON_BYTES)

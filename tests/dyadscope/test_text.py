@@ -23,10 +23,16 @@ def saved(folder, text):
 @given(
     st.sampled_from(["José", "regard_mère", "Ø1", "µs", "“smile”", "€", "Zoë", "½", "ÉÈ"]),
     st.sampled_from(["{}", "label,start_s\n{},1\n", '{{"label": "{}"}}', "{};1,5\n" + "007;2\n" * 400]),
-    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
-def test_a_single_accent_is_enough_to_decode_by(word, layout, encoding):
+def test_unicode_with_a_single_accent_is_read_as_typed(word, layout, encoding):
     assert decode(layout.format(word).encode(encoding), "file") == layout.format(word)
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_categories=["Cc", "Cf"]), max_size=12))
+def test_utf_8_is_never_garbled(label):
+    text = f"label,start_s,end_s\n{label},1,2\n"
+    assert decode(text.encode(), "file") == text
 
 
 @given(st.lists(WORDS, min_size=limits.DEPTH + 1, max_size=limits.DEPTH + 1))
