@@ -1,23 +1,23 @@
 """BORIS projects. Events carry no start or stop: the ethogram says state or point, and states toggle."""
 
+import json
 import re
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from dyadscope.codes.observations import Code, Fault, Kind, Media, Observation
+from dyadscope.codes.observations import Code, Fault, Kind, Media, Observation, describe
 from dyadscope.codes.pairing import Edge, pair
 from dyadscope.codes.precodes import CODER, NOTE, PreCodes, Scheme
 from dyadscope.errors import InputError
 from dyadscope.settings import parse_number
 from dyadscope.spelling import composed
-from dyadscope.storage import to_json
-from dyadscope.text import read_json
+from dyadscope.text import Repeated, read_json
 from dyadscope.video.probe import probe
 
 NO_SUBJECT = "No focal subject"
-_CODED_BY = "pre-coded by"
+CODED_BY, STAMP = "pre-coded by", "pre-coded as"  # the variables that mark pre-codes
 _CONFIDENCE = re.compile(r"model confidence ([01](?:\.\d+)?)")
 # BORIS needs a date, and the recording's own is not known.
 _NO_DATE = "2000-01-01T00:00:00"
@@ -26,11 +26,13 @@ _Kinds = dict[str, tuple[Edge, str]]  # each code's edge and category
 
 
 def read(path: Path) -> list[Observation]:
-    project = read_json(path)
+    project = read_json(path, may_repeat=lambda value: isinstance(value, dict) and "events" in value)
     try:
         kinds, exclusions = _ethogram(project["behaviors_conf"].values())
         return [
-            _fill(Observation(str(path), name, exclusions=exclusions), entry, kinds)
+            _repeated(Observation(str(path), name), entry, kinds)
+            if isinstance(entry, Repeated)
+            else _fill(Observation(str(path), name, exclusions=exclusions), entry, kinds)
             for name, entry in project["observations"].items()
         ]
     except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -43,6 +45,12 @@ def read(path: Path) -> list[Observation]:
 def split_modifiers(text: str) -> tuple[str, ...]:
     """Sets of modifiers are joined by bars, and the choices within a set by commas."""
     return tuple(part for part in map(str.strip, re.split("[|,]", text)) if part not in ("", "None"))
+
+
+def confidence(comment: str | None) -> float | None:
+    """The model's confidence, from an event's comment."""
+    match = _CONFIDENCE.match(comment) if comment else None
+    return float(match[1]) if match else None
 
 
 def played_in_turn(paths: Sequence[str], durations: Sequence[float | None], offset: float) -> list[Media]:
@@ -65,14 +73,30 @@ def _ethogram(behaviours: Iterable[dict[str, Any]]) -> tuple[_Kinds, set[frozens
     return kinds, exclusions
 
 
+def _repeated(observation: Observation, entries: Repeated, kinds: _Kinds) -> Observation:
+    """An id that stands twice has a fault for each kind of event, so that no study takes it as empty."""
+    copies = [_fill(Observation(observation.source, observation.name), entry, kinds) for entry in entries]
+    observation.media = copies[-1].media
+    reason = "its id is given twice, and BORIS shows only the last. Rename or remove one in a text editor."
+    for kind in dict.fromkeys(code.kind for copy in copies for code in copy.codes) or [Kind("", "")]:
+        message = f"{observation.place}, {describe(kind.track, kind.label)}: {reason}"
+        observation.faults.append(Fault(kind, message))
+    return observation
+
+
 def _fill(observation: Observation, entry: dict[str, Any], kinds: _Kinds) -> Observation:
-    observation.by_model = (entry.get("independent_variables") or {}).get(_CODED_BY) == CODER
-    observation.media = _media(entry, observation.place)
+    variables = entry.get("independent_variables") or {}
+    observation.by_model, observation.stamp = variables.get(CODED_BY) == CODER, str(variables.get(STAMP, ""))
+    offset = parse_number(entry.get("time offset") or 0, f"{observation.place}: the time offset")
+    observation.media = _media(entry, offset, observation.place)
     start, end = (
         parse_number(time, f"{observation.place}: the interval")
         for time in entry.get("observation time interval") or (0, 0)
     )
-    observation.window = (start, end or float("inf")) if start or end else None
+    if start or end:  # on the first video's clock
+        origin = observation.media[0].offset if _is_dated(entry) and observation.media else offset
+        origin = offset if origin != origin else origin  # NaN
+        observation.window = origin + start, origin + (end or float("inf"))
     marks: list[tuple[Hashable, Edge, Code]] = []
     for number, (time, subject, label, modifier, comment, *_) in enumerate(entry["events"], 1):
         track, label = "" if subject in (None, NO_SUBJECT) else str(subject), composed(str(label))
@@ -84,11 +108,8 @@ def _fill(observation: Observation, entry: dict[str, Any], kinds: _Kinds) -> Obs
             )
             continue
         edge, category = kinds.get(label, (Edge.POINT, ""))
-        confidence = _CONFIDENCE.match(comment) if comment else None
-        score = float(confidence[1]) if confidence else 1.0
-        code = Code(
-            track, label, time, time, f"event {number}", category, split_modifiers(modifier or ""), score
-        )
+        code = Code(track, label, time, time, f"event {number}", category, split_modifiers(modifier or ""))
+        code = code.scored(confidence(comment))
         if label in kinds:
             marks.append(((track, label, modifier), edge, code))
         else:
@@ -97,17 +118,31 @@ def _fill(observation: Observation, entry: dict[str, Any], kinds: _Kinds) -> Obs
     return observation
 
 
-def _media(entry: dict[str, Any], place: str) -> list[Media]:
+def _is_dated(entry: dict[str, Any]) -> bool:
+    """Whether times count from 1970, and each file starts when it was made."""
+    return bool(entry.get("media_creation_date_as_offset"))
+
+
+def _media(entry: dict[str, Any], offset: float, place: str) -> list[Media]:
     """Stored times include the observation's offset, and each further player has one of its own."""
     info, media = entry.get("media_info") or {}, []
-    offset = parse_number(entry.get("time offset") or 0, f"{place}: the time offset")
-    for player, paths in sorted((entry.get("file") or {}).items()):
+    players = sorted((entry.get("file") or {}).items())
+    for player, paths in players:
         lengths = [(info.get("length") or {}).get(path) for path in paths]
         durations = [
             None if length is None else parse_number(length, f"{place}: a length") for length in lengths
         ]
         delay = parse_number((info.get("offset") or {}).get(player) or 0, f"{place}: a player's offset")
-        media += played_in_turn(list(map(str, paths)), durations, offset + delay)
+        played = played_in_turn(list(map(str, paths)), durations, offset + delay)
+        if _is_dated(entry):
+            # A further player follows the first, whose clock jumps from one file to the next.
+            leading, dates = players[0][1], info.get("media_creation_time") or {}
+            for at, one in enumerate(played):
+                is_first = player == players[0][0]
+                date = dates.get(one.path if is_first else leading[0] if len(leading) == 1 else None)
+                made = float("nan") if date is None else parse_number(date, f"{place}: a creation time")
+                played[at] = one._replace(offset=made + (offset + delay if is_first else one.offset))
+        media += played
     return media
 
 
@@ -127,13 +162,13 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
         }
         for index, label in enumerate(scheme.codes)
     ]
-    variable = {
-        "label": _CODED_BY,
-        "description": NOTE,
-        "type": "text",
-        "default value": "",
-        "possible values": "",
-    }
+    variables = [
+        {"label": label, "description": note, "type": "text", "default value": "", "possible values": ""}
+        for label, note in (
+            (CODED_BY, NOTE),
+            (STAMP, "Shows whether events were corrected. Leave it as it is."),
+        )
+    ]
     project = {
         "time_format": "hh:mm:ss",
         "project_name": path.stem,
@@ -145,10 +180,10 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
         "behaviors_conf": {str(index): behaviour for index, behaviour in enumerate(behaviours)},
         "coding_map": {},
         "converters": {},
-        "independent_variables": {"0": variable},
+        "independent_variables": {str(index): variable for index, variable in enumerate(variables)},
         "observations": {item.name: _entry(item, scheme) for item in recordings},
     }
-    return to_json(project).encode()
+    return json.dumps(project, indent=1).encode()  # ASCII, since BORIS reads it in the locale's encoding
 
 
 def _entry(item: PreCodes, scheme: Scheme) -> dict[str, Any]:
@@ -164,8 +199,11 @@ def _entry(item: PreCodes, scheme: Scheme) -> dict[str, Any]:
         "scan_sampling_time": 0,
         "date": _NO_DATE,
         "description": NOTE,
-        "time offset": item.offset,
-        "independent_variables": {_CODED_BY: CODER},
+        "time offset": float(item.offset),
+        "independent_variables": {
+            CODED_BY: CODER,
+            STAMP: str(item.stamp(dict.fromkeys(scheme.behaviours, ""), scheme)),
+        },
         "events": sorted(events, key=lambda event: (event[0], bool(event[4]))),  # stops before starts
         "observation time interval": [0, 0],
         "visualize_spectrogram": False,
@@ -176,7 +214,12 @@ def _entry(item: PreCodes, scheme: Scheme) -> dict[str, Any]:
         return entry
     video = probe(item.video)
     link = item.video.absolute().as_posix()
-    facts = {"length": video.duration, "fps": video.fps, "hasVideo": True, "hasAudio": video.has_audio}
+    facts = {
+        "length": float(video.duration),
+        "fps": float(video.fps),
+        "hasVideo": True,
+        "hasAudio": video.has_audio,
+    }
     return entry | {
         "type": "MEDIA",
         "file": {str(player): [link] if player == 1 else [] for player in range(1, 9)},

@@ -5,9 +5,12 @@ A column is a track, and a cell's label is its codes joined by bars.
 
 import io
 import re
+import unicodedata
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 import yaml
 
@@ -15,16 +18,47 @@ from dyadscope import limits, numerals
 from dyadscope.archives import open_archive, read_entry
 from dyadscope.codes.observations import Code, Fault, Kind, Media, Observation
 from dyadscope.codes.precodes import CODER, PreCodes, Scheme
+from dyadscope.codes.stamps import Stamp
 from dyadscope.errors import require
 from dyadscope.settings import Settings
 from dyadscope.text import decode, parse_yaml
 
-_CONFIDENCE = "model_confidence"
+CONFIDENCE = "model_confidence"
 _LINE = re.compile(r"((?:[^\\\n]|\\.|\\\Z)*+)\n?", re.DOTALL)  # a backslash also escapes a line's end
 _COLUMN = re.compile(r"(?>(.*?) \(([A-Z_]+)(?=[,)]))(?:,.*?)?\)(?:-(.*))?", re.DOTALL)
 _CELL = re.compile(r"(-?\d[\d:]*),(-?\d[\d:]*),(.*)", re.DOTALL)
 _BRACKETED = re.compile(r"\((?:[^\\)]|\\.|\)(?!\Z))*+\)", re.DOTALL)
 _VALUE = re.compile(r"((?:[^\\,]|\\.)*+),", re.DOTALL)
+_SPELLING = re.compile(r"(\w+)_spells_((?:[0-9a-f]{2})+)")
+_MAX_NAME = 100  # Datavyu takes 254 characters
+_NAME = re.compile(rf"[a-zA-Z]\w{{0,{_MAX_NAME}}}", re.ASCII)
+
+
+@dataclass
+class Marks:
+    """What pre-codes keep in the code names of a hidden column, since those survive a save."""
+
+    stamp: str = ""
+    labels: dict[str, str] = field(default_factory=dict)  # by column, where its name is not the behaviour's
+    names: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, names: Iterable[str]) -> Self:
+        marks = cls()
+        for name in names:
+            if match := _SPELLING.fullmatch(name):
+                marks.labels[match[1]] = bytes.fromhex(match[2]).decode(errors="replace")
+            elif Stamp.parse(name):
+                marks.stamp = name
+            else:
+                continue
+            marks.names.append(name)
+        return marks
+
+    def precode(self, code: Code, confidence: str) -> Code:
+        """A cell of pre-codes, with its confidence and its behaviour's own spelling."""
+        label = self.labels.get(code.label or code.track, code.label)
+        return code._replace(label=label).scored(numerals.parse(confidence, "."))
 
 
 def read(path: Path) -> list[Observation]:
@@ -33,12 +67,15 @@ def read(path: Path) -> list[Observation]:
         text = re.sub(r"\r\n?", "\n", decode(stored, path))
         observation = _project(archive, path)
     track, is_matrix, is_ours = None, False, False
+    hidden = re.search(rf"(?m)^{CODER} \(MATRIX,.*\)-(.*)", text)
+    marks = Marks.of(re.split("[|,]", hidden[1]) if hidden else [])
+    observation.stamp = marks.stamp
     for number, line in enumerate(_LINE.findall(text), 1):
         cell = _CELL.fullmatch(line)
         if cell and track is not None and (not is_matrix or _BRACKETED.fullmatch(cell[3].strip())):
             start, end = numerals.parse_clock(cell[1]), numerals.parse_clock(cell[2])
             values = _VALUE.findall(cell[3].strip()[1:-1] + ",") if is_matrix else [cell[3]]
-            score = numerals.parse(values.pop(), ".") if is_ours and len(values) > 1 else None
+            score = _unescaped(values.pop()) if is_ours and len(values) > 1 else ""
             label = "|".join(map(_unescaped, values))
             code = Code(track, label, start or 0.0, end or 0.0, f"line {number}")
             if start is None or end is None:
@@ -46,12 +83,10 @@ def read(path: Path) -> list[Observation]:
                     code, f"has the times {cell[1]} and {cell[2]}. Write them as 00:01:30:500."
                 )
             else:
-                observation.add(
-                    as_cell(code._replace(score=score) if score is not None and score >= 0 else code)
-                )
+                observation.add(as_cell(marks.precode(code, score) if is_ours else code))
         elif not cell and (column := _COLUMN.fullmatch(line)):
             track, is_matrix = _unescaped(column[1]), column[2] == "MATRIX"
-            is_ours = (column[3] or "").endswith(f",{_CONFIDENCE}|NOMINAL")
+            is_ours = (column[3] or "").endswith(f",{CONFIDENCE}|NOMINAL")
             observation.by_model |= is_ours
         elif line.strip() and (cell or track is not None):  # version and vocabulary precede the columns
             message = (
@@ -89,14 +124,22 @@ def _project(archive: zipfile.ZipFile, path: Path) -> Observation:
 
 
 def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
-    """One recording, with a column for each behaviour. A cell holds the behaviour and the confidence."""
+    """One recording, with a column for each behaviour. A cell holds the behaviour and the confidence.
+
+    All is ASCII, since Datavyu reads and saves in the locale's encoding.
+    """
     (item,) = recordings
-    lines = ["#4"]
-    for label, column in _column_names(scheme.codes).items():
-        value = re.sub(r"([\\,()|\n-])", r"\\\1", label)
-        lines.append(f"{column} (MATRIX,true,Precoded by {CODER})-behaviour|NOMINAL,{_CONFIDENCE}|NOMINAL")
+    columns = _column_names(scheme.codes)
+    marks = [str(item.stamp(columns, scheme))]
+    marks += [
+        f"{column}_spells_{label.encode().hex()}" for label, column in columns.items() if column != label
+    ]
+    lines = ["#4", f"{CODER} (MATRIX,false,)-" + ",".join(f"{mark}|NOMINAL" for mark in marks)]
+    for label, column in columns.items():
+        value = re.sub(r"([\\,()|\n-])", r"\\\1", label) if label.isascii() else column
+        lines.append(f"{column} (MATRIX,true,Precoded by {CODER})-behaviour|NOMINAL,{CONFIDENCE}|NOMINAL")
         lines += [
-            f"{_clock(start)},{_clock(end)},({value},{score:.3f})"
+            f"{_clock(start)},{_clock(start if label in scheme.points else end)},({value},{score:.3f})"
             for start, end, score in item.milliseconds(label)
         ]
     facts = {"dbFile": path.name, "name": item.name, "origpath": str(path.absolute().parent), "version": 5}
@@ -114,21 +157,28 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
 
 
 def _column_names(labels: Sequence[str]) -> dict[str, str]:
-    """Datavyu takes only letters, digits and _, and no name twice."""
-    names: dict[str, str] = {}
-    for label in labels:
-        name = re.sub(r"\W", "_", label)
-        while name in names.values():
+    """Datavyu takes a Latin letter, then letters, digits and _, and no name twice."""
+    names = {label: label for label in labels if _NAME.fullmatch(label)}
+    names.pop(CODER, None)
+    for number, label in enumerate(labels, 1):
+        if label in names:
+            continue
+        letters = (one for one in unicodedata.normalize("NFKD", label) if not unicodedata.combining(one))
+        name = re.sub(r"\W", "_", "".join(letters), flags=re.ASCII)[:_MAX_NAME]
+        if not name[:1].isalpha():
+            name = f"behaviour{number}_{name.strip('_')}".rstrip("_")
+        while name in (CODER, *labels, *names.values()):
             name += "_"
         names[label] = name
-    return names
+    return {label: names[label] for label in labels}
 
 
+# The plugin is the FFmpeg player.
 _VIEWER = """
 - !vs
   classifier: datavyu.video
   {feed}
-  plugin: org.datavyu.plugins.quicktime.QTDataViewer
+  plugin: f13f226e-df7e-31dc-8bba-f35c71e53479
   settingsId: '1'
   trackSettings: !ts
     bookmark: '-1'

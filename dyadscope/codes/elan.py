@@ -2,8 +2,10 @@
 
 import io
 import mimetypes
+from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
+from itertools import pairwise
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element, ElementTree, ParseError, SubElement, indent
 
@@ -14,11 +16,14 @@ from dyadscope import limits, numerals
 from dyadscope.codes.observations import Code, Media, Observation
 from dyadscope.codes.precodes import CODER, NOTE, PreCodes, Scheme
 from dyadscope.errors import InputError, require
+from dyadscope.outputs import path_input
 from dyadscope.settings import parse_number
 from dyadscope.text import read_bytes
 
 # The types of the tiers that we write. ELAN has no points, so a point is an annotation of 1 ms.
 _STATE, _POINT, _CONFIDENCE = (f"{CODER}-{kind}" for kind in ("state", "point", "confidence"))
+CONFIDENCE_OF = "confidence@"  # starts the name of a tier of confidences
+_STAMP = "pre-coded as"
 _SCHEMA = "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation"
 
 
@@ -37,9 +42,8 @@ def read(path: Path) -> list[Observation]:
     observation = Observation(str(path), title=root.findtext("HEADER/PROPERTY[@NAME='recording']", ""))
     for link in root.iterfind("HEADER/MEDIA_DESCRIPTOR"):
         origin = parse_number(link.get("TIME_ORIGIN") or 0, f"{path}: TIME_ORIGIN")
-        observation.media.append(
-            Media(unquote(link.get("MEDIA_URL", "")).removeprefix("file://"), 0 - origin / 1000)
-        )
+        observation.media.append(Media(_linked(link), 0 - origin / 1000))
+    observation.stamp = root.findtext(f"HEADER/PROPERTY[@NAME='{_STAMP}']", "")
     spans, tiers = _spans(root, path), root.findall("TIER")
     scores = {
         note.get("ANNOTATION_REF"): numerals.parse(note.findtext("ANNOTATION_VALUE", ""), ".")
@@ -53,15 +57,13 @@ def read(path: Path) -> list[Observation]:
         for note in tier.iterfind("ANNOTATION/*") if kind != _CONFIDENCE else ():
             name = note.get("ANNOTATION_ID", "")
             start, end = spans.get(name) or (0.0, 0.0)
-            score = scores.get(name)
             code = Code(
                 track,
                 note.findtext("ANNOTATION_VALUE", ""),
                 start,
                 start if kind == _POINT else end,
                 f"annotation {name}",
-                score=score if score is not None and score >= 0 else 1.0,
-            )
+            ).scored(scores.get(name))
             if name in spans:
                 observation.add(code)
             else:
@@ -71,27 +73,71 @@ def read(path: Path) -> list[Observation]:
     return [observation]
 
 
+def _linked(link: Element) -> str:
+    """ELAN writes a path as it is. Other programs percent-encode it, unlike the relative path beside it."""
+    path = link.get("MEDIA_URL", "").removeprefix("file://")
+    is_plain = PurePosixPath(link.get("RELATIVE_MEDIA_URL", "")).name == PurePosixPath(path).name
+    return path if is_plain else unquote(path)
+
+
 def _spans(root: Element, path: Path) -> dict[str, tuple[float, float]]:
-    """The time of each annotation that has one. On a dependent tier, it is the parent annotation's."""
+    """The time of each annotation that has one. Subdivisions share their parent's time evenly."""
     slots = {
         slot.get("TIME_SLOT_ID"): parse_number(value, f"{path}: time slot {slot.get('TIME_SLOT_ID')}") / 1000
         for slot in root.iter("TIME_SLOT")
         if (value := slot.get("TIME_VALUE"))
     }
+    _align_subdivisions(root, slots)
     spans = {}
     for note in root.iter("ALIGNABLE_ANNOTATION"):
         first, last = note.get("TIME_SLOT_REF1"), note.get("TIME_SLOT_REF2")
         if first in slots and last in slots:
             spans[note.get("ANNOTATION_ID", "")] = slots[first], slots[last]
-    children: dict[str | None, list[str]] = {}
-    for note in root.iter("REF_ANNOTATION"):
-        children.setdefault(note.get("ANNOTATION_REF"), []).append(note.get("ANNOTATION_ID", ""))
+    children: dict[str | None, dict[Element, list[Element]]] = defaultdict(lambda: defaultdict(list))
+    for tier in root.iter("TIER"):
+        for note in tier.iter("REF_ANNOTATION"):
+            children[note.get("ANNOTATION_REF")][tier].append(note)
     timed = list(spans)
     for parent in timed:  # grows as it goes
-        for child in children.pop(parent, []):
-            spans[child] = spans[parent]
-            timed.append(child)
+        for parts in children.pop(parent, {}).values():
+            edges = _shared(*spans[parent], len(parts))
+            for child, span in zip(_in_order(parts), pairwise(edges), strict=True):
+                spans[child] = span
+                timed.append(child)
     return spans
+
+
+def _shared(start: float, end: float, parts: int) -> list[float]:
+    return [*(round(start + (end - start) * part / parts, 6) for part in range(parts)), end]
+
+
+def _in_order(parts: list[Element]) -> list[str]:
+    """Each part of a symbolic subdivision names the one before it."""
+    after = {note.get("PREVIOUS_ANNOTATION"): note.get("ANNOTATION_ID", "") for note in parts}
+    ordered: list[str] = []
+    while name := after.pop(ordered[-1] if ordered else None, None):
+        ordered.append(name)
+    return ordered if len(ordered) == len(parts) else [note.get("ANNOTATION_ID", "") for note in parts]
+
+
+def _align_subdivisions(root: Element, slots: dict[str | None, float]) -> None:
+    """Give a time to each unaligned boundary between two that have one, on parent tiers first."""
+    children = defaultdict(list)
+    for tier in root.iter("TIER"):
+        children[tier.get("PARENT_REF")].append(tier)
+    tiers = children.pop(None, [])
+    for parent in tiers:  # grows as it goes
+        for tier in children.pop(parent.get("TIER_ID"), []):
+            tiers.append(tier)
+            notes = tier.iter("ALIGNABLE_ANNOTATION")
+            after = {note.get("TIME_SLOT_REF1"): note.get("TIME_SLOT_REF2") for note in notes}
+            for first in [slot for slot in after if slot in slots]:
+                chain = [first, after.pop(first)]
+                while chain[-1] not in slots and chain[-1] in after:
+                    chain.append(after.pop(chain[-1]))
+                if chain[-1] in slots:
+                    edges = _shared(slots[first], slots[chain[-1]], len(chain) - 1)
+                    slots.update(zip(chain, edges, strict=True))
 
 
 def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
@@ -101,24 +147,23 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
     root = Element("ANNOTATION_DOCUMENT", facts | {_SCHEMA: "http://www.mpi.nl/tools/elan/EAFv3.0.xsd"})
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
     if item.video:
-        relative = item.video_from(path.parent)
         SubElement(
             header,
             "MEDIA_DESCRIPTOR",
-            MEDIA_URL=item.video.absolute().as_uri(),
-            RELATIVE_MEDIA_URL=relative if relative.startswith("../") else f"./{relative}",
+            _links(item.video, path.parent),
             MIME_TYPE=mimetypes.guess_type(item.video)[0] or "video/*",
             TIME_ORIGIN=str(round(-1000 * item.offset)),
         )
+    stamp = str(item.stamp({label: label for label in scheme.behaviours}, scheme))
     order, slots, count = SubElement(root, "TIME_ORDER"), [], 0
     for label in scheme.codes:
         kind = _POINT if label in scheme.points else _STATE
         tier = SubElement(root, "TIER", TIER_ID=label, LINGUISTIC_TYPE_REF=kind, ANNOTATOR=CODER)
         if label not in scheme.behaviours:
             continue
-        scores = SubElement(
-            root, "TIER", TIER_ID=f"confidence@{label}", LINGUISTIC_TYPE_REF=_CONFIDENCE, PARENT_REF=label
-        )
+        # Of all that a tier holds, only its name and its participant reach ELAN's text export.
+        names = {"TIER_ID": CONFIDENCE_OF + label, "PARENT_REF": label, "PARTICIPANT": stamp}
+        scores = SubElement(root, "TIER", names, LINGUISTIC_TYPE_REF=_CONFIDENCE, ANNOTATOR=CODER)
         for start, end, score in item.milliseconds(label):
             count += 2
             note = _annotate(tier, "ALIGNABLE_ANNOTATION", label, ANNOTATION_ID=f"a{count - 1}")
@@ -135,6 +180,7 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
         note.set(end_name, f"ts{number}")
     SubElement(header, "PROPERTY", NAME="recording").text = item.name
     SubElement(header, "PROPERTY", NAME="description").text = NOTE
+    SubElement(header, "PROPERTY", NAME=_STAMP).text = stamp
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(count)
 
     for kind in (_STATE, _POINT):
@@ -158,6 +204,15 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
     file = io.BytesIO()
     ElementTree(root).write(file, encoding="UTF-8", xml_declaration=True)
     return file.getvalue()
+
+
+def _links(video: Path, folder: Path) -> dict[str, str]:
+    """The video's addresses, which ELAN does not percent-decode. None is relative across Windows drives."""
+    whole, relative = video.absolute().as_posix(), path_input(video, folder)
+    links = {"MEDIA_URL": f"file:{whole}" if whole.startswith("//") else f"file:///{whole.lstrip('/')}"}
+    if not PureWindowsPath(relative).anchor:
+        links["RELATIVE_MEDIA_URL"] = relative if relative.startswith("../") else f"./{relative}"
+    return links
 
 
 def _annotate(tier: Element, kind: str, value: str, **attributes: str) -> Element:

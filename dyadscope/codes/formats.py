@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dyadscope.codes import boris, datavyu, elan, intervals, logs
+from dyadscope.codes import boris, cells, datavyu, elan, intervals, logs, tiers
 from dyadscope.codes.observations import Observation
 from dyadscope.codes.precodes import PreCodes, Scheme
 from dyadscope.tables import workbooks
@@ -26,4 +26,4 @@ FORMATS = {
 }
 
 # Layouts of tables, each with HEADERS, fits(table) and read(table, mapping). The first that fits reads it.
-LAYOUTS = (logs, intervals)
+LAYOUTS = (cells, tiers, logs, intervals)

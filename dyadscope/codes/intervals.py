@@ -1,4 +1,4 @@
-"""Tables with a row for each event: BORIS's aggregated export, Datavyu's long export, and any CSV."""
+"""Tables with a row for each event: BORIS's aggregated export, ELAN's, and any CSV."""
 
 import re
 from collections.abc import Sequence
@@ -7,14 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from dyadscope import numerals
-from dyadscope.codes.datavyu import as_cell
+from dyadscope.codes import datavyu, tiers
+from dyadscope.codes.elan import CONFIDENCE_OF
+from dyadscope.codes.exports import BEHAVIOUR, BORIS_KIND, is_boris
+from dyadscope.codes.grouping import group_rows
 from dyadscope.codes.observations import Observation
 from dyadscope.codes.precodes import PreCodes, Scheme
-from dyadscope.codes.rows import BEHAVIOUR, BORIS_KIND, Rows
+from dyadscope.codes.rows import Rows
+from dyadscope.codes.stamps import Stamp
 from dyadscope.errors import require
 from dyadscope.tables import Column, ColumnMap, Table, column_key, csv_text
 
-ROLES = ("start", "end", "duration", "label", "track", "observation", "score")
+ROLES = ("start", "end", "duration", "label", "track", "observation", "subject", "coder", "score")
 MODEL_COLUMNS = ("recording", "label", "start_s", "end_s", "score")
 
 
@@ -30,17 +34,14 @@ _NAMES: dict[str, tuple[Column, ...]] = {
     "end": _timed("end|stop|offset"),
     "duration": _timed("duration"),
     "label": ("label", BEHAVIOUR, "code", "annotation", "event"),
-    "track": ("track", "tier", "actor", "subject"),
-    "observation": (
-        "observation id",
-        *(
-            re.compile(f"{word}(?:id|name)?")
-            for word in ("observation", "recording", "video", "session", "file")
-        ),
-    ),
     "score": ("score", "confidence", "probability"),
 }
-_DATAVYU = ("column", "ordinal", "onset", "offset")
+_BORIS: dict[str, tuple[Column, ...]] = {
+    "label": (BEHAVIOUR,),
+    "track": ("Subject",),
+    "observation": ("Observation id",),
+    "score": (),
+}
 
 
 def _any(role: str) -> re.Pattern[str]:
@@ -48,10 +49,7 @@ def _any(role: str) -> re.Pattern[str]:
     return re.compile("|".join(names))
 
 
-HEADERS: list[Sequence[Column]] = [
-    _DATAVYU,
-    *([_any("start"), _any(end), _any("label")] for end in ("end", "duration")),
-]
+HEADERS: list[Sequence[Column]] = [[_any("start"), _any(end), _any("label")] for end in ("end", "duration")]
 
 
 def fits(table: Table) -> bool:
@@ -59,11 +57,7 @@ def fits(table: Table) -> bool:
 
 
 def read(table: Table, mapping: ColumnMap) -> list[Observation]:
-    if not mapping.columns and all(map(table.has, _DATAVYU)):
-        return _read_datavyu(table, mapping.unit)
-    columns = mapping.columns or {
-        role: name for role, names in _NAMES.items() if (name := table.find(*names))
-    }
+    columns = mapping.columns or _columns(table)
     require(
         "start" in columns, f"{table.source}: the column map needs start, and end or duration for states."
     )
@@ -79,20 +73,50 @@ def read(table: Table, mapping: ColumnMap) -> list[Observation]:
         ends = (starts + seconds("duration")).round(9)
     is_point = [column_key(kind) == "point" for kind in rows.texts(BORIS_KIND)]
     ends = np.where(is_point, starts, ends)
-    by_model = all(map(table.has, MODEL_COLUMNS))
+    by_model = holds_precodes(table)
     scored = "score" in columns and (by_model or mapping.columns or _ranks(table, columns["score"]))
-    scores = np.nan_to_num(table.numbers(columns["score"], rows.faults), nan=1).tolist() if scored else []
+    confidence = columns["score"] if scored else _datavyu_confidence(table, columns.get("label", ""))
+    scores = table.numbers(confidence, rows.faults).tolist() if confidence else []
+    by_model |= bool(confidence) and not scored
 
-    names, tracks, labels = (rows.texts(columns.get(role)) for role in ("observation", "track", "label"))
-    for row, observation, code in rows.sound(names, tracks, labels, starts.tolist(), ends.tolist()):
-        observation.by_model = by_model
+    labels, spans = rows.texts(columns.get("label")), (starts.tolist(), ends.tolist())
+    groups = group_rows(table, columns, labels, *spans, is_mapped=bool(mapping.columns))
+    for row, observation, code in rows.sound(groups, labels, *spans):
+        observation.by_model |= by_model
+        if code.track.startswith(CONFIDENCE_OF) and not observation.stamp:
+            cells = (column[row].as_py() or "" for column in table.cells)
+            observation.stamp = next(filter(Stamp.parse, cells), "")
         if code.end != code.end:  # NaN
             observation.refuse(
                 code, "is unpaired: it has no end. Add the end, or repeat the start for a point."
             )
+        elif scores and scores[row] == scores[row]:
+            observation.add(code._replace(score=scores[row], from_model=by_model))
         else:
-            observation.add(code._replace(score=scores[row]) if scored else code)
+            observation.add(code)
+    for observation in rows.observations.values():
+        tiers.take_confidences(observation)
     return list(rows.observations.values())
+
+
+def holds_precodes(table: Table) -> bool:
+    """Whether it has the header that `predict` writes, and no coder's ratings, such as 2 or 3, as scores."""
+    if not all(map(table.has, MODEL_COLUMNS)):
+        return False
+    scores = [numerals.parse_alone(text) or 0 for text in table.categories("score")[0]]
+    return _ranks(table, "score") or not any(score > 1 for score in scores)
+
+
+def _columns(table: Table) -> dict[str, str]:
+    names = _NAMES | _BORIS if is_boris(table) and table.has(BEHAVIOUR) else _NAMES
+    if table.has_any(tiers.HEADERS):  # ELAN's tier stands for its participant, as in the .eaf
+        names = names | {"track": ("Tier",)}
+    return {role: name for role, choices in names.items() if (name := table.find(*choices))}
+
+
+def _datavyu_confidence(table: Table, label: str) -> str | None:
+    """The confidence in Datavyu's export, where `look.behaviour` has `look.model_confidence`."""
+    return table.find(column_key(label).removesuffix("behaviour") + datavyu.CONFIDENCE)
 
 
 def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
@@ -107,20 +131,3 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
 def _ranks(table: Table, column: str) -> bool:
     """A coder's own `score` is a rating, in words or whole numbers. A model's has fractions."""
     return any((numerals.parse_alone(text) or 0) % 1 > 0 for text in table.categories(column)[0])
-
-
-def _read_datavyu(table: Table, unit: str | None) -> list[Observation]:
-    """A row for each cell, with its codes after the offset. Datavyu counts in whole milliseconds."""
-    rows = Rows(table)
-    starts, ends = (table.seconds(name, unit or "ms", rows.faults) for name in ("onset", "offset"))
-    whole = np.nanmax(np.abs(np.r_[starts, ends] - np.r_[starts, ends].round(3)), initial=0) < 1e-9
-    require(unit or whole, f"{table.source}: onset and offset are not whole milliseconds. Give their unit.")
-    own = [name for name in table.columns if column_key(name) not in ("file", *_DATAVYU)]
-    labels = ["|".join(cells[1:]) for cells in zip(table.lines, *map(table.texts, own), strict=True)]
-    files, tracks = rows.texts("file"), rows.texts("column")
-    names = (
-        files if len({file for file, track in zip(files, tracks, strict=True) if track}) > 1 else rows.texts()
-    )
-    for _, observation, code in rows.sound(names, tracks, labels, starts.tolist(), ends.tolist()):
-        observation.add(as_cell(code))
-    return list(rows.observations.values())

@@ -36,10 +36,16 @@ class Code(NamedTuple):
     modifiers: tuple[str, ...] = ()
     score: float = 1.0
     unfinished: bool = False  # a Datavyu cell whose offset was never set, which reads as a point
+    from_model: bool = False  # its score is a model's confidence
 
     @property
     def kind(self) -> Kind:
         return Kind(self.track, self.label, self.category, self.modifiers)
+
+    def scored(self, confidence: float | None) -> "Code":
+        """This event with a model's confidence, if there is one."""
+        is_known = confidence is not None and confidence >= 0
+        return self._replace(score=confidence or 0.0, from_model=True) if is_known else self
 
 
 class Fault(NamedTuple):
@@ -76,13 +82,15 @@ class Observation:
     by_model: bool = False  # written by `predict`, and perhaps corrected since
     corrected: bool = False  # pre-codes whose events a person has changed
     in_training: bool = False  # pre-codes of someone whom the model was trained on
+    stamp: str = ""  # the mark that pre-codes were written with, where it has survived
     subject: str = ""  # the child, where a table has a column for it
     coder: str = ""  # where a table has a column for it. Observations of one name then differ in this.
     title: str = ""  # in a format that holds one observation: what the file calls its recording
 
     @property
     def place(self) -> str:
-        return f"{self.source}, observation {self.name}" if self.name else self.source
+        place = f"{self.source}, observation {self.name}" if self.name else self.source
+        return f"{place}, coder {self.coder}" if self.coder else place
 
     @property
     def coded_by(self) -> CodedBy:

@@ -1,6 +1,5 @@
 """A model's bouts, ready for a coding tool."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -49,10 +48,10 @@ class PreCodes:
         """The digest of the bouts in a .csv, which the summary beside it keeps."""
         return stamps.digest(self.codes)
 
-    def stamp(self, tracks: Mapping[str, str]) -> stamps.Stamp:
+    def stamp(self, tracks: Mapping[str, str], scheme: Scheme) -> stamps.Stamp:
         """The mark for a tool's file, in which each behaviour stands on its track of `tracks`."""
         codes = [
-            Code(track, label, start / 1000, end / 1000, "")
+            Code(track, label, start / 1000, (start if label in scheme.points else end) / 1000, "")
             for label, track in tracks.items()
             for start, end, _ in self.milliseconds(label)
         ]
@@ -73,11 +72,6 @@ class PreCodes:
                 last = max(last, first + (end > start))
                 free = last + 1
                 yield first, last, score
-
-    def video_from(self, folder: Path) -> str:
-        """The video's path as seen from `folder`, which holds after both are moved together."""
-        assert self.video
-        return Path(os.path.relpath(self.video.absolute(), folder.absolute())).as_posix()
 
 
 def summary_path(path: Path) -> Path:

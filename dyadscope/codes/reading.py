@@ -1,14 +1,16 @@
 """Any coding file, by its suffix or its header."""
 
+from collections import Counter
 from pathlib import Path
 
 from dyadscope import limits
-from dyadscope.codes import intervals
+from dyadscope.codes import intervals, provenance
+from dyadscope.codes.exports import own_columns
 from dyadscope.codes.formats import FORMATS, LAYOUTS, Format
 from dyadscope.codes.observations import Observation
 from dyadscope.errors import InputError
 from dyadscope.spelling import composed
-from dyadscope.tables import ColumnMap, NoHeaderError, read_tables
+from dyadscope.tables import ColumnMap, NoHeaderError, Table, read_tables
 
 
 def read_codes(path: Path | str, mapping: ColumnMap | None = None) -> list[Observation]:
@@ -17,28 +19,61 @@ def read_codes(path: Path | str, mapping: ColumnMap | None = None) -> list[Obser
     mapping.allow(intervals.ROLES)
     limits.require_file(path, limits.CODES_BYTES)
     read = FORMATS.get(path.suffix.lower(), Format()).read
-    observations = list(map(_with_composed_accents, read(path))) if read else _read_tables(path, mapping)
+    if read:
+        observations, exported = list(map(_with_composed_accents, read(path))), False
+    else:
+        tables = _tables(path, mapping)
+        observations = _named_by_sheet([(table, _read_table(table, mapping)) for table in tables])
+        exported = not (len(tables) == 1 and intervals.holds_precodes(tables[0]))
+        if not exported:
+            observations = provenance.with_summary(observations, path)
+    provenance.mark_corrected(observations, path, exported)
     for observation in observations:
         observation.codes.sort(key=lambda code: (code.start, code.end, code.track, code.label))
     return observations
 
 
-def _read_tables(path: Path, mapping: ColumnMap) -> list[Observation]:
+def _tables(path: Path, mapping: ColumnMap) -> list[Table]:
     if mapping.columns:
-        return intervals.read(mapping.read(path), mapping)
+        return mapping.read_sheets(path)
     try:
-        tables = read_tables(path, *(header for layout in LAYOUTS for header in layout.HEADERS))
+        return read_tables(path, *(header for layout in LAYOUTS for header in layout.HEADERS))
     except NoHeaderError:
-        raise InputError(
-            f"{path}: no header of a coding file was found, such as label,start_s,end_s or that of an export "
-            "from Observer XT or BORIS. Name the columns for start, end and label, and the unit of time: "
-            "with --columns and --unit, or in study.yaml."
-        ) from None
-    return [
-        observation
-        for table in tables
-        for observation in next(layout for layout in LAYOUTS if layout.fits(table)).read(table, mapping)
-    ]
+        raise _no_header(path) from None
+
+
+def _read_table(table: Table, mapping: ColumnMap) -> list[Observation]:
+    if mapping.columns:
+        return intervals.read(table, mapping)
+    table = own_columns(table)
+    for layout in LAYOUTS:
+        if layout.fits(table):
+            observations: list[Observation] = layout.read(table, mapping)
+            return observations
+    raise _no_header(table.source)
+
+
+def _no_header(source: object) -> InputError:
+    return InputError(
+        f"{source}: no header of a coding file was found, such as label,start_s,end_s or that of an export "
+        "from Observer XT or BORIS. Name the columns for start, end and label, and the unit of time: "
+        "with --columns and --unit, or in study.yaml."
+    )
+
+
+def _named_by_sheet(sheets: list[tuple[Table, list[Observation]]]) -> list[Observation]:
+    """Among several sheets, each names the observations that have no name, or none of their own."""
+    if len(sheets) == 1:
+        return sheets[0][1]
+    uses = Counter((one.name, one.coder) for _, observations in sheets for one in observations if one.name)
+    is_shared = any(count > 1 for count in uses.values())
+    named = []
+    for table, observations in sheets:
+        for observation in observations or [Observation(table.source)]:
+            if not observation.name or is_shared:
+                observation.name = "_".join(filter(None, [table.sheet, observation.name]))
+            named.append(observation)
+    return named
 
 
 def _with_composed_accents(observation: Observation) -> Observation:

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from dyadscope import numerals
-from dyadscope.codes.boris import NO_SUBJECT, played_in_turn, split_modifiers
+from dyadscope.codes import boris
+from dyadscope.codes.exports import MODIFIER
+from dyadscope.codes.grouping import Groups
 from dyadscope.codes.observations import Code, Fault, Media, Observation
+from dyadscope.codes.precodes import CODER
 from dyadscope.tables import Column, Table, column_key
 
-BEHAVIOUR = re.compile("behaviou?r")
-BORIS_KIND = re.compile("behaviou?rtype")
-_MODIFIER = re.compile(r"modifiers?\d*")
+_PLAYER = re.compile(r"player #(\d+)", re.IGNORECASE)
 _NO_VALUE = ("", "None", "NA")
 
 
@@ -21,7 +22,7 @@ class Rows:
 
     table: Table
     faults: dict[int, str] = field(default_factory=dict)
-    observations: dict[str, Observation] = field(default_factory=dict)
+    observations: dict[tuple[str, str], Observation] = field(default_factory=dict)  # by name and coder
 
     def texts(self, *columns: Column | None) -> list[str]:
         """The first of `columns` that the table has, or else empty text."""
@@ -30,8 +31,7 @@ class Rows:
 
     def sound(
         self,
-        names: Sequence[str],
-        tracks: Sequence[str],
+        groups: Groups,
         labels: Sequence[str],
         starts: Sequence[float],
         ends: Sequence[float],
@@ -45,20 +45,32 @@ class Rows:
             else None
         )
         categories = self.texts(re.compile("behaviou?ralcategory"))
-        columns = [table.texts(name) for name in table.columns if _MODIFIER.fullmatch(column_key(name))]
+        columns = [table.texts(name) for name in table.columns if MODIFIER.fullmatch(column_key(name))]
         modifiers = [()] * len(table) if not columns else map(_modifiers, zip(*columns, strict=True))
+        comments = self.texts("Comment start", "Comment")
+        lines = table.lines.tolist()
         cells = zip(
-            names, tracks, labels, starts, ends, table.lines.tolist(), categories, modifiers, strict=True
+            groups.names, groups.tracks, labels, starts, ends, lines, categories, modifiers, strict=True
         )
-        above = next(filter(None, names), "")
+        above = next(filter(None, groups.names), "")
         for row, (typed, track, label, start, end, line, category, modifier) in enumerate(cells):
             above = name = typed or above
-            observation = self.observations.get(name)
+            key = name, groups.coders[row]
+            observation = self.observations.get(key)
             if observation is None:
-                observation = Observation(table.source, name or stated, media=self._media(row))
-                self.observations[name] = observation
-            track = "" if track == NO_SUBJECT else track
+                observation = self.observations[key] = Observation(
+                    table.source,
+                    name or stated,
+                    media=self._media(row),
+                    by_model=CODER in (self._variable(boris.CODED_BY, row), groups.coders[row]),
+                    stamp=self._variable(boris.STAMP, row),
+                    coder=groups.coders[row],
+                )
+            observation.subject = observation.subject or groups.subjects[row]
+            track = "" if track == boris.NO_SUBJECT else track
             code = Code(track, label, start, end, f"row {line}", category, modifier)
+            if comments[row]:
+                code = code.scored(boris.confidence(comments[row]))
             if row in self.faults:
                 observation.faults.append(Fault(code.kind, self.faults[row]))
             elif row == total:
@@ -70,8 +82,12 @@ class Rows:
             else:
                 yield row, observation, code
 
+    def _variable(self, name: str, row: int) -> str:
+        """BORIS gives a variable a column, or in its old export a row above the header."""
+        return self.table.cell(name, row) if self.table.has(name) else self.table.stated(name)
+
     def _media(self, row: int) -> list[Media]:
-        """The files that a BORIS export names, which play one after another."""
+        """The files that a BORIS export names. It does not say when those of a further player start."""
         table = self.table
 
         def cell(*columns: str) -> str:
@@ -82,17 +98,27 @@ class Rows:
             value = numerals.parse_alone(text)
             return value if value == value else None
 
-        listed = (
-            cell("Source", "Media file")
-            or table.stated("Player #1")
-            or cell("Media file name", "Media file path")
-        )
-        paths = re.sub(r"(?i)^player #\d+:\s*", "", listed.partition("|")[0]).split(";")
-        lengths = cell("Media duration (s)", "Total length").partition("|")[0].split(";")
-        durations = list(map(number, lengths)) if len(lengths) == len(paths) else [None] * len(paths)
+        listed = cell("Source", "Media file") or self._stated_players()
+        listed = listed or cell("Media file name", "Media file path")
+        players = [part.strip(" |") for part in re.split(r"(?i)player #\d+:|\|", listed)]
+        lengths = cell("Media duration (s)", "Total length").split("|")
         offset = number(cell("Time offset (s)") or table.stated("Time offset (s)")) or 0.0
-        return played_in_turn([path for path in paths if path not in _NO_VALUE], durations, offset)
+        media = []
+        for player, files in enumerate(filter(None, players)):
+            paths = [path for path in files.split(";") if path not in _NO_VALUE]
+            texts = lengths[player].split(";") if player < len(lengths) else []
+            durations = list(map(number, texts)) if len(texts) == len(paths) else [None] * len(paths)
+            media += boris.played_in_turn(paths, durations, float("nan") if player else offset)
+        return media
+
+    def _stated_players(self) -> str:
+        """The old export has a row for each file above its header. This lists them as the new one does."""
+        players: dict[str, list[str]] = {}
+        for row in self.table.preamble:
+            if len(row) > 1 and (match := _PLAYER.fullmatch(row[0])):
+                players.setdefault(match[1], []).append(row[1])
+        return "|".join(map(";".join, players.values()))
 
 
 def _modifiers(cells: tuple[str, ...]) -> tuple[str, ...]:
-    return split_modifiers("|".join(cells))
+    return boris.split_modifiers("|".join(cells))

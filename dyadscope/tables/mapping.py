@@ -9,7 +9,7 @@ from typing import Self
 
 from dyadscope.errors import require, suggest
 from dyadscope.settings import Settings
-from dyadscope.tables.reading import read_table
+from dyadscope.tables.reading import read_table, read_tables
 from dyadscope.tables.table import SECONDS_IN, Column, Table
 
 _STATED_UNIT = re.compile(
@@ -59,7 +59,14 @@ class ColumnMap:
         return bool(self.columns) and all(name.isdecimal() for name in self.columns.values())
 
     def read(self, path: Path) -> Table:
-        return read_table(path) if self.is_numbered else read_table(path, list(self.columns.values()))
+        return read_table(path, *self._headers)
+
+    def read_sheets(self, path: Path) -> list[Table]:
+        return read_tables(path, *self._headers)
+
+    @property
+    def _headers(self) -> list[list[str]]:
+        return [] if self.is_numbered else [list(self.columns.values())]
 
     def unit_of(self, table: Table, column: Column) -> str | None:
         """The unit that was given, or the one that the header states, as in `start_s` or `Time [ms]`."""

@@ -15,11 +15,12 @@ import pyarrow.csv
 
 from dyadscope import limits
 from dyadscope.errors import InputError, require, suggest
+from dyadscope.spelling import composed
 from dyadscope.tables import workbooks
 from dyadscope.tables.arrays import is_filled
 from dyadscope.tables.table import Column, Table, matching
 from dyadscope.tables.writing import unguarded
-from dyadscope.text import read_text, recognise
+from dyadscope.text import UTF_8, read_text, recognise
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -77,11 +78,12 @@ class _Layout:
 
 def _read_workbook(path: Path, headers: Headers, keep: Sequence[Column] | None) -> list[Table]:
     tables, seen = [], []
-    for source, rows in workbooks.read_sheets(path):
+    for sheet, rows in workbooks.read_sheets(path):
+        source = f"{path}, sheet {sheet}" if sheet else str(path)
         head = list(islice(rows, HEAD_ROWS))
         seen += head
         if layout := _find_layout(source, {"": head}, headers, keep):
-            tables.append(_from_rows(layout, chain(head, rows)))
+            tables.append(replace(_from_rows(layout, chain(head, rows)), sheet=composed(sheet.strip())))
     if not tables:
         raise _no_header(path, seen, headers)
     return tables
@@ -92,8 +94,8 @@ def _read_text(path: Path, head: bytes, headers: Headers, keep: Sequence[Column]
     if end > HEAD_BYTES:  # stop at a line's end, and so between characters, which in UTF-16 have two bytes
         end = max(head.rfind(b"\n"), head.rfind(b"\r"), 0)
         end -= end % 2 * (b"\0" in head)
-    match = recognise(head[:end], path)
-    text = str(match)
+    encoding = recognise(head[:end], path)
+    text = head[:end].decode(encoding)
 
     def rows(separator: str) -> Iterator[list[str]]:
         return _split(io.StringIO(text, newline=""), separator)
@@ -109,10 +111,9 @@ def _read_text(path: Path, head: bytes, headers: Headers, keep: Sequence[Column]
         with pa.OSFile(str(path)) as raw:
             ends = sum(max(block.count(b"\n"), block.count(b"\r")) for block in _blocks(raw))
             limits.require_dense(ends * len(layout.names), 4 * raw.size(), path)
-    encoding = match.encoding.replace("utf_8", "utf_8_sig")
     if not any("\n" in cell for row in [*layout.preamble, layout.names] for cell in row):
         with suppress(pa.ArrowInvalid, UnicodeError), path.open(encoding=encoding, newline="") as lines:
-            file = pa.OSFile(str(path)) if match.encoding == "utf_8" else _in_memory(lines)
+            file = pa.OSFile(str(path)) if encoding in UTF_8 else _in_memory(lines)
             if (table := _load_regular(layout, file)) is not None:
                 return table
     whole = io.StringIO(read_text(path, limits.TABLE_BYTES), newline="")

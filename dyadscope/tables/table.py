@@ -46,6 +46,7 @@ class Table:
     lines: np.ndarray  # the number of each row in the file
     preamble: list[list[str]] = field(default_factory=list)  # the rows above the header
     separator: str = ","  # empty in a workbook, whose numbers do not depend on the language
+    sheet: str = ""  # its name, in a workbook that has several
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -66,6 +67,11 @@ class Table:
     def stated(self, name: str) -> str:
         """The value beside `name` in the rows above the header, or empty."""
         return next((row[1] for row in self.preamble if len(row) > 1 and matching(name, row[:1])), "")
+
+    def select(self, columns: Sequence[int]) -> "Table":
+        """The columns at these positions."""
+        names = [self.columns[at] for at in columns]
+        return replace(self, columns=names, cells=[self.cells[at] for at in columns])
 
     def where(self, keep: np.ndarray) -> "Table":
         """The rows for which `keep` is true."""

@@ -23,7 +23,7 @@ _SHARED = re.compile(rb"""["']s["'](?:[^<>]*+>\s*+<v>(\d{1,9})<)?""")
 
 
 def read_sheets(path: Path) -> Iterator[tuple[str, Iterator[list[str]]]]:
-    """(place, rows) for each sheet."""
+    """(name, rows) for each sheet. An only sheet has no name."""
     limits.require_file(path, limits.WORKBOOK_BYTES)
     try:
         with path.open("rb") as file:
@@ -33,8 +33,8 @@ def read_sheets(path: Path) -> Iterator[tuple[str, Iterator[list[str]]]]:
             file.seek(0)
             book = CalamineWorkbook.from_filelike(file)
         for name in book.sheet_names:
-            place = f"{path}, sheet {name}" if len(book.sheet_names) > 1 else str(path)
-            yield place, _rows(book.get_sheet_by_name(name, load_merged_cells=False))
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            yield name if len(book.sheet_names) > 1 else "", _rows(sheet)
     except CalamineError as error:
         raise InputError(f"{path}: this workbook cannot be read ({error}). Save it again as .xlsx.") from None
 

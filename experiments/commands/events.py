@@ -2,17 +2,20 @@
 
 Reads Observer XT (xlsx and text), BORIS (project, tabular and aggregated), ELAN (.eaf), Datavyu (.opf),
 CSV and ActivityNet JSON. Times are seconds on the file's own clock, and a point ends where it starts. Sound
-events are printed, and each bad row is reported on standard error.
+events are printed, and each bad row is reported on standard error. Where coders share an
+observation, each one's name follows it: `p01 (coder A)`.
 
 A table with other headers, or none, needs its columns named and its unit given:
   dyadscope events looks.csv --columns start=1,end=2,label=3 --unit ms
 """
 
 import logging
+from collections import Counter
 from pathlib import Path
 
 from dyadscope.behaviour.activitynet import read_observations
 from dyadscope.codes.intervals import ROLES
+from dyadscope.codes.observations import Observation
 from dyadscope.codes.reading import read_codes
 from dyadscope.collector import collector_paused
 from dyadscope.errors import require
@@ -36,10 +39,16 @@ def main(args: list[str]) -> None:
     faults = [fault for observation in observations for fault in observation.faults]
     for fault in faults:
         log.warning("left out: %s", fault.message)
+    uses = Counter(observation.name for observation in observations)
     rows = [
-        (observation.name, code.track, code.label, round(code.start, 6), round(code.end, 6))
+        (name, code.track, code.label, round(code.start, 6), round(code.end, 6))
         for observation in observations
+        for name in [_with_coder(observation) if uses[observation.name] > 1 else observation.name]
         for code in observation.codes
     ]
     require(rows or not faults, f"{options.file} has no sound event. Correct the rows above.")
     print_csv(["observation", "track", "label", "start_s", "end_s"], rows)
+
+
+def _with_coder(observation: Observation) -> str:
+    return f"{observation.name} (coder {observation.coder or 'not named'})".strip()

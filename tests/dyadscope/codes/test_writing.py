@@ -127,7 +127,10 @@ def test_the_datavyu_file_has_the_structure_of_a_real_one(tmp_path, video, refer
             names = archive.namelist()
         values = yaml.load(project, yaml.BaseLoader)
         (viewer,) = values["viewerSettings"]
-        cell, column = r"(\d\d:\d\d:\d\d:\d{3},){2}\(.*\)", r"\w+ \(MATRIX,true,[\w ]*\)-(\w+\|NOMINAL,?)+"
+        cell, column = (
+            r"(\d\d:\d\d:\d\d:\d{3},){2}\(.*\)",
+            r"\w+ \(MATRIX,(true|false),[\w ]*\)-(\w+\|NOMINAL,?)+",
+        )
         assert all(re.fullmatch(f"{cell}|{column}", line) for line in lines[1:])
         return (
             names,
@@ -135,7 +138,7 @@ def test_the_datavyu_file_has_the_structure_of_a_real_one(tmp_path, video, refer
             re.findall(r"!\w+", project),
             values.keys(),
             values["version"],
-            viewer | {"feed": ""},
+            viewer | {"feed": "", "plugin": ""},
         )
 
     (path,) = write(tmp_path / "pre.opf", PreCodes("r", BOUTS, video))

@@ -1,0 +1,174 @@
+"""Whose each row of a table is: which recording, child, actor and coder."""
+
+import logging
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from dyadscope.codes.stamps import Stamp
+from dyadscope.sheets import ID, SUBJECT
+from dyadscope.tables import Table, column_key
+
+log = logging.getLogger("dyadscope")
+
+CODER = re.compile(
+    f"(?:coder|rater|annotator|observer|scorer|transcriber|judge)(?:{ID}|initials)?|(?:coded|rated|annotated)by"
+)
+# Each tuple has its best heading first.
+_RECORDINGS = tuple(
+    re.compile(f"{word}(?:id|name)?") for word in ("observation", "recording", "video", "session", "file")
+)
+_OCCASIONS = re.compile(
+    f"(?:observation|obs|recording|video|session|file|visit|wave|timepoint|clip|(?:video|media|audio)file)"
+    f"(?:{ID}|path|date)?"
+)
+_TIERS = (re.compile(f"(?:track|tier){ID}?"),)
+_ACTORS = tuple(
+    re.compile(f"(?:{words})(?:{ID}|type|role|label)?")
+    for words in ("actor", "who|role|(?:participant|person|subject)(?:role|type)", "speaker|talker|agent")
+)
+# Under a heading such as `subject` or `participant`, these show that it names actors and not children.
+_ROLES = re.compile(
+    "child|infant|baby|toddler|adult|parent|caregiver|mother|father|mom|mum|dad|sibling|peer|partner|"
+    "experimenter|examiner|teacher|chi|mot|fat|sib|inv|[fm]a1|nofocalsubject"
+)
+_MANY_ROWS = 10
+
+_Cells = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Groups:
+    """A text for each row, which is empty where the table does not say."""
+
+    names: _Cells
+    tracks: _Cells
+    subjects: _Cells
+    coders: _Cells
+
+
+def group_rows(
+    table: Table,
+    given: Mapping[str, str],
+    labels: _Cells,
+    starts: Sequence[float],
+    ends: Sequence[float],
+    is_mapped: bool = False,
+) -> Groups:
+    """Sort the rows by the columns that are `given` for a role, and by any other that tells them apart."""
+    free = [name for name in table.columns if name not in map(table.find, given.values())]
+    blank = [""] * len(table)
+
+    def found(*patterns: re.Pattern[str]) -> dict[str, _Cells]:
+        names = (name for pattern in patterns for name in free if pattern.fullmatch(column_key(name)))
+        return {name: cells for name in names if any(cells := _texts(table, name))}
+
+    def stated(role: str) -> list[_Cells]:
+        return [table.texts(given[role])] if role in given else []
+
+    people = found(SUBJECT)
+    actors = [*found(*_ACTORS).values()]
+    tiers = [*stated("track"), *found(*_TIERS).values()]
+    for name in list(people):
+        if _names_actors(name, people[name], alone=not (actors or tiers)):
+            actors.append(people.pop(name))
+    tracks = _tracks(_needed(actors), _needed(tiers), is_given="track" in given) or blank
+    coders = _joined(_needed([*stated("coder"), *found(CODER).values()])) or blank
+
+    own = stated("observation") or [*found(*_RECORDINGS).values()][:1]
+    occasions = [*own, *(() if "observation" in given else found(*_RECORDINGS, _OCCASIONS).values())]
+    for name in [name for name in people if column_key(name) == "id"]:
+        others = [*stated("subject"), *(cells for other, cells in people.items() if other != name)]
+        keys = list(zip(coders, tracks, *occasions, *others, strict=True))
+        if _is_unique(people[name], keys) and (
+            others or (_counts(people[name]) and not _overlap(keys, labels, starts, ends))
+        ):
+            del people[name]
+            if not others:
+                log.warning(
+                    "%s: the column %r is taken to number the rows. If it names children, call it `child`.",
+                    table.source,
+                    name,
+                )
+    children = _needed([*stated("subject"), *people.values()])
+
+    needed = _needed([*occasions, *children])
+    if len(needed) > 1 and len({*needed[0]} - {""}) == 1:
+        del needed[0]
+    if len(needed) == 1 and len({*needed[0]} - {""}) < 2:  # one recording, which a file's name may tell
+        needed = own if "observation" in given or not is_mapped else []
+    needed.sort(key=lambda cells: not any(cells is child for child in children))
+    return Groups(_joined(needed) or blank, tracks, children[0] if children else blank, coders)
+
+
+def _texts(table: Table, name: str) -> _Cells:
+    """In ELAN's export of pre-codes, the stamp stands where a participant would."""
+    names, indices = table.categories(name)
+    names = ["" if Stamp.parse(text) else text for text in names]
+    return [names[index] for index in indices.tolist()]
+
+
+def _names_actors(name: str, cells: _Cells, alone: bool) -> bool:
+    """`subject` means the actor, as in Observer and BORIS, unless it is numbered or another column does."""
+    values = {column_key(text) for text in set(cells)} - {""}
+    if any(map(_ROLES.fullmatch, values)):
+        return True
+    return column_key(name) == "subject" and alone and not all(re.search(r"\d", text) for text in values)
+
+
+def _tracks(actors: list[_Cells], tiers: list[_Cells], is_given: bool) -> _Cells:
+    """`actor/tier` where a table has both, unless the tier already says whose it is."""
+    if not actors or not tiers or (is_given and not any(_divides(cells, tiers) for cells in actors)):
+        return _joined(tiers or actors, whole=False)
+    pairs = zip(_joined(actors, whole=False), _joined(tiers, whole=False), strict=True)
+    return [
+        tier if not actor or actor in (tier, *re.split(r"[\W_]", tier)) else f"{actor}/{tier}".rstrip("/")
+        for actor, tier in pairs
+    ]
+
+
+def _needed(columns: Sequence[_Cells]) -> list[_Cells]:
+    """The first column, and each other that tells apart rows which those before it do not."""
+    kept = list(columns[:1])
+    for cells in columns[1:]:
+        if _divides(cells, kept):
+            kept.append(cells)
+    return kept
+
+
+def _divides(cells: _Cells, columns: Sequence[_Cells]) -> bool:
+    groups = Counter(row[1:] for row in set(zip(cells, *columns, strict=True)) if row[0])
+    return any(count > 1 for count in groups.values())
+
+
+def _joined(columns: Sequence[_Cells], whole: bool = True) -> _Cells:
+    """With `whole`, a row that lacks one of the parts has no text."""
+    if len(columns) == 1:
+        return columns[0]
+    rows = zip(*columns, strict=True)
+    return ["_".join(filter(None, row)) if all(row) or not whole else "" for row in rows]
+
+
+def _is_unique(cells: _Cells, keys: Sequence[tuple[str, ...]]) -> bool:
+    filled = [pair for pair in zip(cells, keys, strict=True) if pair[0]]
+    return len(set(filled)) == len(filled)
+
+
+def _counts(cells: _Cells) -> bool:
+    """Whether these are plain numbers that start as a count does, or are too many to be a child each."""
+    numbers = set(cells) - {""}
+    plain = all(re.fullmatch(r"0|[1-9]\d*", text) for text in numbers)
+    return plain and (bool(numbers & {"0", "1"}) or len(numbers) >= _MANY_ROWS)
+
+
+def _overlap(
+    keys: Sequence[tuple[str, ...]], labels: _Cells, starts: Sequence[float], ends: Sequence[float]
+) -> bool:
+    """One actor is never in one state twice at once."""
+    reached: dict[object, float] = defaultdict(lambda: float("-inf"))
+    for start, end, *kind in sorted(zip(starts, ends, keys, labels, strict=True)):
+        if start < reached[tuple(kind)]:
+            return True
+        reached[tuple(kind)] = end
+    return False

@@ -1,0 +1,47 @@
+"""Whether a person has corrected a model's pre-codes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from dyadscope.codes.observations import Observation
+from dyadscope.codes.precodes import summary_path
+from dyadscope.codes.stamps import Stamp
+from dyadscope.outputs import was_edited
+from dyadscope.tables import read_table
+
+
+def with_summary(observations: list[Observation], path: Path) -> list[Observation]:
+    """Take the stamps of a .csv of pre-codes from its summary, and add the recordings that have no bout."""
+    summary = summary_path(path)
+    if not summary.is_file():
+        return observations
+    table = read_table(summary, ["recording"])
+    digests, trained = (
+        table.texts(name) if table.has(name) else [""] * len(table)
+        for name in ("bouts_digest", "in_training")
+    )
+    stamps = {
+        name: str(Stamp(digest, mark.lower() == "yes")) if digest else ""
+        for name, digest, mark in zip(table.texts("recording"), digests, trained, strict=True)
+    }
+    names = {observation.name for observation in observations}
+    if names <= stamps.keys():
+        empty = [Observation(str(path), name, by_model=True) for name in stamps if name not in names]
+        observations = observations + empty
+    for observation in observations:
+        observation.stamp = stamps.get(observation.name, "")
+    return observations
+
+
+def mark_corrected(observations: Sequence[Observation], path: Path, exported: bool) -> None:
+    """Compare pre-codes with their stamp, or else ask the folder's record, or else look for added events."""
+    precodes = [(one, Stamp.parse(one.stamp)) for one in observations if one.by_model]
+    edited = None if all(stamp for _, stamp in precodes) else was_edited(path)
+    for observation, stamp in precodes:
+        if stamp:
+            observation.corrected = not stamp.matches(observation.codes, exported)
+            observation.in_training = stamp.in_training
+        elif edited is None:
+            observation.corrected = not all(code.from_model for code in observation.codes)
+        else:
+            observation.corrected = edited
