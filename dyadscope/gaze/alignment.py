@@ -7,8 +7,8 @@ import numpy as np
 
 from dyadscope.errors import InputError, require
 from dyadscope.gaze.columns import coordinates, labels
-from dyadscope.gaze.names import key
 from dyadscope.gaze.samples import GazeSamples, Media
+from dyadscope.spelling import name_key
 from dyadscope.tables import read_table
 from dyadscope.video.probe import SUFFIXES
 
@@ -28,7 +28,7 @@ def fitted_map(path: Path, participant: str) -> np.ndarray:
     """The least-squares affine map (3, 2) through calibration points, which may each name a participant."""
     table = read_table(path, CALIBRATION_HEADER)
     names, owner = labels(table, "participant")
-    table = table.where(np.isin([key(name) for name in names], ["", key(participant)])[owner])
+    table = table.where(np.isin([name_key(name) for name in names], ["", name_key(participant)])[owner])
     pairs = np.column_stack([coordinates(table, column) for column in CALIBRATION_HEADER])
     if np.isnan(pairs).any():
         raise InputError(
@@ -59,8 +59,8 @@ def media_of_video(samples: GazeSamples, stem: str | None, seconds: float) -> li
     """The stretches in which the export shows this video. Its name, its kind or its length singles it out."""
     shown: dict[Path, list[Media]] = {}
     for media in samples.media:
-        shown.setdefault(Path(key(media.name)), []).append(media)
-    named = [own for name, own in shown.items() if stem and name.stem == key(stem)]
+        shown.setdefault(Path(name_key(media.name)), []).append(media)
+    named = [own for name, own in shown.items() if stem and name.stem == name_key(stem)]
     videos = [own for name, own in shown.items() if name.suffix in SUFFIXES] or list(shown.values())
     as_long = [own for own in videos if abs(own[-1].end_s - own[0].start_s - seconds) <= _SAME_LENGTH_S]
     return next((found[0] for found in (named, videos, as_long) if len(found) == 1), [])

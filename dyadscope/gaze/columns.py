@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from dyadscope.errors import InputError
-from dyadscope.gaze.names import LONGEST, key, label_key
+from dyadscope.spelling import label_key, name_key
 from dyadscope.tables import Column, Table
 
 FARTHEST = 1e9  # pixels, or any other unit
+LONGEST = 200  # characters of a label
 LATEST_S = 1e11  # room for a clock that counts from the year 1
 
 
@@ -21,7 +22,9 @@ def times(table: Table, column: Column, unit: str | None) -> np.ndarray:
     return _bounded(table, column, table.seconds(column, unit), LATEST_S)
 
 
-def labels(table: Table, column: Column, fold: Callable[[str], str] = key) -> tuple[list[str], np.ndarray]:
+def labels(
+    table: Table, column: Column, fold: Callable[[str], str] = name_key
+) -> tuple[list[str], np.ndarray]:
     """The labels that differ under `fold`, each as it is first spelt, and for each row the index of its own.
 
     An absent column reads as an empty one.

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from dyadscope.gaze.names import label_key
 from dyadscope.gaze.study import Participant
+from dyadscope.spelling import label_key
 from dyadscope.splits import Split
 
 LENGTH, LOST_SHARE, NO_FACE_SHARE = "recording length", "share of lost samples", "share of time with no face"

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from dyadscope.errors import InputError, require
-from dyadscope.gaze.names import label_key
 from dyadscope.gaze.samples import MAX_REGIONS
 from dyadscope.gaze.sequence import LOST, NO_FACE, GazeSequence
+from dyadscope.spelling import label_key
 
 Input = Literal["regions", "face", "movement"]
 

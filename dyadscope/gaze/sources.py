@@ -11,12 +11,12 @@ from dyadscope.features.cache import default_cache
 from dyadscope.folders import visible
 from dyadscope.gaze.alignment import CALIBRATION_HEADER
 from dyadscope.gaze.landmarks import OPENFACE_HEADER
-from dyadscope.gaze.names import key
 from dyadscope.gaze.recording import Recording
 from dyadscope.gaze.roster import Entry
 from dyadscope.gaze.samples import GazeSamples
 from dyadscope.gaze.setup import Setup
 from dyadscope.gaze.trackers import SUFFIXES, read_gaze
+from dyadscope.spelling import name_key
 from dyadscope.tables import NoHeaderError, read_table
 from dyadscope.video.probe import SUFFIXES as VIDEO_SUFFIXES
 
@@ -40,7 +40,9 @@ class Sources:
         inside = visible(root)
         paths = {kind: _files(inside, kind) for kind in _KINDS}
         paths["calibration"] += [
-            path for path in inside if key(path.stem) == "calibration" and path.suffix.lower() in SUFFIXES
+            path
+            for path in inside
+            if name_key(path.stem) == "calibration" and path.suffix.lower() in SUFFIXES
         ]
         return cls(setup, cache or default_cache(root), {kind: _by_stem(own) for kind, own in paths.items()})
 
@@ -59,7 +61,7 @@ class Sources:
 
     def listed(self, entries: Sequence[Entry], problems: Problems) -> Found:
         """The recording of each entry. Every gaze file is read once at most."""
-        everyone = {key(entry.name): entry for entry in entries}
+        everyone = {name_key(entry.name): entry for entry in entries}
         for name, entry in everyone.items():
             with problems.collect(entry.place):
                 if path := self._named("gaze", name):
@@ -70,7 +72,7 @@ class Sources:
                         raise InputError(f"{path} has no recording {entry.recording!r} of theirs. {hint}")
                     yield entry, self._recording(entry, picked, [name])
         if others := {name: entry for name, entry in everyone.items() if name not in self.files["gaze"]}:
-            shared = [path for path in self.paths("gaze") if key(path.stem) not in everyone]
+            shared = [path for path in self.paths("gaze") if name_key(path.stem) not in everyone]
             yield from self._in_shared_files(shared, others, problems)
 
     def unlisted(self, problems: Problems) -> Found:
@@ -80,7 +82,7 @@ class Sources:
                 people = self._people_in(path)
                 self._used.add(path)
                 for name, gaze in people.items():
-                    stems = [name, key(path.stem)] if len(people) == 1 else [name]
+                    stems = [name, name_key(path.stem)] if len(people) == 1 else [name]
                     if len(people) == len(self.paths("gaze")) == 1:  # then a lone video must be theirs
                         stems += [stem for own in self.files.values() if len(own) == 1 for stem in own]
                     entry = Entry(gaze[0].participant or path.stem, gaze[0].participant or path.stem)
@@ -93,7 +95,7 @@ class Sources:
             with unread.collect():
                 people = self._people_in(path)
             for name, gaze in people.items():
-                held.setdefault(name or key(path.stem), []).extend(samples.recording for samples in gaze)
+                held.setdefault(name or name_key(path.stem), []).extend(samples.recording for samples in gaze)
                 if (entry := wanted.get(name)) and (picked := _picked(gaze, entry)):
                     with problems.collect(entry.place):
                         require(
@@ -120,7 +122,7 @@ class Sources:
     def _people_in(self, path: Path) -> dict[str, list[GazeSamples]]:
         people: dict[str, list[GazeSamples]] = {}
         for samples in read_gaze(path, self.setup.columns):
-            people.setdefault(key(samples.participant), []).append(samples)
+            people.setdefault(name_key(samples.participant), []).append(samples)
         return people
 
     def _recording(self, entry: Entry, gaze: list[GazeSamples], stems: Sequence[str]) -> Recording:
@@ -152,7 +154,9 @@ def _own(
 
 
 def _picked(gaze: list[GazeSamples], entry: Entry) -> list[GazeSamples]:
-    return [one for one in gaze if not entry.recording or key(one.recording) == key(entry.recording)]
+    return [
+        one for one in gaze if not entry.recording or name_key(one.recording) == name_key(entry.recording)
+    ]
 
 
 def _near_name(name: str, others: Sequence[str]) -> str:
@@ -165,7 +169,7 @@ def _files(inside: Iterable[Path], kind: str) -> list[Path]:
     """`Video/` is `videos/` too. If it were passed over, the study would silently have no faces."""
     found = []
     for folder in inside:
-        if key(folder.name).removesuffix("s") == kind.removesuffix("s") and folder.is_dir():
+        if name_key(folder.name).removesuffix("s") == kind.removesuffix("s") and folder.is_dir():
             paths = visible(folder)
             found += [path for path in paths if path.suffix.lower() in _KINDS[kind]]
             require(
@@ -179,7 +183,7 @@ def _files(inside: Iterable[Path], kind: str) -> list[Path]:
 def _by_stem(paths: Iterable[Path]) -> dict[str, list[Path]]:
     found: dict[str, list[Path]] = {}
     for path in paths:
-        found.setdefault(key(path.stem), []).append(path)
+        found.setdefault(name_key(path.stem), []).append(path)
     return found
 
 
