@@ -34,6 +34,7 @@ class GazeSamples:
     media: tuple[Media, ...] = ()  # in time order
     recording: str = ""  # tells apart the recordings of one participant, each with its own clock
     source: str = ""  # the file, for messages
+    sheet: str = ""  # where a workbook has several with gaze
 
     def __len__(self) -> int:
         return len(self.time_s)

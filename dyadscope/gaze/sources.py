@@ -65,7 +65,9 @@ class Sources:
         for name, entry in everyone.items():
             with problems.collect(entry.place):
                 if path := self._named("gaze", name):
-                    gaze = _own(self._people_in(path), name, everyone, path)
+                    gaze = _own(
+                        self._people_in(path), name, everyone.keys() - {name_key(entry.subject)}, path
+                    )
                     held = [samples.recording for samples in gaze]
                     if not (picked := _picked(gaze, entry)):
                         hint = suggest(entry.recording, held)
@@ -126,6 +128,12 @@ class Sources:
         return people
 
     def _recording(self, entry: Entry, gaze: list[GazeSamples], stems: Sequence[str]) -> Recording:
+        sheets = [samples.sheet for samples in gaze if samples.sheet and not samples.participant]
+        require(
+            len(set(sheets)) < 2,
+            f"the sheets {', '.join(dict.fromkeys(sheets))} all hold gaze, and do not say whose. Give them a "
+            "`participant` column, or name one sheet in a `recording` column of participants.csv.",
+        )
         video, landmarks = self._named("videos", *stems), self._named("landmarks", *stems)
         calibration = self._named("calibration", *stems, "calibration")
         return Recording(
@@ -142,7 +150,7 @@ class Sources:
 def _own(
     people: dict[str, list[GazeSamples]], name: str, listed: Collection[str], path: Path
 ) -> list[GazeSamples]:
-    """The file's name decides, unless the file itself names someone else on the list, or several people."""
+    """The file's name decides, unless the file itself names another child on the list, or several people."""
     if name in people:
         return people[name]
     require(

@@ -25,5 +25,5 @@ def main(args: list[str]) -> None:
     for samples in read_gaze(options.file, column_map(options)):
         if samples.x is None or samples.y is None:
             raise InputError(f"{options.file} holds regions and no points, so there is no x,y to print.")
-        blocks.append((samples.participant, [samples.time_s, samples.x, samples.y]))
+        blocks.append((samples.participant or samples.sheet, [samples.time_s, samples.x, samples.y]))
     print_numbers(["participant", "time_s", "x", "y"], blocks)

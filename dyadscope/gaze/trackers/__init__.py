@@ -5,6 +5,7 @@ Its HEADERS lists the sets of columns that mark its files, and KEEP the others t
 
 import importlib
 import pkgutil
+from dataclasses import replace
 from pathlib import Path
 
 from dyadscope.errors import InputError, require
@@ -36,6 +37,8 @@ def read_gaze(path: str | Path, mapping: ColumnMap | None = None) -> list[GazeSa
         recordings = []
         for table in tables:
             tracker = next(one for one in FORMATS if table.has_any(one.HEADERS))
-            recordings += tracker.read(table, mapping.unit)
+            found = tracker.read(table, mapping.unit)
+            sheet = table.source.removeprefix(f"{path}, sheet ") if len(tables) > 1 else ""
+            recordings += [replace(one, sheet=sheet, recording=one.recording or sheet) for one in found]
     require(recordings, f"{path} holds no gaze samples. Export it again, with gaze data.")
     return recordings

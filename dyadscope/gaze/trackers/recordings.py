@@ -6,8 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from dyadscope.errors import InputError
-from dyadscope.gaze.columns import coordinates, labels, refuse_rows
+from dyadscope.gaze.columns import FARTHEST, coordinates, labels, refuse_rows
 from dyadscope.gaze.samples import GazeSamples, Media
+from dyadscope.gaze.trackers.placeholders import placeholders
+from dyadscope.gaze.trackers.totals import refuse_totals
+from dyadscope.gaze.trackers.validity import Points
 from dyadscope.tables import Column, Table
 
 
@@ -25,7 +28,7 @@ class MediaColumns:
 def split_recordings(
     table: Table,
     time_s: np.ndarray,
-    points: tuple[np.ndarray, np.ndarray] | None,
+    points: Points | None,
     *,
     regions: tuple[list[str], np.ndarray] | None = None,
     participant: Column = "participant",
@@ -42,22 +45,23 @@ def split_recordings(
     if np.isnan(time_s).any():
         row = int(np.argmax(np.isnan(time_s)))
         raise InputError(f"{table.place(row)}: this sample has no time. Fill it in, or remove the row.")
-    if points:
-        lost = np.isnan(points[0]) | np.isnan(points[1])
-        points = np.where(lost, np.nan, points[0]), np.where(lost, np.nan, points[1])
     time_s = time_s.copy()
     people, person = _owners(table, participant)
     takes, take = _owners(table, recording)
     group = person.astype(np.int64) * len(takes) + take
     order = np.argsort(group, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(order) else []
+    numbers = [time_s, *(points or ())]
+    if len(groups) > 1:
+        refuse_totals(table, np.arange(len(table)), numbers)
     shown = _Shown(table, media) if media and all(map(table.has, media.box)) else None
     recordings = []
     for rows in sorted(groups, key=lambda rows: rows[0]):
+        refuse_totals(table, rows, numbers, [people[person[rows[0]]], takes[take[rows[0]]]])
         rows = _in_time_order(table, time_s, rows)
         if tracker_s is not None:
             time_s[rows] = _refined(time_s[rows], tracker_s[rows])
-        x, y = (points[0][rows], points[1][rows]) if points else (None, None)
+        x, y = _real_points(table, rows, points) if points else (None, None)
         looks, names = _own_regions(regions[0], regions[1][rows]) if regions else (None, ())
         recordings.append(
             GazeSamples(
@@ -73,6 +77,16 @@ def split_recordings(
             )
         )
     return recordings
+
+
+def _real_points(table: Table, rows: np.ndarray, points: Points) -> Points:
+    """One recording's points, with NaN in both x and y where either is empty or a placeholder."""
+    x, y = points[0][rows], points[1][rows]
+    lost = np.isnan(x) | np.isnan(y) | placeholders(x, y)
+    x[lost] = y[lost] = np.nan
+    if (huge := np.maximum(np.abs(x), np.abs(y)) > FARTHEST).any():
+        raise InputError(f"{table.place(rows[huge.argmax()])}: the point is too large. Check its unit.")
+    return x, y
 
 
 def _owners(table: Table, column: Column) -> tuple[list[str], np.ndarray]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dyadscope.gaze.columns import coordinates, rows_that_say
+from dyadscope.gaze.trackers.validity import lost_in_tobii
 from dyadscope.tables import Column, Table
 
 VALIDITY = ("ValidityLeft", "ValidityRight")
@@ -23,10 +23,9 @@ def sample_rows(table: Table, x: Column, marks: Sequence[Column], events: Sequen
 
 
 def points(table: Table, x_column: Column, y_column: Column) -> tuple[np.ndarray, np.ndarray]:
-    """NaN where neither eye was found, which Studio codes as validity 4 and may write as the point 0,0."""
-    x, y = coordinates(table, x_column), coordinates(table, y_column)
-    lost = (x == 0) & (y == 0)
+    """NaN where neither eye was found, which Studio may write as the point 0,0."""
+    x, y = table.numbers(x_column), table.numbers(y_column)
+    x = np.where((x == 0) & (y == 0), np.nan, x)
     if all(map(table.has, VALIDITY)):
-        left, right = (rows_that_say(table, eye, "4", "invalid") for eye in VALIDITY)
-        lost |= left & right
-    return np.where(lost, np.nan, x), y
+        x[lost_in_tobii(table, VALIDITY, (x, y))] = np.nan
+    return x, y

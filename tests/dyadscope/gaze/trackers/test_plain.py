@@ -45,7 +45,7 @@ def test_spellings_of_one_region_are_one(read):
     ("header", "rows", "message"),
     [
         ("x,y,valid", [(1, 2, 0), (1, 2, 4)], "row 3: valid is '4'"),
-        ("x,y", [(1, 2), (1e300, 2)], "row 3: x is .* too large"),
+        ("x,y", [(1e12, 2), (2e12, 2)], "row 2: the point is too large"),
         ("x,y,participant", [(1, 2, "a"), (1, 2, "")], "row 3: participant is empty"),
         ("region", [(f"r{row}",) for row in range(257)], "limit is 256"),
         ("region", [("r" * 201,)], "Shorten"),
