@@ -16,6 +16,7 @@ CALIBRATION_HEADER = ["screen_x", "screen_y", "video_x", "video_y"]
 
 _WORST_FIT = 0.1  # of the calibration points' extent
 _SAME_LENGTH_S = 2.0
+_IN_STEP_S = 0.3
 
 
 def rectangle_map(place: Sequence[float], size: Sequence[float]) -> np.ndarray:
@@ -66,18 +67,18 @@ def media_of_video(samples: GazeSamples, stem: str | None, seconds: float) -> li
     return next((found[0] for found in (named, videos, as_long) if len(found) == 1), [])
 
 
-def video_start(samples: GazeSamples, media: Sequence[Media], seconds: float) -> float:
-    """When the video starts on the tracker's clock, where the user has not said."""
-    if media:
-        return media[0].start_s
-    first, last = samples.time_s[[0, -1]]
+def time_on_screen(samples: GazeSamples, media: Sequence[Media], seconds: float) -> tuple[np.ndarray, str]:
+    """When the video starts and stops on the tracker's clock, where the user has not said, and any doubt."""
+    span = np.array([media[0].start_s, media[-1].end_s]) if media else samples.time_s[[0, -1]]
+    length = float(np.ptp(span))
     require(
-        abs(last - first - seconds) <= _SAME_LENGTH_S,
-        f"the gaze lasts {last - first:.1f} s and the video {seconds:.1f} s, and nothing says how they line "
+        media or abs(length - seconds) <= _SAME_LENGTH_S,
+        f"the gaze lasts {length:.1f} s and the video {seconds:.1f} s, and nothing says how they line "
         "up. In an `offset` column of participants.csv, give the second on the tracker's clock at which the "
-        f"video starts. The first sample is at {first:.3f}.",
+        f"video starts. The first sample is at {span[0]:.3f}.",
     )
-    return float(first)
+    in_doubt = abs(length - seconds) > (_SAME_LENGTH_S if media else _IN_STEP_S)
+    return span, f"{length:.1f} s of gaze for {seconds:.1f} s of video" if in_doubt else ""
 
 
 def through_media(

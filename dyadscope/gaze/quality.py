@@ -2,15 +2,18 @@
 
 import numpy as np
 
+from dyadscope.gaze.confounds import equipment_warnings
 from dyadscope.gaze.encoding import usable_steps
 from dyadscope.gaze.movement import typical_shift
 from dyadscope.gaze.sequence import RATE_HZ, GazeSequence
-from dyadscope.gaze.study import GazeStudy
+from dyadscope.gaze.study import GazeStudy, Participant
+from dyadscope.people import count_subjects
 from dyadscope.reports.blocks import Cell, Table
 
 COLUMNS = ("seconds", "usable_s", "lost_share", "no_face_share", "longest_gap_s")
 
 _OTHER_UNITS = 10  # times the study's typical movement, either way
+_LIKE_LOSS = {"n/a", "null", ".", "-1", "-999", "-9999", "lost", "missing", "invalid", "blink", "trackloss"}
 
 
 def quality(sequence: GazeSequence) -> list[float]:
@@ -22,16 +25,17 @@ def quality(sequence: GazeSequence) -> list[float]:
 
 
 def by_group(study: GazeStudy) -> Table:
-    groups: dict[str, list[list[float]]] = {}
+    groups: dict[str, list[Participant]] = {}
     for person in study.participants.values():
-        groups.setdefault(person.group, []).append(quality(person.sequence))
+        groups.setdefault(person.group, []).append(person)
     rows: list[list[Cell]] = []
     for group, people in sorted(groups.items()):
-        seconds, usable, lost = np.percentile(np.array(people)[:, :3] * [1, 1, 100], [50, 0, 100], axis=0).T
+        figures = np.array([quality(person.sequence) for person in people])
+        seconds, usable, lost = np.percentile(figures[:, :3] * [1, 1, 100], [50, 0, 100], axis=0).T
         rows.append(
             [
                 group,
-                len(people),
+                count_subjects(people),
                 *("{:.0f} ({:.0f} to {:.0f})".format(*one) for one in (seconds, usable, lost)),
             ]
         )
@@ -53,10 +57,18 @@ def quality_notices(study: GazeStudy) -> list[str]:
         "No face was found for over half of the time for": [
             name for name, one in sequences if one.no_face_share > 0.5
         ],
+        "The gaze and the video are taken to start together, though their lengths differ. If they do not, "
+        "give `offset` in participants.csv, for": [
+            f"{name} ({one.doubt})" for name, one in sequences if one.doubt
+        ],
+        "If they mean a lost sample, empty the cells of these, which are read as regions:": sorted(
+            {region for _, one in sequences for region in one.region_names if region in _LIKE_LOSS}
+        ),
         "The gaze never meets the face, so check the alignment with `dyadscope describe`, for": [
             name
             for name, one in sequences
             if one.face is not None and not np.any(one.regions > 0)  # type: ignore[operator]
         ],
     }
-    return [f"{text} {', '.join(names)}." for text, names in doubtful.items() if names]
+    notices = [f"{text} {', '.join(names)}." for text, names in doubtful.items() if names]
+    return [*equipment_warnings(study), *notices]

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -15,13 +15,14 @@ from dyadscope.features.weights import FACE_MODELS
 from dyadscope.gaze import alignment
 from dyadscope.gaze.cache import cached
 from dyadscope.gaze.columns import FARTHEST
+from dyadscope.gaze.equipment import Equipment
 from dyadscope.gaze.landmarks import read_openface
 from dyadscope.gaze.movement import movement_channels
 from dyadscope.gaze.regions import REGIONS, is_located, is_scheme, locate
 from dyadscope.gaze.samples import GazeSamples
 from dyadscope.gaze.sequence import RATE_HZ, GazeSequence, points_at, sample_at_ticks
 from dyadscope.gaze.setup import Setup
-from dyadscope.video.probe import probe
+from dyadscope.video.probe import Video, probe
 
 
 class Aligned(NamedTuple):
@@ -31,6 +32,7 @@ class Aligned(NamedTuple):
     on_screen: np.ndarray  # (steps, ticks, 2)
     in_video: np.ndarray  # (steps, ticks, 2)
     landmarks: np.ndarray  # (steps, landmarks, 2)
+    doubt: str  # empty unless the video's start was assumed
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +53,11 @@ class Recording:
 
     def sequence(self, waiting: Callable[[], None] = lambda: None) -> GazeSequence:
         """`waiting` is called often during the slow parts, and may raise to end them."""
+        equipment = Equipment.of_samples(self.gaze)
         if not self.needs_face:
-            return GazeSequence.joined([GazeSequence.of_samples(samples) for samples in self.gaze])
-        first_step, on_screen, in_video, landmarks = self.aligned(waiting)
+            joined = GazeSequence.joined([GazeSequence.of_samples(samples) for samples in self.gaze])
+            return replace(joined, equipment=equipment)
+        first_step, on_screen, in_video, landmarks, doubt = self.aligned(waiting)
         inputs = in_video, landmarks, self.setup.radius
         regions, relative = cached(
             self.cache,
@@ -64,7 +68,9 @@ class Recording:
             waiting,
         )
         lost = np.isnan(on_screen[..., 0]).mean(1)
-        return GazeSequence(lost, regions, REGIONS, movement_channels(on_screen), relative, first_step)
+        return GazeSequence(
+            lost, regions, REGIONS, movement_channels(on_screen), relative, first_step, equipment, doubt
+        )
 
     def aligned(self, waiting: Callable[[], None] = lambda: None) -> Aligned:
         require(
@@ -77,16 +83,17 @@ class Recording:
         # What can be refused is refused before the minutes that faces take.
         require(self.calibration or setup.same_pixels or setup.video_on_screen or samples.media, _NO_MAP)
         fitted = alignment.fitted_map(self.calibration, self.name) if self.calibration else None
-        landmarks = self._find_face(setup.video_fps or (video.fps if video else None), waiting)
+        landmarks = self._find_face(video, waiting)
         seconds = video.duration if video else len(landmarks) / RATE_HZ
         media = alignment.media_of_video(samples, self.video.stem if self.video else None, seconds)
-        start = alignment.video_start(samples, media, seconds) if self.offset is None else self.offset
+        span, start, doubt = samples.time_s[[0, -1]], self.offset, ""
+        if start is None:
+            span, doubt = alignment.time_on_screen(samples, media, seconds)
+            start = float(span[0])
 
-        first, stop = (
-            np.round((samples.time_s[[0, -1]] - start) * RATE_HZ).clip(0, len(landmarks)).astype(int)
-        )
+        first, stop = np.round((span - start) * RATE_HZ).clip(0, len(landmarks)).astype(int)
         require(
-            stop - first >= max(1, min(len(landmarks), np.ptp(samples.time_s) * RATE_HZ) / 2),
+            stop - first >= max(1, min(len(landmarks), np.ptp(span) * RATE_HZ) / 2),
             f"the gaze runs from {samples.time_s[0]:.1f} to {samples.time_s[-1]:.1f} s on the tracker's "
             f"clock, and the video from {start:.1f} to {start + seconds:.1f} s, so most of it has no "
             "picture. Correct `offset` in participants.csv.",
@@ -113,22 +120,26 @@ class Recording:
             moved = alignment.through_media(
                 points, start + (np.arange(first, stop) + 0.5) / RATE_HZ, media, size
             )
-        return Aligned(int(first), points, moved.clip(-FARTHEST, FARTHEST), landmarks[first:stop])
+        return Aligned(int(first), points, moved.clip(-FARTHEST, FARTHEST), landmarks[first:stop], doubt)
 
-    def _find_face(self, fps: float | None, waiting: Callable[[], None]) -> np.ndarray:
+    def _find_face(self, video: Video | None, waiting: Callable[[], None]) -> np.ndarray:
         source, face = self.landmarks or self.video, self.setup.face
+        fps = self.setup.video_fps or (video.fps if video else None)
         assert source is not None
 
         def find() -> tuple[np.ndarray]:
             if self.landmarks:
-                return (read_openface(source, fps).by_step(face),)
+                return (read_openface(source, fps, video).by_step(face),)
             from dyadscope.faces.following import follow_face
 
             logging.getLogger("dyadscope").info(f"Searching {source} for the face.")
             return (follow_face(source, RATE_HZ, face, each_frame=waiting).points[..., :2],)
 
-        models = [] if self.landmarks else [model.digest for model in FACE_MODELS]
-        inputs = video_digest(source, self.cache), models, face, fps
+        # What else the landmarks depend on: the video that times OpenFace's rows, or our own models.
+        basis = [model.digest for model in FACE_MODELS]
+        if self.landmarks:
+            basis = [video_digest(video.path, self.cache)] if video else []
+        inputs = video_digest(source, self.cache), basis, face, fps
         return cached(self.cache, "landmarks", inputs, find, is_scheme, waiting)[0]
 
 

@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from dyadscope.gaze.equipment import Equipment
 from dyadscope.gaze.movement import movement_channels
 from dyadscope.gaze.samples import GazeSamples
 
@@ -30,6 +31,8 @@ class GazeSequence:
     movement: np.ndarray | None = None  # (steps, channels) in the tracker's units
     face: np.ndarray | None = None  # (steps, channels) gaze relative to the landmarks
     first_step: int = 0  # on the video's clock, where there is a video
+    equipment: Equipment = field(default_factory=Equipment)
+    doubt: str = ""  # of how the gaze and the video line up
 
     def __len__(self) -> int:
         return len(self.lost)
