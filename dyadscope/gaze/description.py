@@ -1,9 +1,9 @@
 """A gaze study's descriptive measures, for each participant."""
 
+import io
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
@@ -12,9 +12,8 @@ from dyadscope.gaze.regions import REGIONS
 from dyadscope.gaze.sequence import RATE_HZ
 from dyadscope.gaze.statistics import approximate_entropy, transition_counts
 from dyadscope.gaze.study import GazeStudy
-from dyadscope.metrics.rates import ratio
-from dyadscope.storage import replacing
-from dyadscope.tables import csv_text, write_csv
+from dyadscope.metrics.rates import defined_mean, ratio
+from dyadscope.tables import csv_text
 
 Rows = Iterable[Sequence[object]]
 
@@ -67,12 +66,20 @@ class Description:
     def entropy(self) -> dict[str, np.ndarray]:
         return {name: approximate_entropy(own, LONGEST_WINDOW) for name, own in self.looks.items()}
 
-    def write_tables(self, folder: Path) -> None:
-        """Tidy CSV: each row starts with the participant and their group."""
+    def mean_over_people(self, names: Sequence[str], values: np.ndarray) -> np.ndarray:
+        """The mean of a row for each recording, in which a child with several counts once."""
+        subjects = np.array([self.study.participants[name].subject for name in names])
+        return defined_mean(
+            np.array([defined_mean(values[subjects == one], 0) for one in np.unique(subjects)]), 0
+        )
+
+    def tables(self) -> dict[str, bytes]:
+        """Tidy CSV by the table's name: each row starts with the participant and their group."""
         tables: dict[str, tuple[Sequence[str], Callable[[str], Rows]]]
         tables = {"quality": (quality.COLUMNS, self._quality_rows)}
+        contents = {}
         if self.regions:
-            self._write_looks(folder / "looks.csv")
+            contents["looks"] = self._looks_table()
             tables |= {
                 "regions": (("region", "seconds", "share"), self._region_rows),
                 "transitions": (("from", "to", "count"), self._transition_rows),
@@ -84,21 +91,23 @@ class Description:
                 for one in self.study.participants.values()
                 for row in rows_of(one.name)
             )
-            write_csv(folder / f"{table}.csv", ["participant", "group", *columns], rows)
+            contents[table] = csv_text(["participant", "group", *columns], rows).encode()
+        return contents
 
     def _quality_rows(self, name: str) -> Rows:
         return [quality.quality(self.study.participants[name].sequence)]
 
-    def _write_looks(self, path: Path) -> None:
+    def _looks_table(self) -> bytes:
         """Millions of rows with few distinct cells, so each of those is made into CSV once."""
         cells = [*((region, "") for region in self.regions), ("", "no face"), ("", "lost")]
         ends = [csv_text(["", *pair], []) for pair in cells]  # NO_FACE and LOST count from the end
-        with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-            file.write(csv_text(["participant", "group", "time_s", "region", "missing"], []))
-            for name, person in self.study.participants.items():
-                start = csv_text([name, person.group, ""], []).removesuffix("\n")
-                steps = enumerate(self.looks[name].tolist(), person.sequence.first_step)
-                file.write("".join(f"{start}{step / RATE_HZ}{ends[look]}" for step, look in steps))
+        file = io.BytesIO()
+        file.write(csv_text(["participant", "group", "time_s", "region", "missing"], []).encode())
+        for name, person in self.study.participants.items():
+            start = csv_text([name, person.group, ""], []).removesuffix("\n")
+            steps = enumerate(self.looks[name].tolist(), person.sequence.first_step)
+            file.write("".join(f"{start}{step / RATE_HZ}{ends[look]}" for step, look in steps).encode())
+        return file.getvalue()
 
     def _region_rows(self, name: str) -> Rows:
         steps = self.steps_in[name]

@@ -1,6 +1,6 @@
 """A picture to check by eye that the gaze, the face and the two clocks line up."""
 
-from pathlib import Path
+import io
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +13,6 @@ from dyadscope.gaze.regions import REGIONS, distances, face_size, nearest_region
 from dyadscope.gaze.sequence import LOST, RATE_HZ, GazeSequence
 from dyadscope.metrics.rates import defined_mean
 from dyadscope.reports.plotting import COLOURS
-from dyadscope.storage import replacing
 from dyadscope.video.probe import probe
 from dyadscope.video.stills import read_stills
 
@@ -24,10 +23,10 @@ _MAP_PIXELS = 160
 _MAP_REACH = 1.2  # face sizes from the nose
 
 
-def write_alignment(path: Path, recording: Recording, sequence: GazeSequence, frames: int) -> None:
-    """Frames spread over the recording, then all of its gaze relative to the nose."""
+def alignment_picture(recording: Recording, sequence: GazeSequence, frames: int) -> bytes:
+    """A JPEG of frames spread over the recording, then all of its gaze relative to the nose."""
     assert sequence.regions is not None and sequence.face is not None
-    first_step, _, points, landmarks = recording.aligned()
+    first_step, _, points, landmarks, _ = recording.aligned()
     tracked = np.flatnonzero(sequence.regions != LOST)
     tracked = tracked if len(tracked) else np.arange(len(sequence))
     steps = np.unique(tracked[((np.arange(frames) + 0.5) / frames * len(tracked)).astype(int)])
@@ -60,8 +59,9 @@ def write_alignment(path: Path, recording: Recording, sequence: GazeSequence, fr
     axes.set(xlim=(-2, 2), ylim=(1.5, -1.5), aspect="equal")
     handles = [Patch(color=tint, label=name) for name, tint in zip(REGIONS[1:], _TINTS[1:], strict=True)]
     figure.legend(handles=handles, loc="lower center", ncols=len(handles))
-    with replacing(path) as partial:
-        figure.savefig(partial)
+    content = io.BytesIO()
+    figure.savefig(content, format="jpg")
+    return content.getvalue()
 
 
 def _draw_face(axes: Axes, landmarks: np.ndarray, radius: float) -> None:

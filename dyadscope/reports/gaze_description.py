@@ -10,11 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from dyadscope.gaze import quality
+from dyadscope.gaze.counts import groups_table
 from dyadscope.gaze.description import LONGEST_WINDOW, Description
 from dyadscope.gaze.encoding import usable_steps
 from dyadscope.gaze.movement import shift_sizes
 from dyadscope.gaze.sequence import LOST, RATE_HZ
-from dyadscope.metrics.rates import defined_mean, ratio
+from dyadscope.metrics.rates import ratio
 from dyadscope.reports.blocks import Cell, Picture, Section, Table
 from dyadscope.reports.plotting import COLOURS, MAX_MARKS, picture, short
 
@@ -53,7 +54,7 @@ def sections(description: Description) -> list[Section]:
     note = (
         [] if description.regions else ["This study has no regions, so the paper's figures cannot be drawn."]
     )
-    return [Section("Looks", [*note, *figures]), Section("Data quality", [quality.by_group(study), each])]
+    return [Section("Looks", [*note, *figures]), Section("Data quality", [groups_table(study), each])]
 
 
 def _raster(description: Description) -> Picture:
@@ -93,7 +94,7 @@ def _raster(description: Description) -> Picture:
         figure.legend(handles=handles, loc="outside upper center", ncols=len(handles))
 
     return picture(
-        f"{caption}, with a row for each participant. Grey is after the end.",
+        f"{caption}, with a row for each recording. Grey is after the end.",
         draw,
         (10, min(1.5 + 0.08 * sum(sizes), 12) + 0.2 * max(0, len(sizes) - 4)),
     )
@@ -106,7 +107,7 @@ def _histograms(description: Description) -> Picture:
         for axes, names in _panels(figure, description):
             steps = np.array([description.steps_in[name][drawn] for name in names])
             shares = ratio(steps, steps.sum(1, keepdims=True))
-            axes.bar(range(len(drawn)), defined_mean(shares, 0), alpha=0.6)
+            axes.bar(range(len(drawn)), description.mean_over_people(names, shares), alpha=0.6)
             places = np.arange(len(drawn)) + np.linspace(-0.25, 0.25, len(names))[:, None]
             axes.plot(places.ravel(), shares.ravel(), "k.", markersize=2, rasterized=shares.size > MAX_MARKS)
             axes.set_xticks(
@@ -119,9 +120,7 @@ def _histograms(description: Description) -> Picture:
             "share of usable time" if description.off_face is None else "share of time on the face"
         )
 
-    return picture(
-        "Time in each region. Bars are means over participants, and dots are participants.", draw, (10, 3)
-    )
+    return picture("Time in each region. Bars are means over people, and dots are recordings.", draw, (10, 3))
 
 
 def _transitions(description: Description) -> Picture:
@@ -129,7 +128,9 @@ def _transitions(description: Description) -> Picture:
 
     def per_minute(names: list[str]) -> np.ndarray:
         moves = np.array([description.transitions[name] for name in names])
-        rates = defined_mean(ratio(moves, moves.sum((1, 2), keepdims=True)), 0) * 60 * RATE_HZ
+        rates = (
+            description.mean_over_people(names, ratio(moves, moves.sum((1, 2), keepdims=True))) * 60 * RATE_HZ
+        )
         return np.where(np.eye(count), np.nan, rates)
 
     def draw(figure: Figure) -> None:
@@ -144,9 +145,7 @@ def _transitions(description: Description) -> Picture:
         figure.axes[0].set_ylabel("from")
         figure.colorbar(image, ax=figure.axes, label="moves a minute")
 
-    return picture(
-        "Moves between regions in a minute of usable gaze, as means over participants.", draw, (10, 3.4)
-    )
+    return picture("Moves between regions in a minute of usable gaze, as means over people.", draw, (10, 3.4))
 
 
 def _entropy(description: Description) -> Picture:
@@ -158,7 +157,7 @@ def _entropy(description: Description) -> Picture:
         figure.axes[0].set_ylabel("approximate entropy")
 
     caption = (
-        "Approximate entropy, with a line for each participant. Lower is more regular. At long windows it "
+        "Approximate entropy, with a line for each recording. Lower is more regular. At long windows it "
         "is also lower in shorter recordings, which hold fewer repeats."
     )
     return picture(caption, draw, (10, 2.8))
@@ -179,7 +178,7 @@ def _shifts(description: Description) -> Picture:
         figure.axes[0].minorticks_off()
 
     return picture(
-        "How far the gaze shifts in a step of 0.2 s, with a line for each participant.", draw, (10, 2.8)
+        "How far the gaze shifts in a step of 0.2 s, with a line for each recording.", draw, (10, 2.8)
     )
 
 

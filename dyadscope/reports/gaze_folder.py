@@ -1,21 +1,22 @@
 """The folder that `dyadscope describe` writes: tables, a page, and pictures of the alignment."""
 
+import logging
 import re
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
+from dyadscope.errors import InputError
 from dyadscope.gaze.description import TABLES, Description
 from dyadscope.gaze.loading import load_study, recordings_of
 from dyadscope.gaze.quality import quality_notices
 from dyadscope.gaze.study import GazeStudy
+from dyadscope.outputs import Outputs, path_input
 from dyadscope.reports.blocks import SIMULATED
-from dyadscope.reports.gaze_alignment import write_alignment
+from dyadscope.reports.gaze_alignment import alignment_picture
 from dyadscope.reports.gaze_description import sections
-from dyadscope.reports.page import write_page
-from dyadscope.runs import holding
-from dyadscope.storage import write_text
-
-_MARKER = ".description"  # of a folder that may be written again
+from dyadscope.reports.page import render_page
+from dyadscope.storage import within
 
 
 def describe(
@@ -23,28 +24,46 @@ def describe(
 ) -> GazeStudy:
     """Describe the study at `root` in the folder `out`, with `frames` in each alignment picture."""
     root, out, cache = Path(root), Path(out), Path(cache) if cache else None
+    outputs, page = Outputs(out, [path_input(root, out)]), out / "report.html"
+    outputs.require_replaceable([page, out / "quality.csv"])
+    folder = within(out, out / "alignment")
     study = load_study(root, cache)
+    pictures = {
+        name: folder / f"{_stem(name)}.jpg"
+        for name, sequence in study.sequences.items()
+        if frames and sequence.face is not None
+    }
+    outputs.require_replaceable(pictures.values())
+
     description = Description(study)
-    with holding(out, _MARKER, "description", "--out"):
-        write_text(out / _MARKER, "")
-        # Nothing of an earlier description stays, least of all pictures of someone who has left the study.
-        tables = (out / f"{table}.csv" for table in TABLES)
-        for path in [out / "report.html", *tables, *out.glob("alignment/*.jpg")]:
-            path.unlink(missing_ok=True)
-        description.write_tables(out)
-        write_page(
-            out / "report.html", f"Gaze: {root.resolve().name}", warnings_of(study), sections(description)
-        )
-        if frames and any(sequence.face is not None for sequence in study.sequences.values()):
-            for entry, recording in recordings_of(root, cache):
-                if recording.needs_face:
-                    path = out / "alignment" / f"{_stem(entry.name)}.jpg"
-                    write_alignment(path, recording, study.participants[entry.name].sequence, frames)
+    files = {out / f"{table}.csv": content for table, content in description.tables().items()}
+    title = f"Gaze: {root.resolve().name}"
+    files[page] = render_page(title, warnings_of(study), sections(description)).encode()
+    # Earlier pictures all go now, so that none outlasts its participant's place in the study.
+    earlier = {*(out / f"{table}.csv" for table in TABLES), *folder.glob("*.jpg")} - {*files}
+    leftovers = _removable(outputs, earlier - {*pictures.values()})
+    outputs.write(files, obsolete=[*leftovers, *pictures.values()])
+    for entry, recording in recordings_of(root, cache) if pictures else ():
+        if path := pictures.get(entry.name):
+            outputs.write(
+                {path: alignment_picture(recording, study.participants[entry.name].sequence, frames)}
+            )
     return study
 
 
 def warnings_of(study: GazeStudy) -> list[str]:
     return [SIMULATED] * study.simulated + [*study.notices, *quality_notices(study)]
+
+
+def _removable(outputs: Outputs, paths: Collection[Path]) -> Iterator[Path]:
+    """Someone's own file is no reason to refuse, where nothing would take its place."""
+    for path in sorted(paths):
+        try:
+            outputs.require_replaceable([path])
+        except InputError:
+            logging.getLogger("dyadscope").warning(f"{path} is no part of this description, and is kept.")
+        else:
+            yield path
 
 
 def _stem(name: str) -> str:

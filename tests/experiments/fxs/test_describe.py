@@ -33,12 +33,11 @@ def test_tables_hold_what_was_scripted_and_each_participant_gets_a_picture(cli, 
     assert sorted(path.name for path in (out / "alignment").iterdir()) == ["%3Cb%3E.jpg", "a.jpg"]
 
 
-def test_a_study_of_points_gets_its_quality_and_other_folders_are_left_alone(cli, tmp_path):
+def test_a_study_of_points_gets_its_quality(cli, tmp_path):
     study = write_study(tmp_path / "study", two_groups(2), seconds=2, points=True)
     cli("describe", study, "--out", tmp_path / "out")
     assert [path.name for path in (tmp_path / "out").glob("*.csv")] == ["quality.csv"]
     assert "has no regions" in (tmp_path / "out" / "report.html").read_text()
-    assert "not a description" in cli("describe", study, "--out", study, status=2).err
 
 
 def test_another_labs_names_stay_text_and_inside_the_folder(cli, tmp_path):
