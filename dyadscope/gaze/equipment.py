@@ -19,7 +19,7 @@ class Equipment:
     rate_hz: float = math.nan
     scale: float = math.nan  # the diagonal of the box that holds the middle 90 % of x and of y
     centre: float = math.nan  # how far that box's middle is from the origin
-    noise: float = math.nan  # the median distance between successive points that differ
+    noise: float = math.nan  # the lower quartile of distances between successive points that differ
 
     @classmethod
     def of_samples(cls, recordings: Sequence[GazeSamples]) -> Self:
@@ -35,6 +35,7 @@ class Equipment:
         points, jumps = points[~np.isnan(points)], jumps[jumps > 0]
         if not len(jumps):
             return cls(rate_hz)
+        noise = float(np.quantile(jumps, 0.25))
         points = points[:: 1 + len(points) // _ENOUGH]
         low, high = np.quantile([points.real, points.imag], [0.05, 0.95], axis=1)
-        return cls(rate_hz, math.hypot(*high - low), math.hypot(*(high + low) / 2), float(np.median(jumps)))
+        return cls(rate_hz, math.hypot(*high - low), math.hypot(*(high + low) / 2), noise)

@@ -126,4 +126,6 @@ def _frame_edges(path: Path, video: Video, count: int, stamped_fps: float | None
         f"{path} runs to frame {count:,}, and does not fit {video.path}, which has {len(starts):,} frames in "
         f"{video.duration:.1f} s. Run OpenFace again, on that video.",
     )
-    return np.append(starts, max(video.duration, starts[-1]) + np.arange(max(surplus, 0) + 1) / video.fps)
+    # A file often gives its last frame the nominal length, whatever the rate had become by then.
+    end = max(video.duration, starts[-1] + min(intervals[-1:].sum(), 1 / RATE_HZ))
+    return np.append(starts, end + np.arange(max(surplus, 0) + 1) / video.fps)

@@ -141,5 +141,5 @@ def test_sheets_that_name_nobody_are_not_joined(cli, tmp_path):
 
 
 def test_the_real_reading_study_loses_none_of_its_centred_points(cli, reference):
-    for path in sorted((reference / "data/reading-gaze/gaze").iterdir())[::6]:
+    for path in sorted((reference / "data/reading-gaze/gaze").iterdir()):
         assert ",,\n" not in cli("gaze", path).out

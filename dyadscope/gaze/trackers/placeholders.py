@@ -62,7 +62,7 @@ def _artificial(points: np.ndarray) -> np.ndarray:
             continue
         reach = 0.1 * np.abs(distinct - np.median(distinct.real) - 1j * np.median(distinct.imag)).mean()
         if not (outside and coded[at.argmax()] and recurs):
-            reach = max(reach, 3 * np.median(steps))
+            reach = 3 * max(reach, np.median(steps))  # the evidence is weaker, so the jump must be plain
         if _is_jumped_to(points, at, reach) or _stands_out(point, at.sum(), points[~at & ~coded]):
             found |= at
     return found
