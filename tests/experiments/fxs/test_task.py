@@ -113,7 +113,7 @@ def test_a_confound_that_rivals_the_network_is_told_first(train, tmp_path):
         write_looks(study / "gaze" / f"{name}.csv", ["toy", "face"] * (100 + number))
     run = train(study, "--evaluation.test_share=0.5")
     case = metrics_of(run)["ASD"]
-    assert list(case["confounds"]) == ["recording length", "share of lost samples", "sex"]
+    assert list(case["confounds"]) == ["sampling rate", "recording length", "share of lost samples", "sex"]
     assert case["confounds_near_the_model"] == ["recording length"]
     assert case["confounds"]["share of lost samples"]["auc"]["value"] == 0.5
     page = (run / "report.html").read_text()
