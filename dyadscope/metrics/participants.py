@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import stdtrit
 
-from dyadscope.metrics.intervals import Estimate, Resamples
+from dyadscope.metrics.intervals import MIN_PEOPLE, Estimate, Resamples
 from dyadscope.metrics.rates import count_outcomes, rates, ratio
 
 FIGURES = ("accuracy", "auc", "sensitivity", "specificity", "precision", "f1", "brier")
@@ -31,7 +32,6 @@ class Verdicts:
     probability: np.ndarray
     family: np.ndarray  # what intervals resample: relatives are not independent
     weight: np.ndarray  # a child's visits share a weight of 1 in each split
-    families: int  # in the comparison, tested or not
 
     @classmethod
     def of_splits(
@@ -50,12 +50,16 @@ class Verdicts:
             np.array([value for tested in splits for value in tested.values()], dtype=float),
             np.array([units[person] for person in people], dtype=str),
             np.concatenate([visit_shares(tested, subjects) for tested in splits]),
-            len({units[name] for name in labels}),
         )
 
     @cached_property
     def scores(self) -> dict[str, Estimate]:
-        """Each figure with its interval over people, and `majority`: the accuracy of a constant answer."""
+        """Each figure with its 95 % interval, and `majority`: the accuracy of a constant answer.
+
+        Resampling sees people only as they are tested. Over several splits they also train each other's
+        models: if a helps to get b right, b helps to get a right. Each pair's term then counts up to twice,
+        which at most doubles the variance. A single split's interval is that of its one model.
+        """
         resamples, said = Resamples(self.family), self.probability > 0.5
         figures = rates(
             resamples.total(count_outcomes(self.is_case[:, None], said[:, None]) * self.weight[:, None])
@@ -63,27 +67,50 @@ class Verdicts:
         errors = np.stack([(self.probability - self.is_case) ** 2, np.ones(len(said))], 1)
         figures["brier"] = ratio(*resamples.total(errors * self.weight[:, None]).T)
         figures["auc"] = self._auc(resamples.weights * self.weight)
-        scores = {name: resamples.estimate(figures[name]) for name in (*FIGURES, "majority")}
 
         cases, controls, named = (len(set(self.family[own])) for own in (self.is_case, ~self.is_case, said))
-        people = {"accuracy": resamples.people, "auc": min(cases, controls), "precision": named}
-        people |= {"sensitivity": cases, "specificity": controls, "f1": cases}
-        return scores | {name: _bounded(scores[name], count) for name, count in people.items()}
+        people = dict.fromkeys((*FIGURES, "majority"), resamples.people)
+        people |= {"sensitivity": cases, "specificity": controls, "auc": min(cases, controls)}
+        people |= {"precision": named, "f1": cases}
+        overlap = 2 if len(np.unique(self.split)) > 1 else 1
+        # The Brier score hangs on rare, confident errors, which a sample may not hold.
+        most = {"brier": self.weight.sum()}
+        return {
+            name: _estimate(figures[name], count, overlap, most.get(name, np.inf))
+            for name, count in people.items()
+        }
 
     def roc(self) -> tuple[np.ndarray, np.ndarray]:
-        """False and true positive rates at each threshold, with all splits pooled."""
-        thresholds = np.append(np.inf, np.unique(self.probability)[::-1])
-        sides = (np.sort(self.probability[self.is_case == label]) for label in (False, True))
-        false, true = (ratio(len(side) - np.searchsorted(side, thresholds), len(side)) for side in sides)
-        return false, true
+        """False and true positive rates: the mean of the splits' curves, so its area is their AUC."""
+        curves, pairs = [], []
+        for split in np.unique(self.split):
+            own = self.split == split
+            _, rank = np.unique(-self.probability[own], return_inverse=True)
+            false, true = (
+                np.append(0, np.bincount(rank, self.weight[own] * (self.is_case[own] == label)).cumsum())
+                for label in (False, True)
+            )
+            if false[-1] and true[-1]:
+                curves.append((false / false[-1], true / true[-1]))
+                pairs.append(false[-1] * true[-1])
+        if not curves:
+            return np.empty(0), np.empty(0)
+        corners = np.unique(np.concatenate([false for false, _ in curves]).round(12))
+        around = (corners[:, None] + [-1e-10, 1e-10]).ravel()  # a curve may rise straight up at a corner
+        heights = [np.interp(around, false, true) for false, true in curves]
+        return corners.repeat(2), np.average(heights, axis=0, weights=pairs)
 
     def calibration(self, bins: int = 5) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each band of probability: the mean probability, the share of cases, and the number of tests."""
+        """For each band of probability: the mean probability, the share of cases, and the share of tests.
+
+        The groups weigh the same, as the probabilities assume.
+        """
         band = np.minimum((self.probability * bins).astype(int), bins - 1)
-        count, said, cases = (
-            np.bincount(band, values, bins) for values in (None, self.probability, self.is_case)
+        weight = self.weight / np.bincount(self.is_case, self.weight)[self.is_case.astype(int)]
+        total, said, cases = (
+            np.bincount(band, weight * values, bins) for values in (1, self.probability, self.is_case)
         )
-        return ratio(said, count), ratio(cases, count), count
+        return ratio(said, total), ratio(cases, total), total / total.sum()
 
     def _auc(self, weights: np.ndarray) -> np.ndarray:
         """A case is ranked only against the controls that the same model scored. Ties count half."""
@@ -96,9 +123,19 @@ class Verdicts:
         return ratio(won, pairs)
 
 
-def _bounded(figure: Estimate, people: int) -> Estimate:
-    """Every resample of a perfect score is perfect, so it gets Clopper and Pearson's bound, as 0 does."""
-    if figure.low != figure.high or figure.value not in (0, 1):
-        return figure
-    bound = 0.025 ** (1 / people)
-    return Estimate(1.0, bound, 1.0) if figure.value else Estimate(0.0, 0.0, 1 - bound)
+def _estimate(resampled: np.ndarray, people: int, overlap: int, most_trials: float) -> Estimate:
+    """A figure from 0 to 1, and Wilson's interval for as many independent trials as would vary as much.
+
+    `people` are those on whom it rests. A score of 1 or 0 gets Clopper and Pearson's bound for them.
+    """
+    value = float(resampled[0])
+    if people < MIN_PEOPLE or np.isnan(value):
+        return Estimate(value, np.nan, np.nan)
+    if (whole := round(value, 12)) in (0, 1):
+        bound = 0.025 ** (1 / people)
+        return Estimate(1.0, bound, 1.0) if whole else Estimate(0.0, 0.0, 1 - bound)
+    variance = np.nanvar(resampled[1:]) * people / (people - 1)
+    trials = min(value * (1 - value) / variance if variance > 1e-12 else people, most_trials) / overlap
+    pull = stdtrit(people - 1, 0.975) ** 2 / trials
+    centre, half = value + pull / 2, np.sqrt(pull * value * (1 - value) + pull**2 / 4)
+    return Estimate(value, float((centre - half) / (1 + pull)), float((centre + half) / (1 + pull)))

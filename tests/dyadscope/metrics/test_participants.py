@@ -22,14 +22,35 @@ def test_figures_equal_scikit_learns_with_auc_taken_within_splits():
     assert verdicts.scores["auc"].value == pytest.approx(np.mean(aucs))
     assert verdicts.scores["brier"].value == pytest.approx(brier_score_loss(truth * 2, verdicts.probability))
     false, true = verdicts.roc()
-    assert np.trapezoid(true, false) == pytest.approx(roc_auc_score(truth * 2, verdicts.probability))
+    assert np.trapezoid(true, false) == pytest.approx(np.mean(aucs))
 
 
 def test_testing_the_same_people_again_narrows_no_interval():
-    once, often = (Verdicts.of_splits([one_split(0)] * times, LABELS).scores for times in (1, 10))
+    once, often = (Verdicts.of_splits([one_split(0)] * times, LABELS).scores for times in (2, 10))
     for name in ("accuracy", "auc"):
         assert once[name].low < once[name].value < once[name].high
         assert often[name] == pytest.approx(once[name])
+
+
+def test_the_roc_has_the_aucs_area_when_splits_differ_in_size_scale_and_visits():
+    subjects = {name: f"c{number % 14}" for number, name in enumerate(LABELS)}
+    splits = [one_split(0), {name: said / 9 for name, said in list(one_split(1).items())[:17]}]
+    verdicts = Verdicts.of_splits(splits, LABELS, subjects=subjects)
+    false, true = verdicts.roc()
+    assert np.trapezoid(true, false) == pytest.approx(verdicts.scores["auc"].value)
+
+
+def test_one_split_of_many_people_has_wilsons_interval():
+    labels = {str(number): number % 2 == 1 for number in range(200)}
+    split = {name: float(label == (int(name) < 160)) for name, label in labels.items()}
+    accuracy = Verdicts.of_splits([split], labels).scores["accuracy"]
+    assert accuracy == pytest.approx((0.8, *binomtest(160, 200).proportion_ci(method="wilson")), abs=0.004)
+
+
+def test_calibration_takes_the_groups_as_equally_common():
+    labels = {str(number): number < 2 for number in range(20)}
+    _, observed, _ = Verdicts.of_splits([dict.fromkeys(labels, 0.5)], labels).calibration()
+    assert observed[2] == pytest.approx(0.5)
 
 
 def test_twins_narrow_no_interval():
