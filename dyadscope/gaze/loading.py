@@ -58,7 +58,10 @@ def read_study(root: Path, problems: Problems, cache: Path | None = None) -> Gaz
         if unused := [path.relative_to(root).as_posix() for path in sources.unused()]:
             problems.notices.append(f"Nobody in {ROSTER} owns {', '.join(unused)}.")
     reading = {name: value for name, value in settings.values.items() if name in setup.KEYS}
-    return GazeStudy(root, participants, tuple(comparisons), reading, simulated, tuple(problems.notices))
+    shared = "calibration" in sources.files["calibration"]
+    return GazeStudy(
+        root, participants, tuple(comparisons), reading, simulated, tuple(problems.notices), shared
+    )
 
 
 def recordings_of(root: Path, cache: Path | None = None) -> Found:

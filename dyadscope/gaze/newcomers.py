@@ -17,16 +17,17 @@ from dyadscope.settings import Settings
 
 
 def load_newcomers(
-    inputs: Sequence[Path], trained_with: Settings, cache: Path | None = None
+    inputs: Sequence[Path], trained_with: Settings, cache: Path | None = None, calibrated: bool = False
 ) -> list[Participant]:
     """From folders laid out as a study, and from loose files, which pair up by name.
 
     Files are read with the settings of the run's own study, except where a folder's study.yaml differs.
+    `calibrated` says that the run's study had one calibration.csv for everyone.
     """
     problems, people = Problems(), {}
     for path in inputs:
         require(path.exists(), f"{path} does not exist. Check the path.")
-    for entry, sequence in sequences_of(_find(inputs, trained_with, cache, problems), problems):
+    for entry, sequence in sequences_of(_find(inputs, trained_with, cache, calibrated, problems), problems):
         if key(entry.name) in people:
             problems.errors.append(f"Two of the inputs hold {entry.name}. Rename one, or predict them apart.")
         people[key(entry.name)] = participant_of(entry, sequence)
@@ -35,7 +36,9 @@ def load_newcomers(
     return list(people.values())
 
 
-def _find(inputs: Sequence[Path], trained_with: Settings, cache: Path | None, problems: Problems) -> Found:
+def _find(
+    inputs: Sequence[Path], trained_with: Settings, cache: Path | None, calibrated: bool, problems: Problems
+) -> Found:
     for root in filter(Path.is_dir, inputs):
         require(not study_files(root), f"{root} is a behaviour study, and this is a gaze run. Name another.")
         own = Settings.of_study(root)
@@ -46,12 +49,25 @@ def _find(inputs: Sequence[Path], trained_with: Settings, cache: Path | None, pr
             root, Setup.of_settings(Settings(own.place, inherited | own.values)), cache
         )
         require(sources.files["gaze"], f"{root} has no gaze/ files. Name a study, or the files themselves.")
+        if calibrated and not own.values:
+            _require_calibration(sources, root)
         if roster := Finder(root).file(ROSTER):
             yield from sources.listed(read_roster(roster, problems, labelled=False), problems)
         else:
             yield from sources.unlisted(problems)
     files = [path for path in inputs if not path.is_dir()]
     loose = Sources.of_files(files, Setup.of_settings(trained_with), cache)
+    if calibrated and files:
+        _require_calibration(loose, files[0])
     yield from loose.unlisted(problems)
     if not problems.errors and loose.files["gaze"]:
         problems.errors += [f"{path} pairs with no gaze file. Give both one name." for path in loose.unused()]
+
+
+def _require_calibration(sources: Sources, place: Path) -> None:
+    """Without it the gaze would be placed on the video by another rule than the run was trained with."""
+    require(
+        sources.files["calibration"] or not (sources.files["videos"] or sources.files["landmarks"]),
+        f"{place}: the run's study placed the gaze on the video with its calibration.csv. Give that file too "
+        "or, if it does not apply, predict a folder with a study.yaml of its own.",
+    )

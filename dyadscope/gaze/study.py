@@ -61,6 +61,7 @@ class GazeStudy:
     setup: dict[str, Any] = field(default_factory=dict)  # what study.yaml says of reading the files
     simulated: bool = False
     notices: tuple[str, ...] = ()
+    shared_calibration: bool = False  # whether it has one calibration.csv for everyone
 
     @property
     def sequences(self) -> dict[str, GazeSequence]:

@@ -7,11 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from dyadscope.gaze.comparison import NETWORK, Comparison
-from dyadscope.gaze.counts import groups_table
+from dyadscope.gaze.counts import groups_table, headcount
 from dyadscope.gaze.quality import quality_notices
 from dyadscope.gaze.sequence import RATE_HZ
 from dyadscope.gaze.study import GazeStudy
-from dyadscope.reports.blocks import INTERVALS, SIMULATED, Cell, Picture, Section, Table, show
+from dyadscope.metrics.intervals import MIN_PEOPLE
+from dyadscope.reports.blocks import SIMULATED, Cell, Picture, Section, Table, show
 from dyadscope.reports.plotting import COLOURS, MAX_MARKS, picture, short, training_curves
 
 _CHANCE: dict[str, Any] = {"color": "0.6", "linestyle": ":", "linewidth": 1}
@@ -27,13 +28,13 @@ _HEADINGS = {
 
 
 def warnings(study: GazeStudy, comparisons: Sequence[Comparison]) -> list[str]:
-    """What a reader must know before any figure."""
-    texts = []
+    """What a reader must know before any figure. Confounds come first."""
+    confounds, texts = [], []
     for comparison in comparisons:
         case, auc = comparison.case, comparison.network["auc"]
         for name in comparison.near_confounds:
             alone = comparison.confounds[name].scores["auc"].value
-            texts.append(
+            confounds.append(
                 f"Possible confound: {name} alone tells {case.name} from {case.control} "
                 f"{'at least' if alone >= auc.value else 'nearly'} as well as the network does "
                 f"(AUC {alone:.2f} against {auc.value:.2f}). The network's result may reflect that "
@@ -44,17 +45,22 @@ def warnings(study: GazeStudy, comparisons: Sequence[Comparison]) -> list[str]:
                 f"These data do not show that the network tells {case.name} from {case.control} "
                 f"better than chance: its AUC is {show(auc, 2)}."
             )
-        tested = [comparison.labels[person] for person in set(comparison.models[NETWORK].person)]
-        if np.isnan(auc.low) or min(sum(tested), len(tested) - sum(tested)) < _FEW:
+        cases, controls = comparison.people(tested=True)
+        if min(cases, controls) < _FEW:
             texts.append(
-                f"Few people were tested: {sum(tested)} of {case.name} and {len(tested) - sum(tested)} of "
-                f"{case.control}. With so few, a high score may be luck."
+                f"Few people were tested: {cases} of {case.name} and {controls} of {case.control}. "
+                "With so few, a high score may be luck."
             )
-    return texts + [SIMULATED] * study.simulated
+        elif np.isnan(auc.low):
+            texts.append(
+                f"Few families were tested: under {MIN_PEOPLE} in {case.name} or in {case.control}. "
+                "With so few, a high score may be luck."
+            )
+    return confounds + texts + [SIMULATED] * study.simulated
 
 
-def tables(comparison: Comparison) -> list[Table]:
-    case, cases = comparison.case, sum(comparison.labels.values())
+def tables(study: GazeStudy, comparison: Comparison) -> list[Table]:
+    case = comparison.case
     rows: list[list[Cell]] = [
         [name, *(verdicts.scores[key] for key in _HEADINGS)] for name, verdicts in comparison.models.items()
     ]
@@ -63,10 +69,15 @@ def tables(comparison: Comparison) -> list[Table]:
         for name, verdicts in comparison.confounds.items()
     ]
     rows.append(["one answer for all", comparison.network["majority"].value, 0.5, None, None, None])
-    splits = "one split" if comparison.splits == 1 else f"{comparison.splits} splits"
+    cases, controls = (
+        f"{tested} of {headcount(study, names, noun=True)}"
+        for tested, names in zip(comparison.people(tested=True), comparison.recordings(), strict=True)
+    )
+    unit = "families" if _has_relatives(study) else "people"
     caption = (
-        f"{case.name} ({cases} people) against {case.control} ({len(comparison.labels) - cases}): "
-        f"test people of {splits}. {INTERVALS}"
+        f"{case.name} against {case.control}, on {_splits(study, comparison.splits)}. "
+        f"Tested: {cases} in {case.name}, and {controls} in {case.control}. "
+        f"Brackets hold 95 % intervals. A figure that rests on fewer than {MIN_PEOPLE} {unit} has none."
     )
     found = [Table(caption, ["model", *_HEADINGS.values()], rows, digits=2)]
     if comparison.shuffled:
@@ -88,29 +99,65 @@ def sections(
     study: GazeStudy,
     comparisons: Sequence[Comparison],
     histories: Mapping[str, Sequence[Mapping[str, float]]],
+    lost_as: str | None,
 ) -> list[Section]:
     results = [
         Section(
             f"{one.case.name} against {one.case.control}",
-            [*tables(one), _curves(one), _people(one), _attention(one)],
+            [*tables(study, one), _curves(one), _people(one), _attention(one)],
         )
         for one in comparisons
     ]
+    lost = (
+        [f"Every model took lost gaze, and time with no face, for a look at “{lost_as}”."] if lost_as else []
+    )
     return [
         *results,
-        Section("Data", [groups_table(study), *study.notices, *quality_notices(study)]),
+        Section("Data", [groups_table(study), *lost, *study.notices, *quality_notices(study)]),
         Section("Training", [training_curves(histories, ["train/loss", "val/loss", "val/auc"])]),
-        Section(
-            "Reading this report",
-            [
-                f"“{NETWORK}” is the GRU with attention. The case group is positive. No person is on two "
-                "sides of a split, but people recur across splits, so the intervals resample people, not "
-                "tests. They do not cover the chance of another training sample.",
-                "AUC ranks a case only against controls of the same split. Probabilities are calibrated on "
-                "validation people, for two groups of equal size. They are not a child's risk.",
-                "A row that ends in “alone” is a logistic regression on that one fact, on the same splits.",
-            ],
-        ),
+        Section("Reading this report", _guide(study, comparisons[0].splits)),
+    ]
+
+
+def _splits(study: GazeStudy, count: int) -> str:
+    if study.has_split:
+        return "the study's own split"
+    return "one random split" if count == 1 else f"{count} random splits"
+
+
+def _has_relatives(study: GazeStudy) -> bool:
+    return len(set(study.families().values())) < len(set(study.subjects().values()))
+
+
+def _guide(study: GazeStudy, splits: int) -> list[str]:
+    people = "Each row of participants.csv counts as one person, and none is on two sides of a split."
+    if len(set(study.subjects().values())) < len(study.participants):
+        people = (
+            "A person's recordings stay on one side of a split. Each is judged alone, and together they "
+            "weigh as one person in the scores."
+        )
+    if _has_relatives(study):
+        people += " Relatives, and people with the same gaze, stay on one side, and are resampled as one."
+    intervals = "The intervals resample the test people. They are for this one model, as it was trained."
+    if splits > 1:
+        intervals = (
+            "Scores pool the splits, in which people recur. The intervals resample people, and double the "
+            "variance because the same people also train each other's models. They are for the method's "
+            "mean score over training samples of this size. AUC ranks a case only against controls of the "
+            "same split."
+        )
+    balance = (
+        "Accuracy and precision depend on the share of cases among the study's test people."
+        if study.has_split
+        else "As many cases as controls are tested, so precision would be lower where cases are rare."
+    )
+    return [
+        f"“{NETWORK}” is the GRU with attention. The case group is positive. {people}",
+        intervals,
+        f"{balance} Probabilities are scaled on validation people, for two groups of equal size. They are "
+        "not a child's risk.",
+        "A row that ends in “alone” is a simple model of that one fact, on the network's training and test "
+        "people.",
     ]
 
 
@@ -125,9 +172,9 @@ def _curves(comparison: Comparison) -> Picture:
         roc.set(title="ROC", xlabel="1 − specificity", ylabel="sensitivity")
         roc.legend(loc="lower right", fontsize=7)
 
-        said, observed, count = comparison.models[NETWORK].calibration()
-        calibration.plot(said[count > 0], observed[count > 0], linewidth=1)
-        calibration.scatter(said, observed, 200 * count / count.sum() + 5)
+        said, observed, share = comparison.models[NETWORK].calibration()
+        calibration.plot(said[share > 0], observed[share > 0], linewidth=1)
+        calibration.scatter(said, observed, 200 * share + 5)
         calibration.set(
             title="Calibration",
             xlabel="probability given",
@@ -142,7 +189,7 @@ def _curves(comparison: Comparison) -> Picture:
         seconds.fill_between(times, low, high, alpha=0.2, linewidth=0)
         seconds.axhline(comparison.network["majority"].value, **_CHANCE)
         seconds.set(
-            title="Length needed",
+            title="Accuracy by length",
             xlabel="first seconds used",
             ylabel="accuracy",
             xscale="log",
@@ -152,9 +199,11 @@ def _curves(comparison: Comparison) -> Picture:
         seconds.minorticks_off()
 
     brier = show(comparison.network["brier"], 2)
+    curve = "the mean over the splits, and its" if comparison.splits > 1 else "of the test people, and its"
     caption = (
-        f"Test people of all splits. Dotted lines are chance, or perfect calibration. The network's Brier "
-        f"score is {brier}; always saying one half scores 0.25."
+        f"Each ROC curve is {curve} area is the table's AUC. Calibration and accuracy are the network's; "
+        "calibration weighs the groups equally. Dotted lines are chance, perfect calibration, and one answer "
+        f"for all. The network's Brier score is {brier}; always saying one half scores 0.25."
     )
     return picture(caption, draw, (10, 3.3))
 
@@ -185,7 +234,8 @@ def _people(comparison: Comparison) -> Picture:
             axes.set_xticks(place, list(map(short, names)), rotation=90, fontsize=6)
         axes.legend(loc="upper left")
 
-    return picture("Each participant, with a mark for each split in which they were tested.", draw, (10, 2.6))
+    caption = "The network's probability for each tested recording, with a mark for each time it was tested."
+    return picture(caption, draw, (10, 2.6))
 
 
 def _attention(comparison: Comparison) -> Picture:

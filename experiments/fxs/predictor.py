@@ -14,9 +14,11 @@ from dyadscope.gaze.eligibility import Eligibility
 from dyadscope.gaze.encoding import Encoding
 from dyadscope.gaze.sequence import GazeSequence
 from dyadscope.gaze.study import Case
+from dyadscope.gaze.training_people import read_trained_on
 from dyadscope.gaze.voting import Vote, scores, sigmoid
 from dyadscope.gaze.windows import WIDEST, Windows
 from dyadscope.hardware import best_device, torch_threads
+from dyadscope.people import TrainedOn
 from dyadscope.runs import Run, reading
 from dyadscope.settings import Settings
 from lightning_modules.networks.gaze import AttentionGRU, score_windows
@@ -40,9 +42,11 @@ class Predictor:
     vote: Vote
     vote_stride: int
     setup: Settings  # how the study's files were read
+    shared_calibration: bool
     simulated: bool
     eligibility: Eligibility
     cases: list[tuple[Case, list[Fit]]]
+    trained_on: dict[str, TrainedOn]  # by the name of the case
 
     @classmethod
     def of_run(cls, run: Run) -> Self:
@@ -55,9 +59,14 @@ class Predictor:
                 stored["vote"],
                 int(stored["vote_stride"]),
                 Settings(str(run.folder), dict(stored["setup"])),
+                bool(stored.get("shared_calibration")),
                 bool(stored["simulated"]),
                 Eligibility(**stored["eligibility"]),
                 [(Case(**one["case"]), [_fit(run, fit) for fit in one["fits"]]) for one in stored["cases"]],
+                {
+                    one["case"]["name"]: _trained_on(run, stored, one["case"]["name"])
+                    for one in stored["cases"]
+                },
             )
             predictor._check()
         return predictor
@@ -110,6 +119,12 @@ class Predictor:
 
 def _fit(run: Run, stored: Mapping[str, Any]) -> Fit:
     return Fit(run.checkpoint(stored["name"]), Encoding(**stored["encoding"]), float(stored["slope"]))
+
+
+def _trained_on(run: Run, stored: Mapping[str, Any], case: str) -> TrainedOn:
+    if "trained_on" in stored:
+        return TrainedOn.from_json(stored["trained_on"][case])
+    return read_trained_on(run.folder / "splits.csv", case)
 
 
 def _in_lots(sequences: Mapping[str, GazeSequence], width: int, steps: int = 100_000) -> list[list[str]]:

@@ -14,6 +14,7 @@ from dyadscope.gaze.encoding import choose_inputs
 from dyadscope.gaze.loading import load_study
 from dyadscope.gaze.quality import quality_notices
 from dyadscope.gaze.study import GazeStudy
+from dyadscope.gaze.training_people import trained_on
 from dyadscope.reports import gaze as report
 from dyadscope.runs import Run, reading
 from dyadscope.tables import write_csv
@@ -75,6 +76,7 @@ def train(config: Config) -> Run:
             "vote": evaluation.vote,
             "vote_stride": data.vote_stride,
             "setup": study.setup,
+            "shared_calibration": study.shared_calibration,
             "simulated": study.simulated,
             "eligibility": asdict(Eligibility.of_study(list(study.sequences.values()), data.encoding.inputs)),
             "cases": [
@@ -84,12 +86,18 @@ def train(config: Config) -> Run:
                 }
                 for case in study.cases
             ],
+            "trained_on": {
+                case.name: trained_on(study, (fold.split for fold in real if fold.case == case)).to_json()
+                for case in study.cases
+            },
         }
         return Results(
             f"Gaze classification: {study.root.resolve().name}",
             report.warnings(study, comparisons),
-            [table for comparison in comparisons for table in report.tables(comparison)],
-            report.sections(study, comparisons, histories),
+            [table for comparison in comparisons for table in report.tables(study, comparison)],
+            report.sections(
+                study, comparisons, histories, data.encoding.lost_as if data.encoding.regions else None
+            ),
             {
                 "format": 1,
                 "simulated": study.simulated,

@@ -37,7 +37,7 @@ def test_a_study_needs_no_groups_and_a_limited_case_declines_others(cli, study, 
     write_rows(new / "participants.csv", "participant,sex", [("td0", "F"), ("asd0", ""), ("asd1", "M")])
     cli("predict", run, new, "--out", tmp_path / "out.csv")
     rows = rows_of(tmp_path / "out.csv")
-    assert list(rows[0]) == ["participant", "case", "probability", "predicted"]
+    assert list(rows[0]) == ["participant", "case", "probability", "predicted", "trained_on"]
     assert [row["predicted"] for row in rows] == ["TD", "ASD", "declined: this comparison is only for sex F"]
     assert float(rows[0]["probability"]) < 0.5 < float(rows[1]["probability"])
 
@@ -76,7 +76,7 @@ def test_a_recording_unlike_the_studys_gets_a_reason_and_no_number(
 def test_a_labs_file_is_never_overwritten(cli, study, run):
     before = (study / "participants.csv").read_bytes()
     assert (
-        "holds something else"
+        "dyadscope did not write it"
         in cli("predict", run, study, "--out", study / "participants.csv", status=2).err
     )
     assert (study / "participants.csv").read_bytes() == before
@@ -136,6 +136,7 @@ def test_predict_and_check_leave_lightning_and_torch_unloaded():
         ("eligibility.inputs", ["__class__"]),
         ("eligibility.least_seconds", None),
         ("cases", []),
+        ("trained_on.girls", {}),
         ("cases.0.case.only", {"sex": 1}),
         ("cases.0.fits.0.name", "../x"),
         ("cases.0.fits.0.slope", -1),

@@ -54,7 +54,7 @@ def test_a_run_holds_every_model_on_the_same_balanced_splits(train, tmp_path):
         truth, said = np.array([(row["group"] == "ASD", float(row["probability"])) for row in own]).T
         assert scores[model]["accuracy"]["value"] == np.mean((said > 0.5) == truth)
         assert scores[model]["auc"]["value"] == roc_auc_score(truth, said) == 1
-    assert "ASD (9 people) against TD (8)" in train.printed.out
+    assert "of 9 people in ASD" in train.printed.out
     assert (run / "report.html").read_text().count("<img") == 4
 
 
