@@ -1,5 +1,6 @@
 """The results of a behaviour run: its figures, its printed tables and its report."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,10 +14,12 @@ from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.behaviour.uncoded import double_coded
 from dyadscope.metrics.ap import match
+from dyadscope.people import count_subjects
 from dyadscope.reports.agreement_pictures import bland_altman_plots, kappa_plot
 from dyadscope.reports.agreement_tables import agreement_tables
+from dyadscope.reports.behaviour_methods import Procedure, methods
 from dyadscope.reports.behaviour_pictures import precision_recall_curves, timeline
-from dyadscope.reports.behaviour_prose import methods, verdict
+from dyadscope.reports.behaviour_prose import counted, tested, verdict
 from dyadscope.reports.behaviour_tables import ap_table, behaviour_table
 from dyadscope.reports.blocks import INTERVALS, Picture, Section, Table, show
 from dyadscope.reports.plotting import training_curves
@@ -59,6 +62,7 @@ class BehaviourReport:
         self.recordings = sorted(
             (item for fold in folds for item in fold.sides["test"]), key=lambda item: item.name
         )
+        self.coder = Coder.mean([fold.coder for fold in folds])
         self.predictions = {name: one for fold in folds for name, one in fold.test.items()}
         self.detections = {name: one.detections for name, one in self.predictions.items()}
         self.bouts = {name: one.bouts for name, one in self.predictions.items()}
@@ -73,17 +77,18 @@ class BehaviourReport:
 
     def tables(self) -> list[Table]:
         """For the terminal, where the last is seen first."""
-        return [*self._detail_tables(), verdict(self.metrics["test"])[1]]
+        return [*self._detail_tables(), verdict(self.metrics["test"], len(self.folds))[1]]
 
     def _detail_tables(self) -> list[Table]:
         test = self.metrics["test"]
         others = {"features ignored": test["blind"]["mAP"]}
         if pair := test.get("double_coded"):
-            others[f"second coder, on {pair['recordings']} recordings"] = pair["second_coder"]["mAP"]
+            others[f"second coder, on {counted(pair['recordings'], 'recording')}"] = pair["second_coder"][
+                "mAP"
+            ]
             others["model, on the same"] = pair["model"]["mAP"]
-        tested = f"{test['recordings']} test recordings of {test['people']} people"
         return [
-            ap_table(f"Average precision on {tested}. {INTERVALS}", test, others),
+            ap_table(f"Average precision in the test, on {tested(test)}. {INTERVALS}", test, others),
             behaviour_table("By step: finding each behaviour", test["steps"], _DETECTION_RATES),
             behaviour_table(
                 "By step: overall, beside always giving the commoner answer", test["steps"], _OVERALL_RATES
@@ -93,19 +98,16 @@ class BehaviourReport:
             ),
         ]
 
-    def sections(self, model: str = "a self-attention localizer") -> list[Section]:
-        """`model` names the network in the methods paragraph."""
+    def sections(self, procedure: Procedure) -> list[Section]:
         ap, *by_step, amounts = self._detail_tables()
         test = self.metrics["test"]
         agreement = test["agreement"]
-        epochs = {name: len(rows) for name, rows in self.histories.items()}
+        splits = [fold.sides for fold in self.folds]
         sides = self.folds[0].sides if len(self.folds) == 1 else {"tested in turn": self.recordings}
         return [
-            Section("Verdict", [*verdict(test), kappa_plot(agreement, "model")]),
+            Section("Verdict", [*verdict(test, len(self.folds)), kappa_plot(agreement, "model")]),
             Section("Timelines", self._timelines()),
-            Section(
-                "Methods", [methods(self.study, [fold.sides for fold in self.folds], test, epochs, model)]
-            ),
+            Section("Methods", [methods(self.study, splits, self.coder, self.histories, procedure, test)]),
             Section(
                 "Agreement", [*agreement_tables(agreement, "model"), *bland_altman_plots(agreement, "model")]
             ),
@@ -121,10 +123,11 @@ class BehaviourReport:
     def _timelines(self) -> list[str | Picture]:
         """Recordings from the worst agreement to the best, so that the choice flatters nobody."""
         means = self.agreement.by_recording()
-        ranks = np.unique(np.linspace(0, len(means) - 1, _TIMELINES).round().astype(int))
+        defined = int((~np.isnan(means)).sum())  # the others sort last
+        ranks = np.unique(np.linspace(0, (defined or len(means)) - 1, _TIMELINES).round().astype(int))
         blocks: list[str | Picture] = [
-            f"{len(ranks)} of the {len(means)} test recordings, "
-            "evenly spaced from the worst agreement to the best."
+            f"{len(ranks)} of the {len(means)} test recordings"
+            + (", evenly spaced from the worst agreement to the best." if defined else ".")
         ]
         for index in np.argsort(means, kind="stable")[ranks]:
             item = self.recordings[index]
@@ -138,8 +141,9 @@ class BehaviourReport:
         for fold in self.folds:
             blind |= evaluation.blind_detections(fold.sides["train"], fold.sides["test"])
         figures = {
-            "people": len({item.person for item in recordings}),
+            "people": count_subjects(recordings),
             "recordings": len(recordings),
+            "coded_by": Counter(item.coding.coded_by.value for item in recordings),
             **evaluation.ap_figures(self.matches, [item.person for item in recordings]),
             "blind": evaluation.detection_figures(recordings, blind),
             "steps": evaluation.step_figures(recordings, self.predictions, behaviours),
@@ -171,7 +175,7 @@ class BehaviourReport:
         }
 
     def _thresholds(self) -> Table:
-        coder = Coder.mean([fold.coder for fold in self.folds])
+        coder = self.coder
         rows = [
             [
                 label,
@@ -182,4 +186,9 @@ class BehaviourReport:
             for label, threshold in coder.thresholds.items()
         ]
         columns = ["behaviour", "threshold", "kind", "never overlaps"]
-        return Table("The rules of the final bouts. Test people had no part in them.", columns, rows, 2)
+        caption = (
+            "The rules of the final bouts. Test people had no part in them."
+            if len(self.folds) == 1
+            else "The rules that `predict` uses, which pool the folds'. Each fold was tested with its own."
+        )
+        return Table(caption, columns, rows, 2)

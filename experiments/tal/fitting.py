@@ -1,6 +1,7 @@
 """One split of a behaviour study: fit its models, choose thresholds, and predict its test people."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,6 +14,8 @@ from dyadscope.behaviour.outputs import StepOutputs, combine
 from dyadscope.behaviour.splitting import recordings_of
 from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.errors import require
+from dyadscope.features.signature import Signature
+from dyadscope.reports.behaviour_methods import Procedure
 from dyadscope.splits import ROLES, Split
 from experiments.tal.protocol import Protocol
 from experiments.training import Training
@@ -25,6 +28,7 @@ from lightning_modules.networks.localizers import network_class
 class Fitted:
     sides: dict[str, list[Recording]]
     models: list[dict[str, Any]]  # each one's name, behaviours and architecture
+    networks: list[str]  # each one's description
     fits: list[str]  # the names of all that was fitted on the way
     coder: Coder
     validation: dict[str, Prediction]
@@ -39,7 +43,7 @@ def fit_split(
     behaviours = list(coder.thresholds)
     require(behaviours, f"{study.root}: the training recordings hold no event, so there is nothing to learn.")
 
-    models, fits, on_val, on_test = [], [], [], []
+    models, networks, fits, on_val, on_test = [], [], [], [], []
     for name, group in protocol.models(behaviours, prefix):
         data = _data(training, name, sides, group)
         metrics = LocalizationMetrics(sides["val"], group, coder)
@@ -56,6 +60,7 @@ def fit_split(
             fits.append(name)
         on_test.append(_outputs(training, module, data, "test"))
         models.append({"name": name, "behaviours": group, "architecture": module.architecture})
+        networks.append(module.network.description)
 
     val, test = (
         {name: combine([model[name] for model in outputs]) for name in outputs[0]}
@@ -63,7 +68,19 @@ def fit_split(
     )
     coder = tune_thresholds(coder, sides["val"], val)
     validation, tested = ({name: coder.predict(one) for name, one in side.items()} for side in (val, test))
-    return Fitted(sides, models, fits, coder, validation, tested)
+    return Fitted(sides, models, networks, fits, coder, validation, tested)
+
+
+def procedure_of(training: Training, folds: Sequence[Fitted], made_with: Signature | None) -> Procedure:
+    settings = training.config.config
+    return Procedure(
+        " or ".join(dict.fromkeys(network for fold in folds for network in fold.networks)),
+        settings.preset or "default",
+        training.config.seed,
+        settings.protocol.members,
+        settings.protocol.per_behaviour,
+        list(made_with["streams"]) if made_with else [],
+    )
 
 
 def _data(

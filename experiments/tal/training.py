@@ -22,7 +22,7 @@ from dyadscope.runs import Run
 from dyadscope.splits import Split
 from dyadscope.tables import write_csv
 from experiments.config import Config
-from experiments.tal.fitting import Fitted, fit_split
+from experiments.tal.fitting import Fitted, fit_split, procedure_of
 from experiments.tal.protocol import Protocol
 from experiments.training import Results, Training, conduct, tell
 
@@ -83,12 +83,9 @@ def _results(
     for number, fold in enumerate(folds, 1):
         place = f"Fold {number}: " if len(folds) > 1 else ""
         warnings += [place + notice for notice in missing_behaviours(study, fold.sides)]
-    preset = training.config.config.preset or "default"
-    model = f"a self-attention localizer (preset {preset}, seed {training.config.seed})"
-    if made_with := predictor["features"]:
-        model += f" on {', '.join(made_with['streams'])} features"
+    sections = report.sections(procedure_of(training, folds, predictor["features"]))
     title = f"Behaviour localization: {study.root.resolve().name}"
-    return Results(title, warnings, report.tables(), report.sections(model), report.metrics, predictor)
+    return Results(title, warnings, report.tables(), sections, report.metrics, predictor)
 
 
 def _predictor(stored: BehaviourStudy, protocol: Protocol, folds: list[Fitted]) -> dict[str, Any]:

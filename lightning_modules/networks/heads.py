@@ -24,5 +24,10 @@ class Network(nn.Module):
     learns_backwards: ClassVar[bool] = False  # otherwise no clip is reversed
     cpu_threads: ClassVar[int | None] = None  # in training, unless the user sets OMP_NUM_THREADS
 
+    @property
+    def description(self) -> str:
+        """What a methods paragraph calls it."""
+        return f"a network of the class {type(self).__name__}"
+
     def standardize(self, statistics: Callable[[], tuple[Tensor, Tensor]]) -> None:
         """Before training. `statistics` reads each channel's mean and deviation on the training people."""

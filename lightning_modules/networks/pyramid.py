@@ -43,6 +43,11 @@ class PyramidTransformer(Network):
             self.score.bias.fill_(-2.5)
             self.reach.bias.fill_(1.5)
 
+    @property
+    def description(self) -> str:
+        attends = any(isinstance(layer, WindowAttention) for layer in self.modules())
+        return "a pyramid of convolutions" + " and windowed self-attention" * attends
+
     def standardize(self, statistics: Callable[[], tuple[Tensor, Tensor]]) -> None:
         """A channel that never varies in training is switched off."""
         mean, deviation = statistics()

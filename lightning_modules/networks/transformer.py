@@ -27,6 +27,13 @@ class PaperTransformer(Network):
         self.classify = nn.Linear(TRUNK[-1], 2 * behaviours)
         self.regress = nn.Linear(TRUNK[-1], 2 * behaviours) if regression else None
 
+    @property
+    def description(self) -> str:
+        heads = (
+            "a classification head alone" if self.regress is None else "classification and regression heads"
+        )
+        return f"a one-layer transformer encoder with {heads} (after arXiv:2404.05849)"
+
     def forward(self, features: Tensor, mask: Tensor, backwards: Tensor | None = None) -> Heads:
         x = self.project(features)
         x = x + sinusoids(x.shape[1], x.shape[2]).to(x)

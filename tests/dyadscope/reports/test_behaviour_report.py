@@ -28,7 +28,7 @@ def test_the_verdict_comes_first_then_timelines_then_the_runs_own_methods(run):
     assert re.findall("<h2>(.*?)</h2>", page)[:4] == ["Verdict", "Timelines", "Methods", "Agreement"]
     for fact in (
         "trained on 4 participants, validated on 1 and tested on 3",
-        "for 2 epochs",
+        "ran for 2 epochs",
         "steps of 0.250 s",
         "Point events (babble)",
         "A second coder coded 3",
