@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import ClassVar
 
 from dyadscope.errors import require, suggest
 from dyadscope.faces.choice import FaceChoice
@@ -42,6 +43,7 @@ class ExtractSettings:
     audio_model: str = "openai/whisper-tiny"
     face: str = "only"
     precision: str = "auto"
+    downmix: ClassVar[str | None] = "mean"  # of the channels of sound: part of the recipe, and no option
 
     def __post_init__(self) -> None:
         typed = self.streams if isinstance(self.streams, str) else ",".join(self.streams)
@@ -65,3 +67,9 @@ class ExtractSettings:
     @property
     def grid(self) -> TimeGrid:
         return TimeGrid(self.fps, self.step, self.step)
+
+
+class FFmpegDownmix(ExtractSettings):
+    """The settings behind an audio recipe that names no downmix, in which stereo is 3 dB louder than mono."""
+
+    downmix = None

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from dyadscope.errors import InputError, require
-from dyadscope.features.settings import ExtractSettings
+from dyadscope.features.settings import ExtractSettings, FFmpegDownmix
 from dyadscope.features.streams.catalogue import STREAMS
 from dyadscope.features.weights import FOLDER_VARIABLE
 from dyadscope.storage import sha256
 from dyadscope.text import read_json
 from dyadscope.timegrid import TimeGrid
 
-FORMAT = 1  # raised whenever the same video, settings and weights would give other values
+FORMAT = 1  # of all streams' values. A change to one stream is a new key in its recipe
 
 Signature = dict[str, Any]
 
@@ -27,7 +27,7 @@ def signature(settings: ExtractSettings) -> Signature:
     streams = {
         name: {
             "grid": asdict(settings.grid),
-            **{option: getattr(settings, option) for option in STREAMS[name].options},
+            **{option: value for option in STREAMS[name].options if (value := getattr(settings, option))},
             "weights": [sha256(path) for path in STREAMS[name].files(settings)],
         }
         for name in settings.streams
@@ -51,7 +51,8 @@ def settings_of(stored: Signature) -> ExtractSettings:
 def stated_settings(stored: Signature, source: object) -> ExtractSettings:
     """The settings that a signature names, whatever weights are at hand."""
     try:
-        return ExtractSettings(**stored["settings"])
+        audio = stored["streams"].get("audio")
+        return (FFmpegDownmix if audio and "downmix" not in audio else ExtractSettings)(**stored["settings"])
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
         raise InputError(f"{source} is damaged, or from a later release. Upgrade dyadscope.") from None
 
@@ -105,9 +106,9 @@ def _difference(found: Signature, wanted: Signature) -> str:
     pairs.append(("the streams", ", ".join(found["streams"]), ", ".join(wanted["streams"])))
     if pairs[-1][1] == pairs[-1][2]:
         pairs += [
-            (f"the {key} of {name}", found["streams"][name].get(key), value)
+            (f"the {key} of {name}", found["streams"][name].get(key), recipe.get(key))
             for name, recipe in wanted["streams"].items()
-            for key, value in recipe.items()
+            for key in recipe | found["streams"][name]
             if key not in _FREE
         ]
     return next((f"{what}: {ours}, not {theirs}" for what, ours, theirs in pairs if ours != theirs), "")

@@ -43,7 +43,8 @@ class _Listener(Sink):
 
     def __init__(self, stream: Audio, job: Job) -> None:
         self._stream, self._block_s = stream, stream.mel.chunk_length
-        self._blocks = read_sound(job.video, stream.mel.sampling_rate, self._block_s)
+        mean = stream.settings.downmix == "mean"
+        self._blocks = read_sound(job.video, stream.mel.sampling_rate, self._block_s, mean)
         self._times = iter(job.video.clock(stream.settings.fps))
         self._reached = 0.0
         self._sums = np.zeros((job.steps, stream.encoder.config.d_model), np.float32)

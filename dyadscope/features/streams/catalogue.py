@@ -19,7 +19,7 @@ STREAMS = {
     "flow": Kind(f"{__package__}.motion:Flow", ("framing", "precision", "flow"), lambda _: [I3D_FLOW.path()]),
     "audio": Kind(
         f"{__package__}.audio:Audio",
-        ("precision", "audio_model"),
+        ("precision", "audio_model", "downmix"),
         lambda given: model_files(given.audio_model),
     ),
     "image": Kind(
