@@ -22,10 +22,11 @@ from lightning.pytorch.utilities import rank_zero_only
 
 from dyadscope.errors import InputError, require
 from dyadscope.hardware import has_bf16
+from dyadscope.outputs import Outputs
 from dyadscope.reports.blocks import Section, Table
-from dyadscope.reports.page import write_page
+from dyadscope.reports.page import render_page
 from dyadscope.runs import CONFIG, Run
-from dyadscope.storage import write_json, write_text
+from dyadscope.storage import to_json
 from dyadscope.text import read_text
 from experiments.config import Config
 from experiments.config_files import as_list
@@ -45,7 +46,7 @@ from lightning_modules.networks.weights import load_weights
 log = logging.getLogger("dyadscope")
 Module = TypeVar("Module", bound=LightningModule)
 
-_SUMMARY = "summary.txt"
+_METRICS, _REPORT, _SUMMARY = _RESULTS = "metrics.json", "report.html", "summary.txt"
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,8 @@ def conduct(config: Config, fingerprint: str, work: Callable[[Training], Results
                 stack.enter_context(run.claim(config.task.name, identity))
                 if config.config.wandb or (config.config.wandb is None and under_agent()):
                     stack.enter_context(tracked(config, run))
-                state = run.finished
+                if not (state := run.finished):
+                    outputs_of(run).require_replaceable(run.folder / name for name in _RESULTS)
             except (InputError, OSError) as error:
                 state = error
         state = fabric.broadcast(state)
@@ -163,7 +165,7 @@ def conduct(config: Config, fingerprint: str, work: Callable[[Training], Results
             log.info("This run is already finished.")
         else:
             if fabric.is_global_zero:
-                write_text(run.folder / CONFIG, config.dump())
+                _keep_settings(run, config)
                 log.info(f"Training on {fabric.world_size} × {fabric.device.type}, into {run.folder}.")
             mixed = config.task.mixed_precision and has_bf16(fabric.device)
             results = work(Training(config, run, fabric.is_global_zero, "bf16-mixed" if mixed else "32-true"))
@@ -172,7 +174,7 @@ def conduct(config: Config, fingerprint: str, work: Callable[[Training], Results
         fabric.barrier()
         if fabric.is_global_zero:
             sys.stdout.write(read_text(run.folder / _SUMMARY))
-            print(f"Report: {run.folder / 'report.html'}")
+            print(f"Report: {run.folder / _REPORT}")
     return run
 
 
@@ -248,11 +250,28 @@ def _folder(config: Config, identity: dict[str, Any]) -> Path:
     return Path("runs") / f"{config.study.resolve().name}-{config.config.preset or 'default'}-{digest}"
 
 
+def outputs_of(run: Run) -> Outputs:
+    """Writes a run's results, and never over a file that the user put in its folder or edited."""
+    return Outputs(run.folder, remedy="Choose another --run_dir")
+
+
+def _keep_settings(run: Run, config: Config) -> None:
+    """A run may resume in another place or on other devices, so its settings are written again."""
+    path = run.folder / CONFIG
+    try:
+        outputs_of(run).write({path: config.dump().encode()})
+    except InputError:
+        log.warning(f"notice: {path} may have been edited, and is left as it is. run.json has the settings.")
+
+
 def _store(run: Run, results: Results) -> None:
-    write_json(run.folder / "metrics.json", results.metrics)
-    write_page(run.folder / "report.html", results.title, results.warnings, results.sections)
     parts = [f"{results.title}\n", *(f"{warning}\n" for warning in results.warnings), *results.tables]
-    write_text(run.folder / _SUMMARY, "".join(f"{part}\n" for part in parts))
+    texts = {
+        _METRICS: to_json(results.metrics),
+        _REPORT: render_page(results.title, results.warnings, results.sections),
+        _SUMMARY: "".join(f"{part}\n" for part in parts),
+    }
+    outputs_of(run).write({run.folder / name: text.encode() for name, text in texts.items()})
     run.finish(results.predictor)
 
 

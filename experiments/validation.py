@@ -15,8 +15,11 @@ _BY_OVERLAP = {"val/mAP": "mean"} | {f"val/mAP@{tiou}": str(tiou) for tiou in TH
 _BY_PERSON = ("auc", "accuracy", "sensitivity", "specificity", "precision", "f1", "brier")
 
 # Each task's scores, its usual one first.
-SCORES = {"tal": tuple(_BY_OVERLAP), "fxs": (*(f"val/{name}" for name in _BY_PERSON), "val/loss")}
-LOWER_IS_BETTER = {"val/brier", "val/loss"}
+SCORES = {
+    "tal": tuple(_BY_OVERLAP),
+    "fxs": (*(f"val/{name}" for name in _BY_PERSON), "val/log_loss", "val/loss"),
+}
+LOWER_IS_BETTER = {"val/brier", "val/log_loss", "val/loss"}
 
 Scores = dict[str, float]
 SplitKey = tuple[str, int]  # the case group (none in a behaviour run), and the number in splits.csv
@@ -24,7 +27,8 @@ SplitKey = tuple[str, int]  # the case group (none in a behaviour run), and the 
 
 def by_split(run: Run) -> dict[SplitKey, Scores]:
     if run.manifest["task"] == "fxs":
-        return {key: _gaze_scores(outcome) for key, outcome in gaze_outcomes(run)}
+        losses = {key: _kept_loss(run, name) for key, name in _gaze_fits(run)}
+        return {key: _gaze_scores(one) | {"val/loss": losses[key]} for key, one in gaze_outcomes(run)}
     return {
         ("", number): {
             name: np.nan if split[key] is None else split[key] for name, key in _BY_OVERLAP.items()
@@ -42,13 +46,27 @@ def overall(splits: dict[SplitKey, Scores]) -> Scores:
 
 
 def gaze_outcomes(run: Run) -> Iterator[tuple[SplitKey, dict[str, Any]]]:
+    for key, name in _gaze_fits(run):
+        yield key, read_json(run.fit_folder(name) / "outcome.json")
+
+
+def _gaze_fits(run: Run) -> Iterator[tuple[SplitKey, str]]:
     for case in run.manifest["predictor"]["cases"]:
         for number, fit in enumerate(case["fits"]):
-            yield (case["case"]["name"], number), read_json(run.fit_folder(fit["name"]) / "outcome.json")
+            yield (case["case"]["name"], number), fit["name"]
+
+
+def _kept_loss(run: Run, fit: str) -> float:
+    """`val/loss` in history.csv, at the epoch whose weights were kept. A tie goes to the later."""
+    rows, keep = run.history(fit), run.manifest["identity"]["evaluation.keep"]
+    sign = -1 if keep in LOWER_IS_BETTER else 1
+    scored = [row for row in reversed(rows) if not np.isnan(row.get(keep, np.nan))]
+    return max(scored, key=lambda row: sign * row[keep], default=rows[-1]).get("val/loss", np.nan)
 
 
 def _gaze_scores(outcome: dict[str, Any]) -> Scores:
+    """Of the calibrated probabilities, which `predict` gives."""
     verdicts = Verdicts.of_splits([outcome["validation"]], outcome["labels"])
     right = np.where(verdicts.is_case, verdicts.probability, 1 - verdicts.probability)
     scores = {f"val/{name}": verdicts.scores[name].value for name in _BY_PERSON}
-    return scores | {"val/loss": float(-np.log(right.clip(1e-12)).mean())}
+    return scores | {"val/log_loss": float(-np.log(right.clip(1e-12)).mean())}

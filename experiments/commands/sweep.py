@@ -10,7 +10,7 @@ from dyadscope.runs import reading
 from experiments.arguments import command_parser
 from experiments.sweeps import running
 from experiments.sweeps.definition import Sweep
-from experiments.sweeps.results import conclude
+from experiments.sweeps.results import conclude, require_replaceable
 from experiments.sweeps.search import DEFAULT_TRIALS, Search
 
 
@@ -29,6 +29,8 @@ def main(args: list[str]) -> None:
     sweep = Sweep.named(options.file)
     search = Search(sweep, options.count, options.seed)
     with running.runner_for(search, f"sweep-{Path(options.file).stem}", options, passed) as runner:
+        with reading(runner.ledger.folder):
+            require_replaceable(sweep, runner.ledger.trials(), runner.ledger.folder)
         trials = runner.run()
         with reading(runner.ledger.folder):
             conclude(sweep, trials, runner.ledger.folder)

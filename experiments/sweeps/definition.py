@@ -21,7 +21,13 @@ log = logging.getLogger("dyadscope")
 _METHODS = ("grid", "random", "bayes")
 _KEYS = ("method", "metric", "parameters", "command", "run_cap", "early_terminate")
 _FOR_WANDB = ("program", "name", "description", "project", "entity")
-_MACROS = ("${args}", "${args_no_equals}", "${args_json}", "${args_json_file}")
+# What `wandb agent` does with these forms. Here, each hands on all of a trial's values.
+_UNSOUND = {
+    "${args_no_boolean_flags}": "leaves out a parameter that is false, which then keeps its default",
+    "${args_no_hyphens}": "writes options that dyadscope refuses",
+}
+_AS_OPTIONS = ("${args}", "${args_no_equals}", *_UNSOUND)
+_MACROS = (*_AS_OPTIONS, "${args_json}", "${args_json_file}")
 
 
 @dataclass(frozen=True)
@@ -116,7 +122,9 @@ def _command(words: Any) -> tuple[str, list[str | None]]:
         word = rest.pop(0)
         name, equals, value = word.partition("=")
         if not equals and word not in _MACROS:
-            value = rest.pop(0) if rest and not rest[0].startswith(("--", *_MACROS[:2])) else "true"
+            value = rest.pop(0) if rest and not rest[0].startswith(("--", *_AS_OPTIONS)) else "true"
+        if word in _UNSOUND:
+            log.warning(f"Under `wandb agent`, {word} {_UNSOUND[word]}. Prefer --config ${{args_json}}.")
         if word in _MACROS or value in _MACROS:
             options.append(None)
         else:

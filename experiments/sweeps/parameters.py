@@ -68,7 +68,10 @@ class Range:
             self.distribution in ("int_uniform", "q_uniform"),
             f"a grid cannot list a {self.distribution} range. Give `values`, or use `method: random`.",
         )
-        steps = math.floor((self.max - self.min) / self.q + 1e-9) + 1
+        reach = (self.max - self.min) / self.q
+        # As W&B lists them: whole numbers include `max`, and steps of `q` stop short of it.
+        steps = math.ceil(reach - 1e-9) if self.distribution == "q_uniform" else math.floor(reach + 1e-9) + 1
+        require(steps, "a q_uniform grid leaves out `max`, so it is empty. Raise `max`, or give `value`.")
         require(steps <= MOST_TRIALS, f"it has more than {MOST_TRIALS:,} values. Use `method: random`.")
         return [_tidy(self.min + step * self.q) for step in range(steps)]
 

@@ -48,7 +48,7 @@ class Runner:
         Recorded trials are started again: each run resumes by itself, and refuses a study that has changed.
         """
         trials, metric = self.ledger.trials(), self.search.sweep.metric
-        count, by_log, were_finished = max(self.search.count, len(trials)), {}, set()
+        count, by_log, were_finished = self.search.count_with(trials), {}, set()
 
         def jobs() -> Iterator[Job]:
             for index in range(count):

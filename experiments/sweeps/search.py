@@ -1,7 +1,9 @@
 """Choosing each trial's values."""
 
+import json
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,17 +22,32 @@ RANDOM_START = 6  # scored trials before a Bayesian search begins to steer
 class Search:
     def __init__(self, sweep: Sweep, count: int | None, seed: int) -> None:
         self.sweep, self.seed = sweep, seed
-        most = count or sweep.run_cap
-        self.count = len(self._grid[:most]) if sweep.method == "grid" else most or DEFAULT_TRIALS
+        self._most = count or sweep.run_cap
+        self.count = self.count_with([])
+
+    def count_with(self, earlier: Sequence[Trial]) -> int:
+        """How many trials there will be, with those that are recorded."""
+        if self.sweep.method != "grid":
+            return max(self._most or DEFAULT_TRIALS, len(earlier))
+        whole = len(earlier) + sum(1 for _ in self._untried(earlier))
+        return max(min(whole, self._most or whole), len(earlier))
 
     @cached_property
     def _grid(self) -> list[dict[str, Any]]:
         return self.sweep.grid()
 
+    def _untried(self, earlier: Sequence[Trial]) -> Iterator[dict[str, Any]]:
+        """By value and not by place, since a stored sweep may hold trials that are not on the grid."""
+        tried = Counter(json.dumps(trial.values) for trial in earlier)
+        for point in self._grid:
+            tried[key := json.dumps(point)] -= 1
+            if tried[key] < 0:
+                yield point
+
     def propose(self, folder: Path, earlier: Sequence[Trial]) -> Trial:
         sweep = self.sweep
         if sweep.method == "grid":
-            return Trial(folder, self._grid[len(earlier)])
+            return Trial(folder, next(self._untried(earlier)))
         rng = np.random.default_rng([self.seed, len(earlier)])
         quantiles = {name: rng.random() for name in sweep.parameters}
         scored = [

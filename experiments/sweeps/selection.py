@@ -42,8 +42,10 @@ class Selection:
 
 
 def order(scores: Scores, metric: str) -> tuple[float, ...]:
-    """Lower is better, and undefined is last. A few validation people often tie, so the loss decides."""
-    signed = (scores.get(name, 0) * (1 if name in LOWER_IS_BETTER else -1) for name in (metric, "val/loss"))
+    """Lower is better, and undefined is last. A few validation people often tie, so log loss decides."""
+    signed = (
+        scores.get(name, 0) * (1 if name in LOWER_IS_BETTER else -1) for name in (metric, "val/log_loss")
+    )
     return tuple(math.inf if math.isnan(value) else round(value, 12) for value in signed)
 
 

@@ -10,8 +10,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from tabulate import tabulate
 
-from dyadscope.storage import write_text
-from dyadscope.tables import write_csv
+from dyadscope.outputs import Outputs
+from dyadscope.tables import csv_text
 
 _LATEX = str.maketrans(
     {sign: rf"\{sign}" for sign in "&%$#_{}"}
@@ -55,15 +55,12 @@ def write_tables(folder: Path, tables: Sequence[PaperTable], notes: Sequence[str
         f"**{_markdown(table.name)}.** {_markdown(table.caption)}\n\n{_grid(table, 'github')}\n"
         for table in tables
     )
-    write_text(folder / "tables.md", markdown)
     floats = (
         f"\\begin{{table}}\n\\centering\n\\caption{{{_latex(' '.join([table.caption, *notes]))}}}\n"
         f"{_grid(table, 'latex_raw')}\n\\end{{table}}\n"
         for table in tables
     )
-    write_text(folder / "tables.tex", "\n".join(floats))
-    write_csv(
-        folder / "tables.csv",
+    sheet = csv_text(
         ["table", tables[0].subject, "model", "figure", "mean", "sd", "n", "note"],
         (
             [table.name, *row, column, *spread, " ".join(notes)]
@@ -72,6 +69,8 @@ def write_tables(folder: Path, tables: Sequence[PaperTable], notes: Sequence[str
             for column, spread in zip(table.columns, spreads, strict=True)
         ),
     )
+    texts = {"tables.md": markdown, "tables.tex": "\n".join(floats), "tables.csv": sheet}
+    Outputs(folder).write({folder / name: text.encode() for name, text in texts.items()})
     return markdown
 
 

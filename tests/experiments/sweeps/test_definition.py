@@ -54,7 +54,7 @@ def test_rounded_values_suit_an_integer_option():
 def test_a_grid_has_every_point_and_nulls_reach_the_command(tmp_path):
     parameters = {
         "model": {"parameters": {"levels": {"values": [None, 4]}}},
-        "decode.vote": {"distribution": "q_uniform", "min": 0.1, "max": 0.3, "q": 0.1},
+        "decode.vote": {"distribution": "q_uniform", "min": 0.1, "max": 0.4, "q": 0.1},
     }
     sweep = sweep_of(tmp_path, parameters=parameters)
     assert [sweep.arguments(point) for point in sweep.grid()] == [
