@@ -21,7 +21,7 @@ from dyadscope.tables.writing import unguarded
 from dyadscope.text import read_text
 from experiments.sweeps.definition import Sweep
 from experiments.sweeps.selection import ranked, select
-from experiments.sweeps.trials import FORMAT, Trial, digest
+from experiments.sweeps.trials import FORMAT, Trial
 
 _TABLE, _BEST, _SELECTION, _SUMMARY = _FILES = "results.csv", "best.yaml", "selection.json", "summary.txt"
 _REMEDY = "Copy the trials to another folder"
@@ -36,7 +36,7 @@ def conclude(sweep: Sweep, trials: Sequence[Trial], folder: Path) -> None:
     files = {folder / name: text.encode() for name, text in texts.items()}
     if _BEST in texts:
         _outputs(sweep, folder).write(files)
-    elif not (folder / _BEST).exists():  # failures displace no results, and bind the folder to no sweep
+    elif not (folder / _BEST).exists():  # failures displace no results, and bind the folder to no metric
         Outputs(folder, remedy=_REMEDY).write(files)
     require(best_first, f"No trial finished. {trials[0].folder}: {trials[0].error}")
     require(
@@ -48,7 +48,7 @@ def conclude(sweep: Sweep, trials: Sequence[Trial], folder: Path) -> None:
 
 
 def require_replaceable(sweep: Sweep, trials: Sequence[Trial], folder: Path) -> None:
-    """Refuse a folder whose results were edited, or are another sweep's."""
+    """Refuse a folder whose results were edited, or rank by another metric."""
     paths = [folder / name for name in _FILES]
     if unrecorded := [path for path in paths if path.is_file() and was_edited(path) is None]:
         texts = _render(sweep, _as_listed(trials, folder / _TABLE))
@@ -59,7 +59,7 @@ def require_replaceable(sweep: Sweep, trials: Sequence[Trial], folder: Path) -> 
 
 
 def _outputs(sweep: Sweep, folder: Path) -> Outputs:
-    return Outputs(folder, [digest(sweep, [])], _REMEDY)
+    return Outputs(folder, [sweep.metric], _REMEDY)
 
 
 def _as_listed(trials: Sequence[Trial], table: Path) -> Sequence[Trial]:

@@ -38,9 +38,11 @@ class Search:
 
     def _untried(self, earlier: Sequence[Trial]) -> Iterator[dict[str, Any]]:
         """By value and not by place, since a stored sweep may hold trials that are not on the grid."""
-        tried = Counter(json.dumps(trial.values) for trial in earlier)
+        tried = Counter(
+            json.dumps([trial.values.get(name) for name in self.sweep.parameters]) for trial in earlier
+        )
         for point in self._grid:
-            tried[key := json.dumps(point)] -= 1
+            tried[key := json.dumps(list(point.values()))] -= 1
             if tried[key] < 0:
                 yield point
 

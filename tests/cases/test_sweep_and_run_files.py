@@ -48,7 +48,7 @@ def test_an_edited_result_is_kept(cli, stored, name, recorded):
     assert path.read_bytes() == (STORED / "sweep-1" / path).read_bytes()
 
 
-def test_unedited_results_follow_the_trials_but_not_another_sweep(cli, stored):
+def test_unedited_results_follow_the_trials_but_not_another_metric(cli, stored):
     stored("sweep-1")
     Path("sweep/sweep.json").unlink()  # as under `wandb agent`
     for name in RESULTS:

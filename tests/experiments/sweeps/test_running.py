@@ -61,7 +61,7 @@ def test_a_sweep_survives_a_failed_trial_and_a_kill(cli, tmp_path, study):
     assert "another file, study or options" in cli(*arguments, "--model.jitter=0", status=2).err
     behaviour_studies.edit(study, lambda database: database["r0"]["annotations"].pop())
     assert "the study's content was" in cli(*arguments, status=2).err
-    assert not (out / "best.yaml").exists()
+    assert rows_of(out / "results.csv") == rows and (out / "best.yaml").exists()
 
 
 def test_mistakes_are_refused_before_any_trial(cli, tmp_path, study):
