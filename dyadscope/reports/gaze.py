@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from dyadscope.gaze.comparison import NETWORK, Comparison
+from dyadscope.gaze.confounds import equipment_warnings
 from dyadscope.gaze.counts import groups_table, headcount
 from dyadscope.gaze.quality import quality_notices
 from dyadscope.gaze.sequence import RATE_HZ
@@ -29,7 +30,7 @@ _HEADINGS = {
 
 def warnings(study: GazeStudy, comparisons: Sequence[Comparison]) -> list[str]:
     """What a reader must know before any figure. Confounds come first."""
-    confounds, texts = [], []
+    confounds, texts = equipment_warnings(study), []
     for comparison in comparisons:
         case, auc = comparison.case, comparison.network["auc"]
         for name in comparison.near_confounds:

@@ -5,7 +5,7 @@ import importlib
 from pathlib import Path
 
 import pytest
-from gaze_studies import QUICK, rows_of, two_groups, write_looks, write_study
+from gaze_studies import QUICK, rows_of, two_groups, write_looks, write_rows, write_study
 
 from experiments import api
 
@@ -52,6 +52,17 @@ def test_a_later_comparisons_confound_comes_before_every_other_warning(train, tm
         write_looks(tmp_path / f"study/gaze/fxs{number}.csv", ["toy", "face"] * (50 + number))
     page = train("--evaluation.splits=1")
     assert page.index("recording length alone tells FXS") < page.index("Few people were tested")
+
+
+def test_a_difference_in_equipment_comes_first_even_if_the_network_does_better(train, tmp_path):
+    study = write_study(tmp_path / "study", two_groups(8), seconds=6)
+    for number in range(4):  # half of the cases, at twice the rate
+        looks = [row["region"] for row in rows_of(study / f"gaze/asd{number}.csv")]
+        rows = [(step / 10, looks[step // 2]) for step in range(2 * len(looks))]
+        write_rows(study / f"gaze/asd{number}.csv", "time_s,region", rows)
+    page = train("--evaluation.splits=1")
+    assert page.index("ASD and TD differ in sampling rate") == page.index("Possible confound: ") + 19
+    assert page.index("Possible confound") < page.index("Few people")
 
 
 def test_intervals_hold_chance_in_simulated_null_studies(monkeypatch):
