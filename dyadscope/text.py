@@ -1,5 +1,6 @@
 """Reading users' text files: plain, JSON and YAML. Whatever is wrong with one is an InputError."""
 
+import io
 import json
 import logging
 import re
@@ -24,7 +25,7 @@ _UNICODE = (*UTF_8, "utf-16", "utf-16-le", "utf-16-be")
 _CODE_PAGES = ("cp1250", "cp1251", "cp1252", "cp1254", "cp1255", "cp1256", "mac_roman")
 _EAST_ASIAN = ("cp932", "cp949", "gb18030", "big5")
 _NOT_TEXT = "this is not a text file that can be read. Save it as UTF-8 text."
-_BLOCK = 4096
+_WORD = re.compile(rb'[A-Za-z\x80-\xff][^\s,;"]*')
 _NO_MARKS = bytes(set(range(256)) - set(b'"[]{}'))
 _HALF_CHARACTER = "half of a character, such as \\ud83d, stands alone"
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -36,19 +37,21 @@ class Repeated(list[Any]):
 
 def recognise(data: bytes, source: object) -> str:
     """The name of the encoding."""
-    # chardet weighs only the first kilobytes, so it is shown the file from where the accents begin.
-    start = next((at for at in range(0, len(data), _BLOCK) if not data[at : at + _BLOCK].isascii()), 0)
-    encoding = chardet.detect(
-        data[start:],
-        max_bytes=len(data) + 1,
-        include_encodings=_UNICODE + _CODE_PAGES + _EAST_ASIAN,
-        compat_names=False,
-    )["encoding"]
+    sample = data if data.isascii() or b"\0" in data else _vocabulary(data)  # UTF-16 is left whole
+    encodings = _UNICODE + _CODE_PAGES + _EAST_ASIAN
+    guess = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=encodings, compat_names=False)
+    encoding = guess["encoding"]
     if encoding is None:
         raise InputError(f"{source}: {_NOT_TEXT}")
     if encoding not in _UNICODE:
         _warn_of_guess(str(source), encoding)
     return encoding
+
+
+def _vocabulary(data: bytes) -> bytes:
+    """Each word of the lines with accents, once. chardet expects prose, and repeated codes mislead it."""
+    lines = (line for line in io.BytesIO(data) if not line.isascii())
+    return b" ".join(dict.fromkeys(word[0] for line in lines for word in _WORD.finditer(line))) + b" "
 
 
 @lru_cache(4096)
@@ -59,7 +62,10 @@ def _warn_of_guess(source: str, encoding: str) -> None:
 
 
 def decode(data: bytes, source: object) -> str:
-    text = data.decode(recognise(data, source))
+    try:
+        text = data.decode(recognise(data, source))
+    except UnicodeError:
+        raise InputError(f"{source}: {_NOT_TEXT}") from None
     require("\0" not in text, f"{source}: {_NOT_TEXT}")
     return text
 

@@ -20,7 +20,7 @@ from dyadscope.tables import workbooks
 from dyadscope.tables.arrays import is_filled
 from dyadscope.tables.table import Column, Table, matching
 from dyadscope.tables.writing import unguarded
-from dyadscope.text import UTF_8, read_text, recognise
+from dyadscope.text import UTF_8, decode, read_text, recognise
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -95,7 +95,7 @@ def _read_text(path: Path, head: bytes, headers: Headers, keep: Sequence[Column]
         end = max(head.rfind(b"\n"), head.rfind(b"\r"), 0)
         end -= end % 2 * (b"\0" in head)
     encoding = recognise(head[:end], path)
-    text = head[:end].decode(encoding)
+    text = decode(head[:end], path)
 
     def rows(separator: str) -> Iterator[list[str]]:
         return _split(io.StringIO(text, newline=""), separator)

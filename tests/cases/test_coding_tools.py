@@ -164,9 +164,17 @@ def test_labels_in_a_code_page_are_read_as_typed(cli, tmp_path, encoding, labels
     assert "is a guess" in printed.err
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
-def test_accents_that_come_late_in_a_large_file(tmp_path, encoding):
-    late = ["плач", "смех", "улыбка"]
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("utf-8", "è"),
+        ("cp1251", "плач смех улыбка"),
+        ("cp1252", "lächeln schütteln"),
+        ("cp1252", "mère bébé côté"),
+    ],
+)
+def test_accents_that_come_late_in_a_large_file(tmp_path, encoding, labels):
+    late = labels.split()
     text = "label,start_s,end_s\n" + "look,1,2\n" * 50_000 + "".join(f"{label},3,4\n" for label in late)
     (tmp_path / "a.csv").write_text(text, encoding)
     assert {code.label for code in read_codes(tmp_path / "a.csv")[0].codes} == {"look", *late}

@@ -21,7 +21,9 @@ def saved(folder, text):
 
 
 @given(
-    st.sampled_from(["José", "regard_mère", "Ø1", "µs", "“smile”", "€", "Zoë", "½", "ÉÈ"]),
+    st.sampled_from(
+        ["José", "regard_mère", "Ø1", "µs", "“smile”", "€", "Zoë", "½", "ÉÈ", "わらう", "微笑", "미소"]
+    ),
     st.sampled_from(["{}", "label,start_s\n{},1\n", '{{"label": "{}"}}', "{};1,5\n" + "007;2\n" * 400]),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
