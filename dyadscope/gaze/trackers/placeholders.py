@@ -8,7 +8,7 @@ _CODES = [0, -1, -9, -99, 999, -999, 9999]  # as both x and y
 _BEYOND_ANY_SCREEN = 9999
 _FAR = 4  # times the range of the gaze, from the origin
 _TAIL = 0.02  # of the gaze on each side, which does not count towards its range
-_ENOUGH = 20_000  # samples to learn that range from
+_ENOUGH = 5000  # samples to learn that range from
 _SUSPECTS = 4  # of the points that are no usual code, the commonest are examined
 
 
@@ -23,7 +23,8 @@ def placeholders(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 def _absurd(values: np.ndarray) -> np.ndarray:
     """Large values far beyond the rest of their axis, which may be in any unit."""
     sizes = np.abs(values)
-    coded = np.isin(sizes, _LARGE_CODES)
+    coded = sizes >= min(_LARGE_CODES)
+    coded[coded] = np.isin(sizes[coded], _LARGE_CODES)
     large = coded | (sizes >= _BEYOND_ANY_SCREEN)
     if not large.any():
         return large

@@ -70,9 +70,9 @@ def marked_lost(table: Table, column: Column) -> np.ndarray:
 def lost_in_tobii(table: Table, eyes: Sequence[Column], points: Points) -> np.ndarray:
     """Where neither eye was found. Studio writes 0 to 4, and PyGaze, under Studio's headings, 1 or 0."""
     lost = _all_say(table, eyes, "4", "invalid", "false")
-    if _any_says(table, eyes, "1") and not _any_says(table, eyes, "2", "3", "4"):
+    if not lost.any() and _any_says(table, eyes, "1") and not _any_says(table, eyes, "2", "3", "4"):
         zeros = _all_say(table, eyes, "0", "-1")
-        return lost if _holds_most_gaze(zeros, points) else lost | zeros
+        return lost if _holds_most_gaze(zeros, points) else zeros
     return lost
 
 
