@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 
 import numpy as np
@@ -19,6 +20,9 @@ _SHARED = {
     "split": re.compile("split|subset"),
     "offset": re.compile(f"(?:video|clock)?offset{UNIT}?"),
 }
+# As often a covariate, such as a household's size or kind, as a name.
+_LOOSE_FAMILY = re.compile("(?:fam|household|sibship)(?:no|nr|num|number|code)?")
+_MOST_SIBLINGS = 4
 _QUALIFIER = re.compile(f"(?<=.)(?:{ID}|time|secs?|seconds|ms|milliseconds|frames)$")
 _MISSPELT = 0.82  # difflib's ratio
 _FLAGS = {"yes", "no", "y", "n", "true", "false", *numerals.MISSING}
@@ -36,6 +40,11 @@ def find_columns(
     columns = {role: name for role, pattern in patterns.items() if (name := table.find(role, pattern))}
     if subject := _subject_column(table, [name for name in table.columns if name not in columns.values()]):
         columns["subject"] = subject
+    if _LOOSE_FAMILY.fullmatch(column_key(columns.get("family", ""))) and not _names_families(table, columns):
+        others = (name for name in table.columns if not _LOOSE_FAMILY.fullmatch(column_key(name)))
+        del columns["family"]
+        if family := next((name for name in others if _SHARED["family"].fullmatch(column_key(name))), None):
+            columns["family"] = family
     absent = {column_key(role): role for role in ("subject", *_SHARED, *guarded) if role not in columns}
     for name in table.columns:
         if name not in columns.values():
@@ -51,6 +60,15 @@ def seconds(table: Table, column: str, faults: dict[int, str]) -> np.ndarray:
     """A column of times, in the unit that its header states or else in seconds."""
     unit = "ms" if re.search("(ms|msec|milliseconds)$", column_key(column)) else None
     return table.seconds(column, unit or ColumnMap().unit_of(table, column) or "s", faults)
+
+
+def _names_families(table: Table, columns: Mapping[str, str]) -> bool:
+    """Whether the column holds names, such as H07, and not a covariate's levels or counts."""
+    names = table.texts(columns["family"])
+    subjects = table.texts(columns["subject"]) if "subject" in columns else map(str, range(len(table)))
+    sizes = Counter(name for name, _ in set(zip(names, subjects, strict=True)) if name)
+    is_coded = all(re.search(r"\d", name) and len(name) > 1 for name in sizes)
+    return max(sizes.values(), default=0) <= _MOST_SIBLINGS and (is_coded or len(sizes) > 2 * _MOST_SIBLINGS)
 
 
 def _subject_column(table: Table, names: list[str]) -> str | None:

@@ -1,10 +1,10 @@
 """The code map: which of a lab's codes make each behaviour, mean "can't tell", or mark the coded window."""
 
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
+from dyadscope.behaviour.lab.rules import RULE_KEYS, Rule, Verdict, fits, literal, parse_rules
 from dyadscope.codes.observations import Kind
 from dyadscope.codes.precodes import CANT_TELL
 from dyadscope.errors import InputError, require
@@ -13,7 +13,6 @@ from dyadscope.spelling import require_writable, respelt, tidy
 from dyadscope.tables import column_key
 
 KEYS = ("behaviours", "cant_tell", "window", "unused", "coders")
-_RULE_KEYS = ("codes", "actor", "modifier")
 
 
 class Meaning(NamedTuple):
@@ -22,29 +21,24 @@ class Meaning(NamedTuple):
     is_window: bool = False
 
 
-@dataclass(frozen=True)
-class Rule:
-    """Some codes, of some actors, with some modifiers. A `*` stands for any text, and `\\*` for a star."""
+class Claim(NamedTuple):
+    """A rule that matches a kind of event."""
 
-    codes: tuple[str, ...]
-    actors: tuple[str, ...] = ()  # subjects, tiers, columns or BORIS categories; none stands for any
-    modifiers: tuple[str, ...] = ()
+    key: str  # behaviours, cant_tell or window
+    behaviour: str | None  # None in the map's own cant_tell and window
+    rule: Rule
+    kind: Kind  # under the first coder's name for its track
+    verdict: Verdict
 
-    @classmethod
-    def parse(cls, settings: Settings, default: str | None = None) -> Self:
-        codes = settings.texts("codes") or ([default] if default else [])
-        require(codes, f"{settings.place}: give `codes`. For all of an actor's codes, write codes: '*'.")
-        return cls(tuple(codes), tuple(settings.texts("actor")), tuple(settings.texts("modifier")))
+    @property
+    def is_used(self) -> bool:
+        return self.verdict is not Verdict.UNUSED
 
-    def matches(self, kind: Kind) -> bool:
-        actors = [kind.track, kind.category] if kind.category else [kind.track]
-        return (
-            any(_fits(code, kind.label) for code in self.codes)
-            and (not self.actors or any(_fits(one, actor) for one in self.actors for actor in actors))
-            and (
-                not self.modifiers or any(_fits(one, its) for one in self.modifiers for its in kind.modifiers)
-            )
-        )
+    @property
+    def title(self) -> str:
+        if self.key == "behaviours":
+            return f"the behaviour {self.behaviour!r}"
+        return f"`{self.key}`" if self.behaviour is None else f"the `{self.key}` of {self.behaviour!r}"
 
 
 @dataclass(frozen=True)
@@ -85,9 +79,9 @@ class CodeMap:
         return cls(
             settings.place,
             {tidy(name): _behaviour(section, name) for name in section.values},
-            _rules(settings, "cant_tell"),
-            _rules(settings, "window"),
-            _rules(settings, "unused"),
+            parse_rules(settings, "cant_tell"),
+            parse_rules(settings, "window"),
+            parse_rules(settings, "unused"),
             {tidy(name): _own_tracks(coders.section(name).folded()) for name in coders.values},
         )
 
@@ -107,6 +101,26 @@ class CodeMap:
             self._meanings[key] = (by_model and self._own_name(kind)) or self._meaning(kind, coder)
         return self._meanings[key]
 
+    def claims(self, kind: Kind, coder: str) -> list[Claim]:
+        """The rules that match, each with whether `unused` overrules it."""
+        own = self.coders.get(coder, OwnTracks({}))
+        groups: list[tuple[str, str | None, tuple[Rule, ...], Kind]] = [
+            ("window", None, self.window_of(coder), kind)
+        ]
+        if renamed := self._as_first_coders(kind, coder):
+            groups.append(("cant_tell", None, self.cant_tell, renamed))
+            for name, one in self.behaviours.items():
+                groups += [
+                    ("cant_tell", name, one.cant_tell, renamed),
+                    ("behaviours", name, one.rules, renamed),
+                ]
+        return [
+            Claim(key, name, rule, its, rule.against(() if rule in own.window else self.unused, its))
+            for key, name, rules, its in groups
+            for rule in rules
+            if rule.matches(its)
+        ]
+
     def window_of(self, coder: str) -> tuple[Rule, ...]:
         return self.coders[coder].window or self.window if coder in self.coders else self.window
 
@@ -117,7 +131,7 @@ class CodeMap:
             name
             for name, one in self.behaviours.items()
             if actors
-            and not any(_fits(its, actor) for rule in one.rules for its in rule.actors for actor in actors)
+            and not any(fits(its, actor) for rule in one.rules for its in rule.actors for actor in actors)
         ]
 
     @property
@@ -139,30 +153,26 @@ class CodeMap:
             (one for name, one in meanings.items() if column_key(name) == column_key(kind.track)), None
         )
 
-    def _meaning(self, kind: Kind, coder: str) -> Meaning | None:
-        def matches(rules: tuple[Rule, ...]) -> bool:
-            return any(rule.matches(kind) for rule in rules)
-
-        is_window = matches(self.window_of(coder))
-        own = (
-            {track: actor for actor, track in self.coders[coder].actors.items()}
-            if coder in self.coders
-            else {}
-        )
+    def _as_first_coders(self, kind: Kind, coder: str) -> Kind | None:
+        """The kind under the map's name for its track. None if it is another coder's."""
+        own = {track: actor for actor, track in self.coders.get(coder, OwnTracks({})).actors.items()}
         if kind.track in own:
-            kind = kind._replace(track=own[kind.track])
-        elif own or any(
-            kind.track in one.actors.values() or matches(one.window) for one in self.coders.values()
-        ):
-            return Meaning(is_window=is_window)
-        hides = tuple(
-            name for name, one in self.behaviours.items() if matches((*self.cant_tell, *one.cant_tell))
+            return kind._replace(track=own[kind.track])
+        is_others = own or any(
+            kind.track in one.actors.values() or any(rule.matches(kind) for rule in one.window)
+            for one in self.coders.values()
         )
-        makes = tuple(
-            name for name, one in self.behaviours.items() if name not in hides and matches(one.rules)
-        )
-        meaning = Meaning(makes, hides, is_window)
-        return meaning if any(meaning) or (matches(self.unused) and not self._is_slip(kind, coder)) else None
+        return None if is_others else kind
+
+    def _meaning(self, kind: Kind, coder: str) -> Meaning | None:
+        used = {(claim.key, claim.behaviour) for claim in self.claims(kind, coder) if claim.is_used}
+        hides = tuple(name for name in self.behaviours if {("cant_tell", None), ("cant_tell", name)} & used)
+        makes = tuple(name for name in self.behaviours if name not in hides and ("behaviours", name) in used)
+        meaning, renamed = Meaning(makes, hides, ("window", None) in used), self._as_first_coders(kind, coder)
+        if any(meaning) or renamed is None:
+            return meaning
+        is_unused = any(rule.matches(renamed) for rule in self.unused) and not self._is_slip(renamed, coder)
+        return meaning if is_unused else None
 
     def _is_slip(self, kind: Kind, coder: str) -> bool:
         """Whether it is another spelling of a code that is used, which a `*` in `unused` would hide."""
@@ -173,35 +183,6 @@ class CodeMap:
         return bool(labels or tracks) and any(self._meaning(meant, coder) or ())
 
 
-def literal(text: str) -> str:
-    """The pattern that matches just `text`."""
-    return tidy(text).replace("*", r"\*")
-
-
-def _fits(pattern: str, text: str) -> bool:
-    pattern, text = tidy(pattern), tidy(text)
-    first, *rest = (part.replace(r"\*", "*") for part in re.split(r"(?<!\\)\*", pattern))
-    if not rest:
-        return text == first
-    remaining = text.removeprefix(first) if text.startswith(first) else None
-    for part in filter(None, rest[:-1]):
-        remaining = remaining.partition(part)[2] if remaining and part in remaining else None
-    return remaining is not None and remaining.endswith(rest[-1])
-
-
-def _rules(settings: Settings, key: str) -> tuple[Rule, ...]:
-    """A code, a rule such as {actor: child, codes: [a, b]}, or a list of either."""
-    value: Any = settings.values.get(key) or []
-    rules = []
-    for item in value if isinstance(value, list) else [value]:
-        rule = Settings(
-            f"{settings.place}, {key}", item if isinstance(item, dict) else {"codes": [item]}
-        ).folded()
-        rule.allow(_RULE_KEYS)
-        rules.append(Rule.parse(rule))
-    return tuple(rules)
-
-
 def _behaviour(section: Settings, name: str) -> Behaviour:
     require(name.strip(), f"{section.place}: a behaviour has no name. Give it one.")
     try:
@@ -209,15 +190,17 @@ def _behaviour(section: Settings, name: str) -> Behaviour:
     except InputError as error:
         raise InputError(f"{section.place}: {error}") from None
     if not isinstance(section.values[name], dict):
-        return Behaviour(_rules(section, name) or (Rule((literal(name),)),))
+        return Behaviour(parse_rules(section, name) or (Rule((literal(name),)),))
     settings = section.section(name).folded()
-    settings.allow({*_RULE_KEYS, "point", "cant_tell"})
+    settings.allow({*RULE_KEYS, "point", "cant_tell"})
     return Behaviour(
-        (Rule.parse(settings, literal(name)),), settings.flag("point"), _rules(settings, "cant_tell")
+        (Rule.parse(settings, literal(name)),), settings.flag("point"), parse_rules(settings, "cant_tell")
     )
 
 
 def _own_tracks(settings: Settings) -> OwnTracks:
     settings.allow({"actors", "window"})
     actors = settings.section("actors")
-    return OwnTracks({actor: actors.text(actor) or "" for actor in actors.values}, _rules(settings, "window"))
+    return OwnTracks(
+        {actor: actors.text(actor) or "" for actor in actors.values}, parse_rules(settings, "window")
+    )

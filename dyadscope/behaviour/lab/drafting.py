@@ -1,25 +1,25 @@
 """A first recordings.csv and study.yaml, from a folder of videos and coding files."""
 
+import math
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from dyadscope.behaviour import annotated
-from dyadscope.behaviour.lab import sheet
+from dyadscope.behaviour.lab import gathering, sheet, watched
+from dyadscope.behaviour.lab.casting import cast
+from dyadscope.behaviour.lab.gathering import Coded, Videos, stem
 from dyadscope.behaviour.lab.proposal import propose_map
-from dyadscope.behaviour.lab.translation import coded_block
-from dyadscope.codes import reading
+from dyadscope.behaviour.lab.subjects import guess_subjects
 from dyadscope.codes.formats import FORMATS
 from dyadscope.codes.observations import Observation
 from dyadscope.collector import collector_paused
 from dyadscope.errors import InputError, require
-from dyadscope.folders import find, visible
+from dyadscope.folders import find
 from dyadscope.settings import Settings, settings_file
-from dyadscope.spelling import composed, require_writable
 from dyadscope.storage import write_text
 from dyadscope.tables import ColumnMap, write_csv
 from dyadscope.video.probe import SUFFIXES as VIDEO_SUFFIXES
@@ -52,8 +52,6 @@ _GUIDE = """\
 # unused: codes to pass over. A code that is listed nowhere is an error.
 """
 
-Coded = tuple[Path, Observation]
-
 
 @collector_paused()
 def draft_study(root: Path, mapping: ColumnMap) -> list[str]:
@@ -64,168 +62,106 @@ def draft_study(root: Path, mapping: ColumnMap) -> list[str]:
     kept = settings_file(root)
     notes = [f"{kept} is kept as it is. Move it away to have a code map drafted."] if kept else []
     mapping = mapping or ColumnMap.of_settings(Settings.of_study(root))
-    files = sorted(_files(root, notes))
-    inputs = _named([path for path in files if path.suffix.lower() in VIDEO_SUFFIXES], root)
+    files = sorted(gathering.files_under(root, notes))
+    inputs = gathering.named([path for path in files if path.suffix.lower() in VIDEO_SUFFIXES], root)
     stored = find(root, "features")
-    arrays = [_stem(path) for path in files if path.parent == stored and path.suffix.lower() == ".npy"]
+    arrays = [stem(path) for path in files if path.parent == stored and path.suffix.lower() == ".npy"]
     inputs |= {name: None for name in arrays if name not in inputs}
-    coded = list(_observations([path for path in files if path.suffix.lower() in FORMATS], mapping, notes))
+    paths = [path for path in files if path.suffix.lower() in FORMATS]
+    coded = list(gathering.observations_in(paths, mapping, notes))
     require(
         inputs or coded, "\n".join([f"{root} holds no videos or coding files. Check the folder.", *notes])
     )
 
+    videos = Videos(inputs)
     codings: dict[str, list[Coded]] = {name: [] for name in inputs}
-    by_stem: dict[str, list[str]] = {}
-    for name, video in inputs.items():
-        by_stem.setdefault((_stem(video) if video else name).casefold(), []).append(name)
-    for path, observation in coded:
-        names = _recordings_of(path, observation, by_stem)
+    for one in coded:
+        names = videos.coded_by(one)
         if not names:
-            notes.append(f"No video was found for {observation.place}. Fill it in, or remove its row.")
-            names = [re.sub(r"[/\\]", "_", observation.name or _stem(path))]
+            notes.append(f"No video was found for {one.observation.place}. Fill it in, or remove its row.")
+            own = dict.fromkeys([one.observation.subject, one.observation.name])
+            names = [re.sub(r"[/\\]", "_", "_".join(filter(None, own)) or stem(one.path))]
         for name in names:
-            codings.setdefault(name, []).append((path, observation))
+            codings.setdefault(name, []).append(one)
 
-    rows, used, subjects = [], {}, _subjects(list(codings))
-    for name, found in codings.items():
+    rows, used, subjects = [], {}, _subjects(codings, videos, root)
+    for name, roles in cast(codings, root, notes).items():
         video = inputs.get(name)
         row = {
             "recording": name,
-            "subject": subjects[name],
+            "subject": subjects.get(name),
             "video": video and video.relative_to(root).as_posix(),
         }
-        coders = _coders(found, notes)
-        for number, (path, observation) in enumerate(coders, 1):
+        for (path, observation), coder, coding_pass in roles:
             used[id(observation)] = observation
             codes = {"codes": path.relative_to(root).as_posix(), "observation": observation.name}
-            coder = {"coder": f"coder{number}" if len(coders) > 1 else ""}
-            rows.append(row | codes | coder | _times(observation, video, notes))
-        rows += [] if coders else [row]
+            role = {"coder": coder, "coding_pass": coding_pass}
+            rows.append(row | codes | role | _window(observation, video, notes))
+        rows += [] if roles else [row]
 
     settings = propose_map(used.values(), MAX_LABELS) | {
         key: value for key, value in vars(mapping).items() if value
     }
     if not kept:  # first, so that the same command finishes a draft that was cut short
         write_text(root / "study.yaml", _GUIDE + (_yaml(settings) if settings else ""))
-    write_csv(root / sheet.NAME, COLUMNS, [[row.get(column) for column in COLUMNS] for row in rows])
-    return [
-        *notes,
-        f"Subjects were guessed from the names ({len(set(subjects.values()))} for {len(subjects)} "
-        "recordings). Give each child one subject, and siblings one family, "
-        "or a child may be tested on its own training data.",
-    ]
+    columns = COLUMNS + ["coding_pass"] * any(row.get("coding_pass") for row in rows)
+    write_csv(root / sheet.NAME, columns, [[row.get(column) for column in columns] for row in rows])
+    if blank := len(codings) - len(subjects):
+        notes.append(f"Recordings whose name does not say who the child is: {blank}. Fill in their subject.")
+    if subjects:
+        notes.append(
+            f"Subjects were read from the names ({len(set(subjects.values()))} for {len(subjects)} "
+            "recordings). Give each child one subject, and siblings one family, or a child may be tested on "
+            "its own training data."
+        )
+    return notes
 
 
-def _files(root: Path, notes: list[str]) -> Iterator[Path]:
-    """Leaves out caches, runs and the tables beside pre-codes. Follows links, but to no folder twice."""
-    waiting, seen = [root], set(root.resolve().parents)
-    while waiting:
-        folder = waiting.pop()
-        if folder.resolve() in seen:
-            continue
-        seen.add(folder.resolve())
-        for path in visible(folder):
-            try:
-                require_writable(path.name, "a file")
-            except InputError as error:
-                notes.append(f"Left out: in {folder}, {error}")
-                continue
-            if path.is_dir() and path.name != "cache" and not (path / "run.json").exists():
-                waiting.append(path)
-            elif path.is_file() and not path.name.endswith((".summary.csv", ".review.csv")):
-                yield path
-
-
-def _stem(path: Path) -> str:
-    return composed(path.stem).strip()
-
-
-def _named(videos: list[Path], root: Path) -> dict[str, Path | None]:
-    """A video is named by its stem, or by its whole path where two have the same."""
-    repeats = Counter(_stem(video).casefold() for video in videos)
-    return {
-        _stem(video)
-        if repeats[_stem(video).casefold()] == 1
-        else composed("_".join(video.relative_to(root).parts)): video
-        for video in videos
+def _subjects(codings: Mapping[str, list[Coded]], videos: Videos, root: Path) -> dict[str, str]:
+    """What the coding files say, or else the paths. A recording that is in any doubt is left out."""
+    paths = {
+        name: [*video.relative_to(root).parent.parts, stem(video)]
+        if (video := videos.inputs.get(name))
+        else [name]
+        for name in codings
     }
+    guessed, stated = guess_subjects(paths), {}
+    for name, found in codings.items():
+        own = {one.observation.subject for one in found} - {""}
+        if len(own) == 1 and not (name in own and name in guessed):  # a column of ids may name the visits
+            stated[name] = own.pop()
+    if any(guessed.get(name) != subject for name, subject in stated.items()):
+        return stated  # the files and the paths spell a child differently
+    for one in (one for found in codings.values() for one in found if len(one.observation.media) > 1):
+        if len({guessed[name] for name, _ in videos.linked_by(one) if name in guessed}) > 1:
+            return stated  # the names tell cameras or parts apart
+    return guessed
 
 
-def _observations(paths: list[Path], mapping: ColumnMap, notes: list[str]) -> Iterator[Coded]:
-    for path in sorted(
-        paths, key=lambda path: path.suffix.lower() != ".boris"
-    ):  # a project before its exports
-        try:
-            observations = reading.read_codes(path, mapping)
-        except InputError as error:
-            notes.append(f"Left out: {error}")
-            continue
-        for observation in observations:
-            if observation.codes or observation.faults:
-                yield path, observation
-            else:
-                notes.append(f"Left out, as not yet coded: {observation.place}.")
-
-
-def _recordings_of(path: Path, observation: Observation, by_stem: dict[str, list[str]]) -> list[str]:
-    """By the videos that the file links, or else by its name: `p01_rel` and `pre-p01` both go with `p01`."""
-
-    def named(stem: str) -> list[str]:
-        names = by_stem.get(stem.casefold(), [])
-        return names if len(names) == 1 else []
-
-    if linked := [(name, media.joined) for media in observation.media for name in named(media.stem)]:
-        return [name for name, joined in linked if joined] or [linked[0][0]]
-    for text in (observation.name, _stem(path)):
-        words = list(re.finditer(r"[^\W_]+", text))[:20]
-        parts = [
-            text,
-            *(text[first.start() : last.end()] for at, first in enumerate(words) for last in words[at:]),
-        ]
-        for part in sorted(parts, key=len, reverse=True):
-            if names := named(part):
-                return names
-    return []
-
-
-def _coders(found: list[Coded], notes: list[str]) -> list[Coded]:
-    """At most two. A copy of the same events, or pre-codes beside a human's own, is no second coder."""
-    coders: dict[tuple[tuple[str, float], ...], Coded] = {}
-    for path, observation in sorted(found, key=lambda one: one[1].by_model):
-        origin = observation.codes[0].start if observation.codes else 0
-        events = tuple(sorted((code.label, round(code.start - origin, 2)) for code in observation.codes))
-        if coders and (events in coders or len(coders) == 2 or observation.by_model):
-            notes.append(f"Left out, as its video is coded already: {observation.place}.")
-        else:
-            coders[events] = path, observation
-    return list(coders.values())
-
-
-def _times(observation: Observation, video: Path | None, notes: list[str]) -> dict[str, Any]:
+def _window(observation: Observation, video: Path | None, notes: list[str]) -> dict[str, Any]:
+    """The coded window where it is beyond doubt. Where it is in doubt, a note."""
     media = observation.linked(video.stem if video else "")
-    offset = media.offset if media else 0.0
-    times = {"offset": offset or None}
+    start = media.offset if media else 0.0
+    if math.isnan(start):
+        notes.append(f"{observation.place} does not say where its video starts. Give its row an offset.")
+        return {}
     try:
         duration = probe(video).duration if video else media and media.duration
     except InputError as error:
         notes.append(str(error))
-        return times
-    if (
-        duration
-        and not (media and media.joined)
-        and (block := coded_block(observation, offset, offset + duration))
-    ):
+        return {}
+    if not duration or observation.window or observation.by_model or (media and media.joined):
+        return {}
+    spans = watched.spans_of(observation)
+    if block := watched.certain_block(spans, start, start + duration):
         notes.append(
-            f"{observation.place} seems to be coded only from {block[0]:g} to {block[1]:g} s. Check that."
+            f"{observation.place} is coded without a break from {block[0]:g} to {block[1]:g} s only."
         )
-        times |= {"coded_start": block[0], "coded_end": block[1]}
-    return times
-
-
-def _subjects(names: list[str]) -> dict[str, str]:
-    """A name up to the end of its first number, as in `p07_visit2`, unless that leaves too few people."""
-    guesses = {name: match[0] if (match := re.match(r"\D*\d+", name)) else name for name in names}
-    return guesses if len(set(guesses.values())) >= min(3, len(names)) else {name: name for name in names}
+        return {"coded_start": block[0], "coded_end": block[1]}
+    if silences := watched.long_silences(spans, start, start + duration):
+        request = watched.window_request(start, round(start + duration, 3))
+        notes.append(f"{observation.place} has no code {watched.in_words(silences)}. {request}")
+    return {}
 
 
 def _yaml(settings: dict[str, Any]) -> str:

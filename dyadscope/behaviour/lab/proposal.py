@@ -7,7 +7,9 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
-from dyadscope.behaviour.lab.codemap import Behaviour, CodeMap, literal
+from dyadscope.behaviour.lab.actors import are_one_person
+from dyadscope.behaviour.lab.codemap import Behaviour, CodeMap
+from dyadscope.behaviour.lab.rules import literal
 from dyadscope.codes.observations import Observation
 from dyadscope.errors import Problems
 from dyadscope.settings import Settings
@@ -35,7 +37,9 @@ def stated_or_proposed(
         for one in observations
     )
     proposed = CodeMap.parse(Settings(settings.place, proposal))
-    for rules, meaning in ((proposed.cant_tell, "can't tell"), (proposed.window, "the coded window")):
+    own = (rule for one in proposed.behaviours.values() for rule in one.cant_tell)
+    unclear = tuple(dict.fromkeys([*proposed.cant_tell, *own]))
+    for rules, meaning in ((unclear, "can't tell"), (proposed.window, "the coded window")):
         if rules:
             names = ", ".join(rule.codes[0] or rule.actors[0] for rule in rules)
             problems.notices.append(
@@ -80,9 +84,9 @@ def propose_map(observations: Iterable[Observation], max_labels: int | None = No
     for (track, label), count in sorted(points.items()):
         rule: dict[str, Any] = {"actor": literal(track) or [""]} if len(sizes) > 1 or not label else {}
         rule["codes"] = [literal(label)]
-        if _CANT_TELL.search(column_key(label) or column_key(track)):
+        if _is_cant_tell(track, label):
             proposal["cant_tell"].append(rule)
-        elif _WINDOW.fullmatch(column_key(track)) or _WINDOW.fullmatch(column_key(label)):
+        elif _is_window(track, label):
             proposal["window"].append(rule)
         elif track not in free:
             speaks = actors[label] == 1 and sum(map(str.isalpha, label)) > 1
@@ -92,11 +96,44 @@ def propose_map(observations: Iterable[Observation], max_labels: int | None = No
             behaviours[name] = rule | _point(count > 0)
             if count <= 0:
                 names[track][label] = name
+    _narrow_cant_tell(proposal, points)
     for name, count in precoded.items():
         if not _CANT_TELL.search(column_key(name)):
             behaviours.setdefault(name, {"codes": [literal(name)]} | _point(count > 0))
     proposal["exclusive"] = [group for labels in names.values() for group in _groups(labels, exclusions)]
     return {key: value for key, value in proposal.items() if value}
+
+
+def is_about_coding(track: str, label: str) -> bool:
+    """Whether a code seems to mean "can't tell" or the coded window, and so is no behaviour."""
+    return _is_cant_tell(track, label) or _is_window(track, label)
+
+
+def _is_cant_tell(track: str, label: str) -> bool:
+    return bool(_CANT_TELL.search(column_key(label) or column_key(track)))
+
+
+def _is_window(track: str, label: str) -> bool:
+    return bool(_WINDOW.fullmatch(column_key(track)) or _WINDOW.fullmatch(column_key(label)))
+
+
+def _narrow_cant_tell(proposal: dict[str, Any], codes: Iterable[tuple[str, str]]) -> None:
+    """A mother who is off camera hides her own behaviours, and not her child's."""
+    vocabulary: dict[str, set[str]] = defaultdict(set)
+    for track, label in codes:
+        vocabulary[literal(track)].add(label)
+    behaviours = list(proposal["behaviours"].values())
+    actors = [one["actor"] if isinstance(one.get("actor"), str) else "" for one in behaviours]
+    for rule in [rule for rule in proposal["cant_tell"] if isinstance(rule.get("actor"), str)]:
+        same = {
+            one
+            for one in set(actors)
+            if one == rule["actor"] or are_one_person([one, rule["actor"]], vocabulary)
+        }
+        if same and same != set(actors):
+            proposal["cant_tell"].remove(rule)
+            for behaviour in (one for one, actor in zip(behaviours, actors, strict=True) if actor in same):
+                behaviour.setdefault("cant_tell", []).append(rule)
 
 
 def _name(text: str) -> str:

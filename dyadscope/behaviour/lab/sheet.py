@@ -1,26 +1,44 @@
-"""recordings.csv: a row for each coder of each recording."""
+"""recordings.csv: a row for each coder, and each pass, of each recording."""
 
-import difflib
 import math
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dyadscope.errors import Problems
-from dyadscope.tables import Table, column_key, read_table
+from dyadscope.sheets import SUBJECT, UNIT, find_columns, seconds
+from dyadscope.tables import column_key, read_table
 
 NAME = "recordings.csv"
-_TEXTS = ("recording", "subject", "video", "codes", "observation", "coder", "family", "split", "crop", "face")
+_OWN_TEXTS = (
+    "recording",
+    "video",
+    "codes",
+    "observation",
+    "coder",
+    "coding_pass",
+    "precodes_checked",
+    "crop",
+    "face",
+)
+_TEXTS = (*_OWN_TEXTS, "subject", "family", "split")
 _TIMES = ("offset", "coded_start", "coded_end", "duration")
-_OTHER_NAMES = {
-    "split": "subset",
-    "coded_start": "window_start",
-    "coded_end": "window_end",
-    "offset": "video_offset",
+_OWN = {role: re.compile(column_key(role)) for role in _OWN_TEXTS} | {
+    "coded_start": re.compile(f"(?:coded|window)start{UNIT}?"),
+    "coded_end": re.compile(f"(?:coded|window)end{UNIT}?"),
+    "duration": re.compile("durations?"),
 }
 # Taken as a covariate, a misspelling of one of these would change the results and say nothing.
-_OPTIONAL = ("family", "split", "offset", "coded_start", "coded_end", "coded_window", "observation")
-_QUALIFIER = re.compile("(?<=.)(?:id|name|number|no|nr|code|time|secs?|seconds|ms|milliseconds|frames)$")
+_GUARDED = (
+    ("coded_start", "window_start"),
+    ("coded_end", "window_end"),
+    ("split", "subset"),
+    ("offset", "video_offset"),
+    ("observation",),
+    ("precodes_checked",),
+)
+_ONE_WINDOW = re.compile(f"cod(?:ed|ing)window{UNIT}?")
+_YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0", "")
 
 
 @dataclass(frozen=True)
@@ -30,8 +48,16 @@ class Row:
     times: dict[str, float]  # those of _TIMES that are filled, in seconds
     covariates: dict[str, str]
 
+    @property
+    def precodes_checked(self) -> bool:
+        return self.texts["precodes_checked"].lower() in _YES
+
     def with_subject(self) -> "Row":
         return replace(self, texts=self.texts | {"subject": self.texts["subject"] or self.texts["recording"]})
+
+    def with_names_of(self, first: "Row") -> "Row":
+        """A recording's later rows may leave out its subject and its video."""
+        return replace(self, texts=self.texts | {key: first.texts[key] for key in ("subject", "video")})
 
     def unlabelled(self) -> "Row":
         blanks = {"codes": "", "family": "", "split": "", "subject": self.texts["recording"]}
@@ -40,25 +66,18 @@ class Row:
 
 def read_sheet(path: Path, problems: Problems) -> dict[str, list[Row]]:
     """Each recording's rows, in the file's order."""
-    table = read_table(path, ["recording", "subject", "codes"])
-    columns = {role: name for role in (*_TEXTS, *_TIMES) if (name := _find(table, role))}
+    table = read_table(path, ["recording", SUBJECT, "codes"])
+    guarded = [name for names in _GUARDED if not table.find(*names) for name in names]
+    columns = find_columns(table, _OWN, guarded, problems)
+    if name := table.find(_ONE_WINDOW):
+        problems.errors.append(f"{table.source}: write the column {name!r} as coded_start and coded_end.")
     faults: dict[int, str] = {}
     texts = {role: table.texts(columns[role]) if role in columns else [""] * len(table) for role in _TEXTS}
-    times = {role: table.seconds(columns[role], "s", faults).tolist() for role in _TIMES if role in columns}
+    times = {role: seconds(table, columns[role], faults).tolist() for role in _TIMES if role in columns}
     covariates = {name: table.texts(name) for name in table.columns if name not in columns.values()}
-    missing = {
-        column_key(name): role
-        for role in _OPTIONAL
-        for name in (role, _OTHER_NAMES.get(role, role))
-        if role not in columns
-    }
-    for name in covariates:
-        for key in difflib.get_close_matches(_QUALIFIER.sub("", column_key(name)), missing, n=1, cutoff=0.82):
-            meant = missing[key].replace("coded_window", "coded_start and coded_end")
-            problems.errors.append(
-                f"{table.source}: is the column {name!r} meant as {meant}? "
-                "Name it so, with any times in seconds, or unlike it."
-            )
+    for index, text in enumerate(texts["precodes_checked"]):
+        if text.lower() not in (*_YES, *_NO):
+            faults[index] = f"{table.place(index)}: precodes_checked is {text!r}. Write yes or no."
 
     recordings: dict[str, list[Row]] = {}
     for index in range(len(table)):
@@ -73,8 +92,3 @@ def read_sheet(path: Path, problems: Problems) -> dict[str, list[Row]]:
         else:
             recordings.setdefault(row.texts["recording"], []).append(row)
     return recordings
-
-
-def _find(table: Table, role: str) -> str | None:
-    names = [role, _OTHER_NAMES.get(role, role)]
-    return table.find(*names, *(f"{name}_s" for name in names if role in _TIMES))

@@ -7,11 +7,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from dyadscope.behaviour.events import OVERRUN_S, Coding, Events
+from dyadscope.behaviour.lab.actors import check_actors
 from dyadscope.behaviour.lab.codemap import CodeMap, Meaning
+from dyadscope.behaviour.lab.watched import coded_block as coded_block
+from dyadscope.behaviour.lab.watched import in_words, long_silences, spans_of
 from dyadscope.codes.observations import Code, Kind, Observation, describe
 from dyadscope.errors import InputError, Problems, require, suggest
 from dyadscope.spans import as_spans, complement, covers, lengths, merge, seconds_within
-from dyadscope.spelling import tidy
+from dyadscope.spelling import likeness, tidy
 
 _ADJACENT_S = 0.0015  # Datavyu and BORIS start the next state a millisecond after the last one stops
 _FAR_S = 1e10  # a coder's clock may count from 1970
@@ -27,6 +30,19 @@ class Placement:
     joined: bool = False  # the observation goes on over other videos
     coder: str = ""
     ranked: bool = False  # codes of one behaviour that overlap with different scores stay apart
+    subject: str = ""
+
+
+@dataclass(frozen=True)
+class Translation:
+    """An observation's meaning, on the recording's clock."""
+
+    coding: Coding
+    uncoded: np.ndarray  # outside its windows
+    unclear: dict[str, np.ndarray]  # for each behaviour, the time that is coded as "can't tell"
+    behaviours: frozenset[str]  # those that it has codes of
+    has_window: bool  # it is known what was watched
+    doubt: str  # why it may cover only a part, if it has no window
 
 
 @dataclass
@@ -39,13 +55,24 @@ class Translator:
     _matched: set[str] = field(default_factory=set)
     _kept: set[str] = field(default_factory=set)
     _spellings: set[tuple[str, str]] = field(default_factory=set)
+    _seen: dict[tuple[Kind, str], None] = field(default_factory=dict)  # with the coder, in order
+    _own_names: set[str] = field(default_factory=set)
+    _doubts: dict[object, list[tuple[Observation, str]]] = field(default_factory=lambda: defaultdict(list))
 
     def coding(self, observation: Observation, placement: Placement) -> Coding:
+        """The coding of a file that is given alone."""
+        translation = self.translate(observation, placement)
+        if translation.doubt:
+            events = translation.doubt, *sorted(translation.coding.events.rows())
+            self._doubts[events].append((observation, translation.doubt))
+        return translation.coding
+
+    def translate(self, observation: Observation, placement: Placement) -> Translation:
         require(
             abs(placement.offset) < _FAR_S / 2,
             f"{observation.place}: its offset is {placement.offset:g}. Give it in seconds.",
         )
-        found, hidden, windows = self._sorted(observation, placement.coder)
+        found, hidden, windows = self._sorted(observation, placement)
         uncoded = self._uncoded(observation, placement, windows)
         events = Events.join(
             self._events(observation, name, codes, placement, uncoded) for name, codes in found.items()
@@ -63,7 +90,7 @@ class Translator:
         def on_recording(*spans: np.ndarray) -> np.ndarray:
             return merge((np.vstack(spans) - placement.offset).round(6).clip(0, placement.duration or _FAR_S))
 
-        return Coding(
+        coding = Coding(
             replace(events, spans=(events.spans - placement.offset).round(6)),
             on_recording(uncoded, *unclear.values()),
             placement.duration,
@@ -74,8 +101,26 @@ class Translator:
             },
             observation.coded_by,
         )
+        has_window = bool(placement.window or observation.window or windows or observation.by_model)
+        return Translation(
+            coding,
+            on_recording(uncoded),
+            {name: on_recording(spans) for name, spans in unclear.items()},
+            frozenset(found),
+            has_window,
+            "" if has_window else self._doubt(observation, placement),
+        )
 
     def report_unmapped(self) -> None:
+        """Refuse what is left open: codes in no map, rules with two readings, and files' watched time."""
+        for alike in self._doubts.values():
+            if len({one.source for one, _ in alike}) == 1:  # two files of the same events agree in any window
+                self.problems.errors += [
+                    f"{one.place}: {doubt} Give --window START END: the stretch that was watched, or the "
+                    "video's ends if all of it was."
+                    for one, doubt in alike
+                ]
+        check_actors(self.code_map, self._seen, self._own_names, self.problems)
         for (track, label), places in self._unmapped.items():
             named = tidy(label) in self.code_map.spellings
             hint = (
@@ -99,7 +144,9 @@ class Translator:
                     )
                 continue
             rule, tracks = behaviour.rules[0], {track for track, _ in self._spellings}
-            if rule.actors and rule.actors[0] not in tracks:
+            if any(one.matches(kind) for one in behaviour.rules for kind, _ in self._seen):
+                hint = "`unused` or `cant_tell` takes its codes. Name the actor and the code in its rule."
+            elif rule.actors and rule.actors[0] not in tracks:
                 hint = f"Check its actor, {rule.actors[0]!r}. {suggest(rule.actors[0], tracks)}"
             else:
                 hint = suggest(rule.codes[0], {label for _, label in self._spellings})
@@ -108,10 +155,10 @@ class Translator:
             )
 
     def _sorted(
-        self, observation: Observation, coder: str
+        self, observation: Observation, placement: Placement
     ) -> tuple[dict[str, list[Code]], dict[str, list[Code]], list[Code]]:
         """The codes that make each behaviour, those that hide each, and those that mark the window."""
-        by_kind = defaultdict(list)
+        by_kind, coder = defaultdict(list), placement.coder
         for code in observation.codes:
             if code.start < -_FAR_S or code.end > _FAR_S:
                 raise InputError(
@@ -123,6 +170,10 @@ class Translator:
         windows = []
         for kind, codes in by_kind.items():
             self._spellings.add(kind[:2])
+            if not observation.by_model:
+                self._seen[Kind(*kind), coder] = None
+            if kind[0] and likeness(kind[0]) == likeness(placement.subject):
+                self._own_names.add(kind[0])
             meaning = self.code_map.meaning(Kind(*kind), coder, observation.by_model)
             if meaning is None:
                 # A point with no actor and no behaviour is a coder's comment.
@@ -153,17 +204,6 @@ class Translator:
                 "Add one, or give coded_start and coded_end in recordings.csv.",
             )
         video = as_spans([placement.offset, placement.offset + (placement.duration or _FAR_S)])
-        if (
-            not stated
-            and placement.duration
-            and not placement.joined
-            and (block := coded_block(observation, *video[0]))
-        ):
-            self.problems.errors.append(
-                f"{observation.place}: codes fill {block[0]:g}–{block[1]:g} s and leave the rest of the "
-                f"{placement.duration:g} s empty, so perhaps only that part was coded. Give coded_start and "
-                "coded_end in recordings.csv: those times, or the video's ends if all of it was watched."
-            )
         stated += [video] if placement.joined else []
         uncoded = merge(np.vstack([as_spans(), *(complement(spans, -_FAR_S, _FAR_S) for spans in stated)]))
         require(
@@ -171,6 +211,29 @@ class Translator:
             f"{observation.place}: the coded window lies outside the recording. Check it, and the offset.",
         )
         return uncoded
+
+    def _doubt(self, observation: Observation, placement: Placement) -> str:
+        if not placement.duration or any(code.score != 1 for code in observation.codes):
+            return ""  # a detector searches all of a recording
+        start, end = placement.offset, placement.offset + placement.duration
+        played = [one for one in observation.media if placement.joined and one.joined and one.duration]
+        ends = [start, end, *(one.offset + shift for one in played for shift in (0, one.duration or 0))]
+        spans = spans_of(observation)
+        # A long state that is passed over, such as Datavyu's `id` cell, does not show what was watched.
+        for at in np.flatnonzero(lengths(spans) > placement.duration / 2):
+            if self.code_map.meaning(observation.codes[at].kind, placement.coder) == Meaning():
+                spans[at, 1] = spans[at, 0]
+        silences = [
+            silence
+            for silence in long_silences(spans, min(ends), max(ends))
+            if min(silence.end, end) - max(silence.start, start) > OVERRUN_S
+        ]
+        if not silences:
+            return ""
+        return (
+            f"it has no code {in_words(silences)}, which is too long to be chance beside the rest, "
+            "so perhaps only a part was coded."
+        )
 
     def _events(
         self,
@@ -213,18 +276,6 @@ class Translator:
 
     def _refuse(self, observation: Observation, code: Code, reason: str) -> None:
         self.problems.errors.append(observation.message(code, reason))
-
-
-def coded_block(observation: Observation, start: float, end: float) -> tuple[float, float] | None:
-    """The one stretch that many states fill without a break, if it leaves much of `start` to `end` empty."""
-    if len(observation.codes) < 10 or observation.by_model:
-        return None
-    filled = merge(as_spans([code[2:4] for code in observation.codes]))
-    if not len(filled):
-        return None
-    first, last = float(filled[0, 0]), float(filled[-1, 1])
-    unbroken = lengths(filled).sum() > 0.98 * (last - first)
-    return (first, last) if unbroken and end - start - (last - first) > max(5, 0.1 * (end - start)) else None
 
 
 def _bouts(codes: list[Code], ranked: bool) -> list[Code]:

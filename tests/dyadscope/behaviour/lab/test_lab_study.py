@@ -20,6 +20,7 @@ from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.lab.drafting import draft_study
 from dyadscope.behaviour.loading import load_study
 from dyadscope.behaviour.study import Needs, Recording
+from dyadscope.codes.observations import CodedBy
 from dyadscope.codes.precodes import Scheme
 from dyadscope.errors import InputError
 from dyadscope.features import signature
@@ -137,7 +138,10 @@ def test_check_gives_notice_of_what_does_not_stop_a_run(cli, tmp_path):
             "also codes r1",
         ),
         (["recording,subject,codes,observation", "r1,a,codes.boris,R 1"], "Did you mean 'r1'?"),
-        (["recording,subject,codes,famly", "r1,a,codes.boris,f"], "'famly' meant as family"),
+        (
+            ["recording,subject,codes,famly", "r1,a,codes.boris,f"],
+            "did you mean 'family' by the column 'famly'",
+        ),
         (
             ["recording,subject,codes,family,split", "r1,a,codes.boris,f,train", "r2,b,codes.boris,f,test"],
             "f is on both sides",
@@ -162,7 +166,7 @@ def test_a_point_is_not_taken_as_a_state(cli, tmp_path):
 
 def test_coding_that_fills_only_part_of_the_video_must_state_its_window(cli, tmp_path):
     block = [("child", ("Toy", "Face")[second % 2], second, second + 1) for second in range(20, 40)]
-    assert "codes fill 20–40 s" in cli("check", lab(tmp_path, r2=block), status=2).err
+    assert "no code from 0 to 20 s or from 40 to 60 s" in cli("check", lab(tmp_path, r2=block), status=2).err
     entry = {"events": boris_marks(block), "observation time interval": [20, 40]}
     assert load_study(lab(tmp_path, r2=entry)).recordings[1].coded_spans.tolist() == [[20, 40]]
 
@@ -227,9 +231,9 @@ def test_pre_codes_load_back_under_the_labs_own_map(cli, tmp_path, suffix):
 @pytest.mark.parametrize("suffix", [".boris", ".eaf", ".opf", ".csv"])
 def test_pre_codes_of_a_loose_video_are_not_shifted_by_the_studys_offset(tmp_path, suffix):
     videos = pytest.importorskip("videos")
-    video = videos.write_video(tmp_path / "r1.mp4", [videos.numbered(0)] * 5, fps=1)
+    video = videos.write_video(tmp_path / "r1.mp4", [videos.numbered(0)] * 60, fps=1)
     bouts = Events.of("look", [[1, 2.5]], 0.8)
-    loose = Recording("r1", "r1", 5, Coding(Events.of()), video=video)
+    loose = Recording("r1", "r1", 60, Coding(Events.of()), video=video)
     Delivery(tmp_path / f"pre{suffix}").write([loose], {"r1": Prediction(bouts, bouts, {})}, Scheme(["look"]))
     sheet = [SHEET[0], f"r1,007,pre{suffix},", SHEET[2]]
     lab(tmp_path, sheet, MAP + "offset: 0.8", r2=EVENTS)
@@ -239,6 +243,21 @@ def test_pre_codes_of_a_loose_video_are_not_shifted_by_the_studys_offset(tmp_pat
         lab(tmp_path, [sheet[0], sheet[1] + "0", sheet[2]], MAP + "offset: 0.8", r2=EVENTS)
     first, second = load_study(tmp_path).recordings
     assert rows(first.coding) == [("look", 1, 2.5)] and (first.precoded, second.precoded) == (True, False)
+
+
+def test_unchanged_pre_codes_are_a_persons_once_the_sheet_says_they_were_checked(cli, tmp_path):
+    deliver(lab(tmp_path), tmp_path / "pre.boris")
+    for answer, coded_by in (("no", CodedBy.MODEL), ("Yes", CodedBy.CORRECTED)):
+        lab(
+            tmp_path,
+            [f"{SHEET[0]},precodes_checked", f"r1,007,pre.boris,10,{answer}", f"{SHEET[2]},yes"],
+            r2=EVENTS,
+        )
+        study = load_study(tmp_path)
+        assert [item.coding.coded_by for item in study.recordings] == [coded_by, CodedBy.PERSON]
+        assert any("from a model's pre-codes: 1" in notice for notice in study.notices) == (answer == "Yes")
+    lab(tmp_path, [f"{SHEET[0]},precodes_checked", "r1,007,pre.boris,10,soon"])
+    assert "Write yes or no" in cli("check", tmp_path, status=2).err
 
 
 def test_only_our_own_untouched_output_is_ever_replaced(tmp_path):
@@ -282,6 +301,9 @@ def test_a_draft_keeps_a_code_map_and_so_can_be_finished(cli, tmp_path):
     told = cli("draft", tmp_path).err
     assert "study.yaml is kept" in told and told.count("Left out") == 1 and "stray byte" in told
     assert (tmp_path / "study.yaml").read_text() == GRID + MAP
+    assert cli("check", tmp_path, status=2).err.count("it has no subject") == 2
+    sheet = tmp_path / "recordings.csv"
+    sheet.write_text(re.sub(r"(?m)^(r\d),", r"\1,\1", sheet.read_text()))
     assert [len(item.coding.events) for item in load_study(tmp_path).recordings] == [2, 1]
 
 

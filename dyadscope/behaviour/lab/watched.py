@@ -1,0 +1,107 @@
+"""Signs that a coder watched only part of a recording."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dyadscope.behaviour.events import POINT_S, Coding, Events
+from dyadscope.codes.observations import Observation
+from dyadscope.spans import as_spans, complement, lengths, merge, seconds_within
+
+FEWEST_CODES = 8  # fewer say nothing of how dense the coding is
+_SHORTEST_S = 15.0
+_LEAST_SHARE = 0.2  # of the recording, for all long silences together
+_MOST_SILENCES = 10
+_STANDS_OUT = 5.0  # times the longest ordinary pause, as behaviour comes in bursts
+_CHANCE = 1e-4
+_FEWEST_MISSED = 3
+_CHANCE_OF_MISSES = 0.05
+
+
+class Silence(NamedTuple):
+    start: float
+    end: float
+
+
+def spans_of(observation: Observation) -> np.ndarray:
+    codes = observation.codes
+    return np.column_stack([[code.start for code in codes], [code.end for code in codes]]).astype(float)
+
+
+def coded_block(observation: Observation, start: float, end: float) -> tuple[float, float] | None:
+    """The one stretch that many states fill without a break, if it leaves much of `start` to `end` empty."""
+    if observation.by_model:
+        return None
+    return _block(spans_of(observation), start, end)
+
+
+def certain_block(spans: np.ndarray, start: float, end: float) -> tuple[float, float] | None:
+    """A block that states fill in turn. One long state with events inside it is no proof of a window."""
+    block = _block(spans, start, end)
+    if block and _block(spans[lengths(spans) < (block[1] - block[0]) / 2], start, end) == block:
+        return block
+    return None
+
+
+def long_silences(spans: np.ndarray, start: float, end: float) -> list[Silence]:
+    """The stretches with no code that are too long to be chance, given the pauses in the rest."""
+    spans = spans[(spans[:, 1] >= start) & (spans[:, 0] <= end)]
+    count = len(set(spans[:, 0].tolist()))
+    if count < FEWEST_CODES:
+        return []
+    pauses = complement(spans + np.array([0, 1e-3]), start, end)  # a point ends a pause too
+    pauses = pauses[np.argsort(-lengths(pauses))]
+    seconds = [*lengths(pauses).tolist(), 0.0]
+    for taken in range(min(_MOST_SILENCES, sum(one >= _SHORTEST_S for one in seconds), count // 4), 0, -1):
+        shortest, ordinary = seconds[taken - 1], sum(seconds[taken:])
+        # The chance that events at random leave a pause as long as the shortest of these.
+        chance = (count + 1) * (ordinary / (ordinary + shortest)) ** (count - taken + 1)
+        if (
+            shortest >= _STANDS_OUT * seconds[taken]
+            and sum(seconds[:taken]) >= _LEAST_SHARE * (end - start)
+            and chance < _CHANCE
+        ):
+            return sorted(Silence(*pause) for pause in pauses[:taken].tolist())
+    if block := _block(spans, start, end):
+        return [Silence(*pause) for pause in complement(as_spans(block), start, end).tolist()]
+    return []
+
+
+def missed_stretch(coding: Coding, other: Coding, duration: float) -> Silence | None:
+    """A stretch in which `coding` has nothing, while the other coder has too many events to be missed."""
+    theirs = Events.join(
+        Coding(other.events.labelled(label), coding.ignored(label)).coded_events()
+        for label in np.unique(other.events.labels).tolist()
+    ).widened()
+    marked = coding.events.spans + np.array([-POINT_S / 2, POINT_S / 2])
+    pauses = complement(marked, 0, duration)
+    missed = theirs.spans[seconds_within(theirs.spans, marked) == 0]
+    if len(missed) < _FEWEST_MISSED or not len(pauses):
+        return None
+    counts = np.bincount(np.searchsorted(pauses[:, 0], missed.mean(axis=1), side="right").clip(min=1) - 1)
+    run = int(counts.max())
+    others = len(theirs) - run
+    miss_rate = (len(missed) - run + 0.5) / (others + 1)
+    if run >= max(_FEWEST_MISSED, len(theirs) / 10) and (others + 1) * miss_rate**run < _CHANCE_OF_MISSES:
+        return Silence(*pauses[counts.argmax()].tolist())
+    return None
+
+
+def in_words(silences: list[Silence]) -> str:
+    return " or ".join(f"from {start:.0f} to {end:.0f} s" for start, end in silences)
+
+
+def window_request(start: float, end: float) -> str:
+    return (
+        f"Give coded_start and coded_end in recordings.csv: the stretch that was watched, or {start:.10g} "
+        f"and {end:.10g} if all of it was. Mark several stretches with a `window` code."
+    )
+
+
+def _block(spans: np.ndarray, start: float, end: float) -> tuple[float, float] | None:
+    filled = merge(spans)
+    if len(spans) < 10 or not len(filled):
+        return None
+    first, last = float(filled[0, 0]), float(filled[-1, 1])
+    unbroken = lengths(filled).sum() > 0.98 * (last - first)
+    return (first, last) if unbroken and end - start - (last - first) > max(5, 0.1 * (end - start)) else None
