@@ -150,7 +150,9 @@ def test_a_row_takes_its_own_child_and_coder_from_a_shared_table(cli, tmp_path):
     assert "also codes a" in cli("summary", tmp_path, status=2).err
 
 
-@pytest.mark.parametrize(("column", "name"), [("participant", "Ada"), ("recording", "p02")])
+@pytest.mark.parametrize(
+    ("column", "name"), [("participant", "Ada"), ("recording", "p02"), ("video", "p112")]
+)
 def test_a_files_only_observation_is_not_taken_if_it_is_anothers(cli, tmp_path, column, name):
     codes = [f"{column},label,start_s,end_s", f"{name},look,0,10"]
     assert repr(name) in cli("summary", study(tmp_path, codes), status=2).err

@@ -108,10 +108,11 @@ def names_of(row: Row) -> set[str]:
 
 def differs_in_number(name: str, others: Iterable[str]) -> bool:
     """Whether it is another of the same series, as p02 is to p01."""
-    shape = re.sub(r"\d", "0", name.casefold())
-    return any(
-        re.sub(r"\d", "0", one.casefold()) == shape and _numbers(one) != _numbers(name) for one in others
-    )
+
+    def shape(text: str) -> str:  # a bare 1 is not of the series 101
+        return re.sub(r"\d" if text.isdecimal() else r"\d+", "0", text.casefold())
+
+    return any(shape(one) == shape(name) and _numbers(one) != _numbers(name) for one in others)
 
 
 def nearest(name: str, names: Collection[str]) -> str:

@@ -153,14 +153,15 @@ def _window(observation: Observation, video: Path | None, notes: list[str]) -> d
     if not duration or observation.window or observation.by_model or (media and media.joined):
         return {}
     spans = watched.spans_of(observation)
+    if not (silences := watched.long_silences(spans, start, start + duration)):
+        return {}
     if block := watched.certain_block(spans, start, start + duration):
         notes.append(
             f"{observation.place} is coded without a break from {block[0]:g} to {block[1]:g} s only."
         )
         return {"coded_start": block[0], "coded_end": block[1]}
-    if silences := watched.long_silences(spans, start, start + duration):
-        request = watched.window_request(start, round(start + duration, 3))
-        notes.append(f"{observation.place} has no code {watched.in_words(silences)}. {request}")
+    request = watched.window_request(start, round(start + duration, 3))
+    notes.append(f"{observation.place} has no code {watched.in_words(silences)}. {request}")
     return {}
 
 

@@ -47,7 +47,7 @@ def long_silences(spans: np.ndarray, start: float, end: float) -> list[Silence]:
     """The stretches with no code that are too long to be chance, given the pauses in the rest."""
     spans = spans[(spans[:, 1] >= start) & (spans[:, 0] <= end)]
     count = len(set(spans[:, 0].tolist()))
-    if count < FEWEST_CODES:
+    if count < FEWEST_CODES or _is_spread(spans, start, end):
         return []
     pauses = complement(spans + np.array([0, 1e-3]), start, end)  # a point ends a pause too
     pauses = pauses[np.argsort(-lengths(pauses))]
@@ -98,10 +98,24 @@ def window_request(start: float, end: float) -> str:
     )
 
 
+def _is_spread(spans: np.ndarray, start: float, end: float) -> bool:
+    """A quick test that most codings pass: codes come near both ends, and no pause is long."""
+    onsets, offsets = np.sort(spans, axis=0).T
+    pauses = np.sort(onsets[1:] - offsets[:-1])[-_MOST_SILENCES:]
+    margins = onsets[0] - start, end - offsets[-1]
+    silent = sum(one for one in (*pauses.tolist(), *margins) if one >= _SHORTEST_S)
+    return bool(silent < _LEAST_SHARE * (end - start) and sum(margins) <= _margin(start, end))
+
+
+def _margin(start: float, end: float) -> float:
+    """The most that an unbroken block leaves empty, and still counts as the whole."""
+    return max(5, 0.1 * (end - start))
+
+
 def _block(spans: np.ndarray, start: float, end: float) -> tuple[float, float] | None:
     filled = merge(spans)
     if len(spans) < 10 or not len(filled):
         return None
     first, last = float(filled[0, 0]), float(filled[-1, 1])
     unbroken = lengths(filled).sum() > 0.98 * (last - first)
-    return (first, last) if unbroken and end - start - (last - first) > max(5, 0.1 * (end - start)) else None
+    return (first, last) if unbroken and end - start - (last - first) > _margin(start, end) else None
