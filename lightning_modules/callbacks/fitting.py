@@ -16,7 +16,7 @@ from lightning.pytorch.plugins.io import TorchCheckpointIO
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 from tqdm import tqdm
 
-from dyadscope.errors import require
+from dyadscope.errors import InputError, require
 from dyadscope.runs import Run
 from dyadscope.tensors import read_tensors, write_tensors
 from lightning_modules.networks.weights import has_finite_weights
@@ -43,8 +43,22 @@ class FitRecord(Checkpoint):
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self.history:
+            self._require_own_history()
             self._take_up(trainer)
         self.started = True
+
+    def _require_own_history(self) -> None:
+        """The file is about to be written again. A kill may have left it an epoch behind, or some ahead."""
+        if self.name not in self.run.fits_begun():
+            return
+        try:
+            rows = self.run.history(self.name)
+            np.testing.assert_equal(rows[: len(self.history)], self.history[: len(rows)])
+        except (InputError, AssertionError):
+            raise InputError(
+                f"history.csv in {self.run.fit_folder(self.name)} was edited, and would be replaced. "
+                "Move it away, and repeat the command."
+            ) from None
 
     def _take_up(self, trainer: Trainer) -> None:
         """Make up for what Lightning leaves out when it resumes."""

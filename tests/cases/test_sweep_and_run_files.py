@@ -92,6 +92,9 @@ def test_a_stopped_run_goes_on_around_the_users_files(cli, stored):
     settings, notes = annotate(Path("stopped/config.yaml")), annotate(Path("stopped/summary.txt"))
     assert "summary.txt" in cli(*command, status=2).err
     assert Path("stopped/summary.txt").rename("stopped/notes.txt").read_bytes() == notes
+    history = annotate(Path("stopped/fits/model/history.csv"))
+    assert "history.csv" in cli(*command, status=2).err
+    assert Path("stopped/fits/model/history.csv").rename("history.csv").read_bytes() == history
     assert "Resuming" in cli(*command).err
     assert Path("stopped/config.yaml").read_bytes() == settings
 
