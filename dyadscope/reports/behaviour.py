@@ -88,7 +88,7 @@ class BehaviourReport:
             ]
             others["model, on the same"] = pair["model"]["mAP"]
         return [
-            ap_table(f"Average precision in the test, on {tested(test)}. {INTERVALS}", test, others),
+            ap_table(f"Average precision on {tested(test)} in the test. {INTERVALS}", test, others),
             behaviour_table("By step: finding each behaviour", test["steps"], _DETECTION_RATES),
             behaviour_table(
                 "By step: overall, beside always giving the commoner answer", test["steps"], _OVERALL_RATES
