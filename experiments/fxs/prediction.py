@@ -85,7 +85,7 @@ def _judge(predictor: Predictor, people: Sequence[Participant]) -> list[dict[str
             cells = name, case.name, means.get(name), verdict, "yes" if name in known[case.name] else "no"
             found[name].append(dict(zip(COLUMNS, cells, strict=True)))
     if marked := [name for name in found if any(name in own for own in known.values())]:
-        names = ", ".join(marked[:_NAMED]) + ", ..." * (len(marked) > _NAMED)
+        names = ", ".join(marked[:_NAMED]) + " and others" * (len(marked) > _NAMED)
         log.warning(
             f"This run was trained or validated on {len(marked)} of these {len(found)} participants, or on "
             f"their other visits or relatives: {names}. "
