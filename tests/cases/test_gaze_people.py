@@ -109,6 +109,8 @@ def test_a_stored_run_goes_on_unless_its_people_have_changed(cli, tmp_path, monk
     monkeypatch.chdir(shutil.copytree(Path(__file__).parents[1] / "stored/run-1", tmp_path / "copy"))
     run, before = api.open_run("fxs"), rows_of(Path("fxs/splits.csv"))
     run.write_manifest({key: value for key, value in run.manifest.items() if key != "predictor"})
+    for name in ("metrics.json", "summary.txt", "predictions.csv", "splits.csv"):
+        (run.folder / name).unlink()
     roster, command = (
         Path("gaze-study/participants.csv"),
         ["train-fxs", "--config=fxs/config.yaml", "--run_dir=fxs"],
