@@ -1,7 +1,7 @@
 """Mistakes that the user can fix."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -39,6 +39,11 @@ def suggest(word: str, choices: Iterable[str]) -> str:
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     listed = sorted(by_folded.values())
     return f"Choose from: {', '.join(listed[:40])}{', ...' if listed[40:] else '.'}" if listed else ""
+
+
+def listed(names: Sequence[str], most: int = 10) -> str:
+    """The first few names, and how many more there are."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def require(condition: object, message: str) -> None:

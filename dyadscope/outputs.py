@@ -75,15 +75,15 @@ class Outputs:
                     {*_keys(inputs), *(ledger.inputs.get(name, ()) if before else ())}
                 )
             ledger.write()
-            write_together(contents, removed_first=[*companions, *obsolete])
+            _write_together(contents, removed_first=[*companions, *obsolete])
 
     def _require_replaceable(self, ledger: "_Ledger", path: Path, inputs: Collection[str]) -> None:
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
             return
         require(
             ledger.is_unedited(path),
-            f"{path} already exists, and may hold someone's work: dyadscope did not write it, or it was "
-            f"edited since. {self.remedy}, or move the file away.",
+            f"{path} already exists, and may hold a coder's work or yours: dyadscope did not write it, "
+            f"or it was edited since. {self.remedy}, or move the file away.",
         )
         require(
             _keys(inputs).issuperset(ledger.inputs.get(ledger.name(path), ())),
@@ -106,7 +106,7 @@ def path_input(path: Path, folder: Path) -> str:
         return path.resolve().as_posix()
 
 
-def write_together(files: Mapping[Path, bytes], removed_first: Iterable[Path] = ()) -> None:
+def _write_together(files: Mapping[Path, bytes], removed_first: Iterable[Path] = ()) -> None:
     """Write every file aside, then remove `removed_first`, then move the files into place in order."""
     with ExitStack() as stack:
         for path in reversed(list(files)):

@@ -4,16 +4,20 @@ A study has a row for each recording. Rows with the same `subject` are of one ch
 same `family` are relatives. No split divides a subject or a family.
 """
 
+import hashlib
+import os
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self, TypeVar
 
 from dyadscope import numerals
 from dyadscope.errors import Problems
 from dyadscope.spelling import likeness, near_twins
+from dyadscope.visits import SUFFIX, VISIT, child_in
 
+_KINDS = ("name", "subject", "family")
 _NO_FAMILY = {"0", "no", *numerals.MISSING}
 
 
@@ -88,6 +92,33 @@ def check_sides(source: object, members: Sequence[Member], problems: Problems) -
             )
 
 
+def check_visits(source: object, members: Sequence[Member], problems: Problems) -> None:
+    """For recordings with no subject: refuse names that plainly are visits, and report doubtful ones."""
+    remedy = "Give each recording a `subject` that names its child, even if all are different children."
+    plain = _alike(members, VISIT)
+    if apart := [visits for visits in plain if len(set(map(split_unit, visits))) > 1]:
+        problems.errors.append(
+            f"{source}: {_names(apart[0])} look like visits of one child, who would be both trained on and "
+            f"tested. {remedy}"
+        )
+    elif doubtful := plain or _alike(members, SUFFIX):
+        problems.notices.append(
+            f"{_names(doubtful[0])} count as different children. If they are visits of one, give them one "
+            f"`subject` in {source}."
+        )
+
+
+def _alike(members: Iterable[Member], marker: re.Pattern[str]) -> list[list[Member]]:
+    by_child = defaultdict(list)
+    for member in members:
+        by_child[child_in(member.name, marker)].append(member)
+    return [visits for visits in by_child.values() if len(visits) > 1]
+
+
+def _names(visits: Sequence[Member]) -> str:
+    return " and ".join(visit.name for visit in visits[:2])
+
+
 def with_copies_together(
     source: object, members: Sequence[M], contents: Mapping[str, Hashable], what: str, problems: Problems
 ) -> list[M]:
@@ -120,43 +151,57 @@ def with_copies_together(
 
 @dataclass(frozen=True)
 class TrainedOn:
-    """The people whom a model was trained or validated on. Names are kept as their `likeness`."""
+    """The people whom a model was trained or validated on, as short digests of their names and data."""
 
-    recordings: frozenset[str] = frozenset()
-    subjects: frozenset[str] = frozenset()
-    families: frozenset[str] = frozenset()
-    contents: frozenset[str] = frozenset()  # digests of their data, which tell a renamed copy
+    keys: frozenset[str] = frozenset()
+    simulated: bool = False  # every simulated study uses the same names, so they alone show nothing
 
     @classmethod
-    def of(cls, members: Sequence[Member], contents: Iterable[str]) -> Self:
-        return cls(
-            frozenset(likeness(item.name) for item in members),
-            frozenset(likeness(item.subject) for item in members),
-            frozenset(likeness(item.family) for item in members if item.family),
-            frozenset(contents),
-        )
+    def of(cls, members: Sequence[Member], contents: Iterable[str], simulated: bool = False) -> Self:
+        """`contents` are digests of their recordings, which tell a renamed copy."""
+        names = [key for item in members for key in _name_keys(item)]
+        names += [_child_key(name) for item in members for name in (item.name, item.subject)]
+        return cls(frozenset([*names, *(_key("data", content) for content in contents)]), simulated)
 
     @classmethod
     def of_names(cls, names: Iterable[str]) -> Self:
         """From a run's splits.csv, whose names may be of recordings, subjects or families."""
-        alike = frozenset(map(likeness, names))
-        return cls(alike, alike, alike)
+        keys = (
+            key for name in names for key in (_child_key(name), *(_key(k, likeness(name)) for k in _KINDS))
+        )
+        return cls(frozenset(keys))
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(*(frozenset(stored[field.name]) for field in fields(cls)))
+        return cls(frozenset(stored["keys"]), bool(stored["simulated"]))
 
-    def to_json(self) -> dict[str, list[str]]:
-        return {field.name: sorted(getattr(self, field.name)) for field in fields(self)}
+    def to_json(self) -> dict[str, Any]:
+        return {"keys": sorted(self.keys), "simulated": self.simulated}
+
+    def __or__(self, other: "TrainedOn") -> "TrainedOn":
+        return TrainedOn(self.keys | other.keys, self.simulated and other.simulated)
 
     def among(self, members: Sequence[Member], contents: Mapping[str, Iterable[str]]) -> set[str]:
         """The names of the recordings of those people, and of their relatives."""
         units = {
             split_unit(item)
             for item in members
-            if likeness(item.name) in self.recordings
-            or likeness(item.subject) in self.subjects
-            or (item.family and likeness(item.family) in self.families)
-            or not self.contents.isdisjoint(contents.get(item.name, ()))
+            if any(_key("data", content) in self.keys for content in contents.get(item.name, ()))
         }
+        if units or not self.simulated:
+            units |= {split_unit(item) for item in members if not self.keys.isdisjoint(_name_keys(item))}
         return {item.name for item in members if split_unit(item) in units}
+
+
+def _name_keys(member: Member) -> list[str]:
+    """A recording with no subject is also known by its name without the visit: `p01_visit4` by `p01`."""
+    keys = [_key(kind, likeness(name)) for kind in _KINDS if (name := getattr(member, kind))]
+    return [*keys, _child_key(member.name)] if member.subject == member.name else keys
+
+
+def _child_key(name: str) -> str:
+    return _key("child", likeness(child_in(name)))
+
+
+def _key(kind: str, text: str) -> str:
+    return hashlib.sha256(os.fsencode(f"{kind} {text}")).hexdigest()[:12]

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from dyadscope import __version__
 from dyadscope.errors import InputError, require
+from dyadscope.outputs import was_edited
 from dyadscope.storage import remove_partials, replacing, sha256, to_json, within, write_json
 from dyadscope.text import read_json, read_text, read_yaml
 
@@ -176,8 +177,9 @@ class Run:
             except InputError:
                 # With nothing fitted there is nothing to keep, and the corrected command may use the folder.
                 if not any(self.folder.glob("fits/*")):
-                    for name in (_MANIFEST, CONFIG):
-                        (self.folder / name).unlink(missing_ok=True)
+                    (self.folder / _MANIFEST).unlink(missing_ok=True)
+                    if was_edited(self.folder / CONFIG) is False:
+                        (self.folder / CONFIG).unlink(missing_ok=True)
                 raise
 
     def finish(self, predictor: dict[str, Any]) -> None:

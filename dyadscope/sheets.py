@@ -15,8 +15,9 @@ ID = "(?:id|identifier|name|no|nr|num|number|code)"
 UNIT = "(?:s|secs?|seconds|ms|msec|milliseconds)"
 _PERSON = "(?:subject|subj|sub|child|infant|baby|toddler|kid|participant|person|patient|dyad)"
 SUBJECT = re.compile(f"{_PERSON}{ID}?|p?id")
+FAMILY = re.compile(f"(?:family|fam|household|sibship){ID}?|families|(?:mother|parent|twinpair)id")
 _SHARED = {
-    "family": re.compile(f"(?:family|fam|household|sibship){ID}?|families|(?:mother|parent|twinpair)id"),
+    "family": FAMILY,
     "split": re.compile("split|subset"),
     "offset": re.compile(f"(?:video|clock)?offset{UNIT}?"),
 }
@@ -43,12 +44,14 @@ def find_columns(
     if _LOOSE_FAMILY.fullmatch(column_key(columns.get("family", ""))) and not _names_families(table, columns):
         others = (name for name in table.columns if not _LOOSE_FAMILY.fullmatch(column_key(name)))
         del columns["family"]
-        if family := next((name for name in others if _SHARED["family"].fullmatch(column_key(name))), None):
+        if family := next((name for name in others if FAMILY.fullmatch(column_key(name))), None):
             columns["family"] = family
     absent = {column_key(role): role for role in ("subject", *_SHARED, *guarded) if role not in columns}
     for name in table.columns:
         if name not in columns.values():
-            for key in difflib.get_close_matches(_QUALIFIER.sub("", column_key(name)), absent, 1, _MISSPELT):
+            typed = _QUALIFIER.sub("", column_key(name))
+            alike = [key for key in absent if abs(len(key) - len(typed)) <= 2]  # `subject age` is no slip
+            for key in difflib.get_close_matches(typed, alike, 1, _MISSPELT):
                 problems.errors.append(
                     f"{table.source}: did you mean {absent[key]!r} by the column {name!r}? Name it so, "
                     "with any times in seconds, or give the covariate a name less like it."

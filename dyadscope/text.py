@@ -1,12 +1,9 @@
 """Reading users' text files: plain, JSON and YAML. Whatever is wrong with one is an InputError."""
 
-import io
 import json
-import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +14,11 @@ import yaml
 from dyadscope import limits
 from dyadscope.errors import InputError, require
 
-log = logging.getLogger("dyadscope")
-
 UTF_8 = ("ascii", "utf-8", "utf-8-sig")
-_UNICODE = (*UTF_8, "utf-16", "utf-16-le", "utf-16-be")
-# What spreadsheets write. Others, such as Greek and Thai, would claim short Western files.
+# What labs' tools and spreadsheets write. Greek and Thai code pages would claim short Western files.
 _CODE_PAGES = ("cp1250", "cp1251", "cp1252", "cp1254", "cp1255", "cp1256", "mac_roman")
-_EAST_ASIAN = ("cp932", "cp949", "gb18030", "big5")
+_ENCODINGS = (*UTF_8, "utf-16", "utf-16-le", "utf-16-be", *_CODE_PAGES, "cp932", "cp949", "gb18030", "big5")
 _NOT_TEXT = "this is not a text file that can be read. Save it as UTF-8 text."
-_WORD = re.compile(rb'[A-Za-z\x80-\xff][^\s,;"]*')
 _NO_MARKS = bytes(set(range(256)) - set(b'"[]{}'))
 _HALF_CHARACTER = "half of a character, such as \\ud83d, stands alone"
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -35,35 +28,14 @@ class Repeated(list[Any]):
     """The values of a JSON key that is given more than once."""
 
 
-def recognise(data: bytes, source: object) -> str:
-    """The name of the encoding."""
-    sample = data if data.isascii() or b"\0" in data else _vocabulary(data)  # UTF-16 is left whole
-    encodings = _UNICODE + _CODE_PAGES + _EAST_ASIAN
-    guess = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=encodings, compat_names=False)
-    encoding = guess["encoding"]
-    if encoding is None:
-        raise InputError(f"{source}: {_NOT_TEXT}")
-    if encoding not in _UNICODE:
-        _warn_of_guess(str(source), encoding)
-    return encoding
-
-
-def _vocabulary(data: bytes) -> bytes:
-    """Each word of the lines with accents, once. chardet expects prose, and repeated codes mislead it."""
-    lines = (line for line in io.BytesIO(data) if not line.isascii())
-    return b" ".join(dict.fromkeys(word[0] for line in lines for word in _WORD.finditer(line))) + b" "
-
-
-@lru_cache(4096)
-def _warn_of_guess(source: str, encoding: str) -> None:
-    log.warning(
-        "%s is read as %s, which is a guess. If accents look wrong, save it as UTF-8.", source, encoding
-    )
+def encoding_of(data: bytes) -> str:
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)
+    return found["encoding"] or "utf-8"
 
 
 def decode(data: bytes, source: object) -> str:
     try:
-        text = data.decode(recognise(data, source))
+        text = data.decode(encoding_of(data))
     except UnicodeError:
         raise InputError(f"{source}: {_NOT_TEXT}") from None
     require("\0" not in text, f"{source}: {_NOT_TEXT}")

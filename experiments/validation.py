@@ -66,7 +66,9 @@ def _kept_loss(run: Run, fit: str) -> float:
 
 def _gaze_scores(outcome: dict[str, Any]) -> Scores:
     """Of the calibrated probabilities, which `predict` gives."""
-    verdicts = Verdicts.of_splits([outcome["validation"]], outcome["labels"])
+    verdicts = Verdicts.of_splits(
+        [outcome["validation"]], outcome["labels"], subjects=outcome.get("subjects")
+    )
     right = np.where(verdicts.is_case, verdicts.probability, 1 - verdicts.probability)
     scores = {f"val/{name}": verdicts.scores[name].value for name in _BY_PERSON}
-    return scores | {"val/log_loss": float(-np.log(right.clip(1e-12)).mean())}
+    return scores | {"val/log_loss": float(np.average(-np.log(right.clip(1e-12)), weights=verdicts.weight))}

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,20 +14,19 @@ from dyadscope import __version__
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.fields import GRID_KEYS, require_length
 from dyadscope.behaviour.study import Recording
-from dyadscope.codes.observations import Code, Observation
+from dyadscope.codes.observations import Code, CodedBy, Observation
 from dyadscope.errors import InputError, Problems, require
 from dyadscope.settings import parse_number, with_folded_keys
+from dyadscope.sheets import FAMILY, SUBJECT
 from dyadscope.spans import as_spans
 from dyadscope.spelling import composed, require_writable, tidy
-from dyadscope.storage import write_text
+from dyadscope.tables import column_key
 from dyadscope.text import read_json
 
 # Our results list every recording that was searched, even those in which nothing was found.
 _OURS = "dyadscope "
 # Unknown keys are passed over, so one of these misnamed would change the results silently.
 _NEAR_MISSES = {
-    "subject": r"(subj(ect)?|participant|child|infant|person)_?(id|name)?",
-    "family": "family_?(id|name)",
     "subset": "split|set",
     "annotations": "annotation|events|segments",
     "ignore": "ignored|ignores|ignored?_(spans|segments|times?)",
@@ -40,10 +39,11 @@ class Document:
     recordings: dict[str, Recording]  # the sound ones, with their subsets as typed, and no inputs
     entries: dict[str, dict[str, Any]]  # with the file's own time grid filled in
     is_ours: bool  # ranked detections that dyadscope wrote
+    in_training: frozenset[str] = frozenset()  # the recordings of people whom that model was trained on
 
 
 def read_document(path: Path, problems: Problems, labelled: bool = True) -> Document:
-    """Either layout. Unless `labelled`, events and people are passed over."""
+    """Either layout. Unless `labelled`, events are ignored."""
     document = read_json(path)
     top = with_folded_keys(document, str(path)) if isinstance(document, dict) else {}
     is_results = isinstance(top.get("results"), dict)
@@ -51,7 +51,9 @@ def read_document(path: Path, problems: Problems, labelled: bool = True) -> Docu
     if not isinstance(listed, dict):
         raise InputError(f'{path}: expected {{"database": {{name: ...}}}} or {{"results": {{name: ...}}}}.')
     grid = {key: top[key] for key in GRID_KEYS if key in top}
-    recordings, entries = {}, {}
+    is_ours = is_results and str(top.get("version")).startswith(_OURS)
+    marks = top["recordings"] if is_ours and isinstance(top.get("recordings"), dict) else {}
+    recordings, entries, in_training = {}, {}, set()
     for typed, entry in listed.items():
         name = composed(typed.strip())
         with problems.collect(place := f"{path}, recording {name}"):
@@ -60,40 +62,70 @@ def read_document(path: Path, problems: Problems, labelled: bool = True) -> Docu
             require(
                 isinstance(entry, dict), 'expected an entry such as {"duration": 180, "annotations": []}.'
             )
-            entry = grid | _with_known_keys(entry, _NEAR_MISSES) if labelled else _unlabelled(grid, entry)
+            entry = _with_people(with_folded_keys(entry, "its entry"))
+            entry = grid | (_with_known_keys(entry, _NEAR_MISSES) if labelled else _unlabelled(entry))
             entries[name], recordings[name] = entry, _recording(name, entry, problems, place)
-    return Document(recordings, entries, is_results and str(top.get("version")).startswith(_OURS))
+            if is_ours:
+                recordings[name] = _as_predicted(recordings[name], own := marks.get(typed, {}))
+                in_training |= {name} if own.get("in_training") else set()
+    return Document(recordings, entries, is_ours, frozenset(in_training))
 
 
-def read_codings(path: Path) -> dict[str, Coding]:
-    """Each recording's events, from either layout."""
+def read_recordings(path: Path) -> dict[str, Recording]:
+    """Each recording with its events, from either layout."""
     problems = Problems()
     recordings = read_document(path, problems).recordings
     problems.raise_errors()
-    return {name: item.coding for name, item in recordings.items()}
+    return recordings
+
+
+def read_codings(path: Path) -> dict[str, Coding]:
+    return {name: item.coding for name, item in read_recordings(path).items()}
 
 
 def read_observations(path: Path) -> list[Observation]:
-    """The file as any other coding file reads: each recording is an observation."""
+    """The file as any other coding file reads: each recording is an observation, on the file's clock."""
     return [
-        Observation(str(path), name, [Code("", *row[:3], "") for row in coding.events.in_time_order().rows()])
-        for name, coding in read_codings(path).items()
+        Observation(
+            str(path),
+            name,
+            [
+                Code("", label, start + item.offset, end + item.offset, "")
+                for label, start, end, _ in item.coding.events.in_time_order().rows()
+            ],
+        )
+        for name, item in read_recordings(path).items()
     ]
 
 
-def write_results(path: Path, detections: Mapping[str, Events]) -> None:
-    write_text(path, results_text(detections))
-
-
-def results_text(detections: Mapping[str, Events]) -> str:
+def results_text(
+    detections: Mapping[str, Events], offsets: Mapping[str, float], in_training: Collection[str]
+) -> str:
+    """Ranked detections on the coder's clock, with each recording's offset and in-training mark."""
     results = {
         name: [
-            {"label": label, "score": score, "segment": [start, end]}
+            {"label": label, "score": score, "segment": [start + offsets[name], end + offsets[name]]}
             for label, start, end, score in found.rows()
         ]
         for name, found in detections.items()
     }
-    return json.dumps({"version": _OURS + __version__, "results": results}, ensure_ascii=False) + "\n"
+    document = {
+        "version": _OURS + __version__,
+        "external_data": {},  # ActivityNet's evaluator requires the key
+        "recordings": {
+            name: {"offset": offsets[name], "in_training": name in in_training} for name in results
+        },
+        "results": results,
+    }
+    return json.dumps(document) + "\n"
+
+
+def _as_predicted(item: Recording, marks: Any) -> Recording:
+    """A recording of our own results file, on its own clock."""
+    require(isinstance(marks, dict), 'its entry under "recordings" is damaged. Predict it again.')
+    offset, events = parse_number(marks.get("offset", 0), "offset"), item.coding.events
+    coding = replace(item.coding, events=replace(events, spans=events.spans - offset), coded_by=CodedBy.MODEL)
+    return replace(item, coding=coding, duration=coding.length, offset=offset)
 
 
 def name_in(entry: dict[str, Any], key: str) -> str | None:
@@ -105,9 +137,20 @@ def name_in(entry: dict[str, Any], key: str) -> str | None:
     return tidy(str(value)) or None
 
 
-def _unlabelled(grid: dict[str, Any], entry: dict[str, Any]) -> dict[str, Any]:
-    kept = (*GRID_KEYS, "duration", "crop", "face")
-    return grid | {key: value for key, value in with_folded_keys(entry, "its entry").items() if key in kept}
+def _with_people(entry: dict[str, Any]) -> dict[str, Any]:
+    """The entry with `subject` and `family`, where it has them under a name such as `child_id`."""
+    for role, pattern in (("subject", SUBJECT), ("family", FAMILY)):
+        # In this layout, a bare `id` is the video's.
+        keys = [key for key in entry if key != "id" and pattern.fullmatch(column_key(key))]
+        if role not in entry and keys:
+            require(len(keys) == 1, f'either of {" and ".join(keys)} could be its "{role}". Rename that one.')
+            entry = entry | {role: entry[keys[0]]}
+    return entry
+
+
+def _unlabelled(entry: dict[str, Any]) -> dict[str, Any]:
+    kept = (*GRID_KEYS, "duration", "crop", "face", "subject", "family")
+    return {key: value for key, value in entry.items() if key in kept}
 
 
 def _with_known_keys(entry: dict[str, Any], near_misses: dict[str, str]) -> dict[str, Any]:

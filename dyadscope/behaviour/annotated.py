@@ -1,5 +1,6 @@
 """Loading a study as localization researchers keep it: annotations.json, with features or videos."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from dyadscope.behaviour.activitynet import name_in, read_document
 from dyadscope.behaviour.events import Coding
 from dyadscope.behaviour.fields import (
     features_of,
+    is_among,
     open_features,
     parse_crop,
     require_plain_name,
@@ -17,6 +19,7 @@ from dyadscope.behaviour.fields import (
 from dyadscope.behaviour.study import BehaviourStudy, Needs, Recording
 from dyadscope.errors import InputError, Problems, require
 from dyadscope.folders import Finder
+from dyadscope.people import check_visits
 from dyadscope.settings import Settings, parse_number
 from dyadscope.spans import as_spans
 from dyadscope.spelling import respelt
@@ -25,7 +28,9 @@ from dyadscope.splits import parse_role
 NAME, SECOND_NAME = "annotations.json", "annotations_coder2.json"
 
 
-def read_study(root: Path, settings: Settings, problems: Problems, needs: Needs) -> BehaviourStudy:
+def read_study(
+    root: Path, settings: Settings, problems: Problems, needs: Needs, only: Collection[Path] | None = None
+) -> BehaviourStudy:
     files, grid = Finder(root), stated_grid(settings)
     path = files.find(NAME)
     document = read_document(path, problems, Needs.CODES in needs)
@@ -38,6 +43,8 @@ def read_study(root: Path, settings: Settings, problems: Problems, needs: Needs)
     for name, item in document.recordings.items():
         entry = document.entries[name]
         with problems.collect(f"{path}, recording {name}"):
+            if only is not None and not is_among([features_of(files, name), video_of(files, name)], only):
+                continue
             for key in sorted(grid.keys() & entry.keys() - {"fps"}):
                 require(
                     parse_number(entry[key], key) == grid[key],
@@ -48,6 +55,12 @@ def read_study(root: Path, settings: Settings, problems: Problems, needs: Needs)
             subset = parse_role(item.subset) if Needs.INPUTS in needs else item.subset
             recordings.append(replace(item, subset=subset, second_coding=second.get(name)))
     unnamed = len(recordings) > 1 and all(item.person == item.name for item in recordings)
+    if needs is Needs.BOTH:
+        check_visits(
+            path,
+            [item for item in recordings if not name_in(document.entries[item.name], "subject")],
+            problems,
+        )
     if unnamed and needs is Needs.BOTH:
         problems.notices.append(
             'Each recording counts as a different person. If a child has several, give them one "subject".'

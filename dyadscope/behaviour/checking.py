@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from dyadscope.behaviour.events import Events
-from dyadscope.behaviour.loading import inspect_study
+from dyadscope.behaviour.loading import inspect_study, without_model_codings
 from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.errors import Problems
 from dyadscope.features.settings import ExtractSettings
@@ -20,7 +20,7 @@ _OVERLAP_S = 0.5  # in one recording
 
 
 def check(root: Path, problems: Problems) -> list[str | Table]:
-    study = inspect_study(root, problems)
+    study = without_model_codings(inspect_study(root, problems), problems)
     sides = {
         subset or "no subset": recordings
         for subset in (*ROLES, None)

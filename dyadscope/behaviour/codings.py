@@ -1,26 +1,31 @@
 """Codings from a study or from a file of any format, as recordings that can be compared and summarised."""
 
-from dataclasses import dataclass, field
+import math
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+import numpy as np
 
 from dyadscope import people
 from dyadscope.behaviour import activitynet, annotated, loading
-from dyadscope.behaviour.delivery import summary_path
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.fields import require_length
 from dyadscope.behaviour.lab import reading as lab
 from dyadscope.behaviour.lab.codemap import CodeMap
 from dyadscope.behaviour.lab.proposal import stated_or_proposed
-from dyadscope.behaviour.lab.translation import Placement, Translator, coded_block
+from dyadscope.behaviour.lab.translation import Placement, Translator
+from dyadscope.behaviour.lab.watched import certain_block, spans_of
 from dyadscope.behaviour.study import Needs, Recording
-from dyadscope.codes.observations import Observation
+from dyadscope.codes.observations import CodedBy, Observation
 from dyadscope.codes.reading import read_codes
 from dyadscope.collector import collector_paused
 from dyadscope.errors import Problems, require
 from dyadscope.folders import Finder
 from dyadscope.settings import Settings
+from dyadscope.spans import as_spans, merge
 from dyadscope.spelling import composed, respelt
-from dyadscope.tables import ColumnMap, read_table
+from dyadscope.tables import ColumnMap
 from dyadscope.video.probe import SUFFIXES, probe
 
 
@@ -33,6 +38,8 @@ class Codings:
     ranked: bool = False  # known to be ranked detections
     simulated: bool = False
     mapped: tuple[str, ...] = ()  # the code map's behaviours, which need not all occur
+    in_training: frozenset[str] = frozenset()  # recordings of people whom the model was trained on
+    unplaced: frozenset[str] = frozenset()  # recordings whose offset is not known, left on the coder's clock
 
     @property
     def behaviours(self) -> list[str]:
@@ -52,6 +59,7 @@ class CodingReader:
     map_path: Path | None = None
     columns: ColumnMap = field(default_factory=ColumnMap)
     window: tuple[float, float] | None = None  # what was coded in loose files, on the coder's clock
+    model_codings: bool = True  # whether a study's uncorrected pre-codes count as codings
     problems: Problems = field(default_factory=Problems)
     code_map: CodeMap | None = None
 
@@ -75,7 +83,12 @@ class CodingReader:
         results: list[Codings] = []
         for path in paths:
             known = results[0].recordings if results else {}
-            results.append(whole[path] if path in whole else self._file(path, files[path], known, translator))
+            if path in whole:
+                results.append(whole[path])
+            else:
+                observations = _one_coder(path, files[path]) if len(paths) > 1 else files[path]
+                results.append(self._file(path, observations, known, translator))
+        results[1:] = [_on_clock_of(results[0], other) for other in results[1:]]
         translator.report_unmapped()
         self.problems.raise_errors()
         for path, codings in zip(paths[1:], results[1:], strict=True):
@@ -94,7 +107,10 @@ class CodingReader:
             study, mapped = reader.read(), tuple(reader.code_map.behaviours)
         else:
             study = annotated.read_study(root, settings, self.problems, Needs.CODES)
+        require(study.recordings or self.problems.errors, f"{root} lists no recordings. Add some.")
         study = loading.checked(study, settings, self.problems, Needs.CODES)
+        if not self.model_codings:
+            study = loading.without_model_codings(study, self.problems)
         return Codings(
             {item.name: item for item in study.recordings}, simulated=study.simulated, mapped=mapped
         )
@@ -102,20 +118,25 @@ class CodingReader:
     def _json(self, path: Path) -> Codings:
         document = activitynet.read_document(path, self.problems)
         if document.is_ours:
-            return Codings(document.recordings, ranked=True)
+            return Codings(document.recordings, ranked=True, in_training=document.in_training)
         recordings = list(document.recordings.values())
         people.check_names(path, recordings, self.problems)
         scored = any((item.coding.events.scores != 1).any() for item in recordings)
         return Codings(
-            document.recordings, complete=scored or not any(item.coding.duration for item in recordings)
+            _as_detections(document.recordings) if scored else document.recordings,
+            complete=scored or not any(item.coding.duration for item in recordings),
         )
 
     def _file(
         self, path: Path, observations: list[Observation], known: dict[str, Recording], translator: Translator
     ) -> Codings:
-        recordings = {}
+        recordings, in_training, unplaced = {}, set(), set()
+        several_coders = len({observation.coder for observation in observations}) > 1
+        alone = len({observation.name for observation in observations}) == 1
         for observation in observations:
-            name = _name(path, observation, known, alone=len(observations) == 1)
+            name = _name(path, observation, known, alone)
+            subject = observation.subject or name
+            name += f" ({observation.coder})" if several_coders and not known else ""
             require(
                 name not in recordings, f"{path} codes {name} twice. Keep one observation of it in the file."
             )
@@ -127,23 +148,39 @@ class CodingReader:
             with self.problems.collect():
                 placement = self._placement(path, observation, known.get(name))
                 coding = translator.coding(observation, placement)
-                recordings[name] = Recording(name, name, coding.length, coding, offset=placement.offset)
+                recordings[name] = Recording(name, subject, coding.length, coding, offset=placement.offset)
+                in_training |= {name} if observation.in_training else set()
+                unplaced |= set() if observation.media or observation.offset is not None else {name}
                 with self.problems.collect(observation.place):
                     require_length(coding.length)
+        if known and any(one.by_model and not one.stamp for one in observations):
+            self.problems.notices.append(
+                f"{path} does not say whom its model was trained on. Score only people that it has not seen. "
+                "For a .csv, keep the summary that `predict` wrote beside it."
+            )
+        # A table of detections has no row for a recording in which nothing was found, unless the
+        # summary that `predict` wrote beside it lists them all.
         is_table = path.suffix.lower() == ".csv" and all(
             not one.media and (one.by_model or any(code.score != 1 for code in one.codes))
             for one in observations
         )
-        if is_table and (searched := _searched(path, observations)):
-            empty = Coding(Events.of())
-            recordings = {name: Recording(name, name, 0.0, empty) for name in searched} | recordings
-            is_table = False
-        return Codings(recordings, complete=is_table, mapped=tuple(translator.code_map.behaviours))
+        return Codings(
+            _as_detections(recordings) if is_table else recordings,
+            complete=is_table and not any(one.listed for one in observations),
+            mapped=tuple(translator.code_map.behaviours),
+            in_training=frozenset(in_training),
+            unplaced=frozenset(unplaced),
+        )
 
     def _placement(self, path: Path, observation: Observation, known: Recording | None) -> Placement:
         video = composed(known.video.stem) if known and known.video else ""
         media = observation.linked(video) or next(iter(observation.media), None)
-        offset = media.offset if media else known.offset if known else 0.0
+        offset = media.offset if media else observation.offset
+        if offset is None:
+            offset = known.offset if known else 0.0
+        if math.isnan(offset):  # as for a further player in a BORIS export
+            require(known, f"{observation.place} does not say where its video starts. List it in a study.")
+            offset = known.offset if known else offset
         duration = known.coding.duration if known else None
         joined = bool(media and media.joined and media.stem == video)
         if duration is None and media:
@@ -157,8 +194,8 @@ class CodingReader:
                 duration = probe(beside).duration
         window = self.window
         # With no length known, the recording may go on long after the last code.
-        if not (window or observation.window or joined) and (
-            window := coded_block(observation, offset, offset + (duration or 1e7))
+        if not (window or observation.window or joined or observation.by_model) and (
+            window := certain_block(spans_of(observation), offset, offset + (duration or 1e7))
         ):
             self.problems.notices.append(
                 f"{observation.place} is taken as coded only from {window[0]:g} to {window[1]:g} s, "
@@ -189,11 +226,47 @@ def _check_against(
         )
 
 
-def _searched(path: Path, observations: list[Observation]) -> list[str]:
-    """A table of bouts has no row for an empty recording, but the summary that we wrote beside it does."""
-    summary = summary_path(path)
-    names = read_table(summary, ["recording"]).texts("recording") if summary.is_file() else []
-    return names if {one.name for one in observations} <= set(names) else []
+def _as_detections(recordings: dict[str, Recording]) -> dict[str, Recording]:
+    """Mark the scored events of another tool as a model's."""
+    return {
+        name: item if item.precoded else replace(item, coding=replace(item.coding, coded_by=CodedBy.MODEL))
+        for name, item in recordings.items()
+    }
+
+
+def _one_coder(path: Path, observations: list[Observation]) -> list[Observation]:
+    """Refuse a side of a comparison in which several people coded one recording."""
+    for name, count in Counter(one.name for one in observations).most_common(1):
+        coders = [one.coder for one in observations if one.name == name]
+        require(
+            count == 1 or not any(coders),
+            f"{path} holds the codes of {' and '.join(map(repr, coders))} for one recording. "
+            "Give each coder a row in a study, or a file of their own.",
+        )
+    return [replace(one, coder="") for one in observations]
+
+
+def _on_clock_of(first: Codings, other: Codings) -> Codings:
+    """Put pre-codes back on the coder's clock where the first coding, with no known offset, is on it."""
+    moved = {
+        name: replace(item, coding=_later(item.coding, item.offset), duration=item.duration + item.offset)
+        for name, item in other.recordings.items()
+        if name in first.unplaced and name not in other.unplaced and item.precoded and item.offset
+    }
+    return replace(other, recordings=other.recordings | moved)
+
+
+def _later(coding: Coding, seconds: float) -> Coding:
+    def uncoded(spans: np.ndarray) -> np.ndarray:
+        return merge(np.vstack([as_spans([0, seconds]), spans + seconds]))
+
+    return replace(
+        coding,
+        events=replace(coding.events, spans=coding.events.spans + seconds),
+        ignore=uncoded(coding.ignore),
+        ignore_by_label={label: uncoded(spans) for label, spans in coding.ignore_by_label.items()},
+        duration=coding.duration and coding.duration + seconds,
+    )
 
 
 def _name(path: Path, observation: Observation, known: dict[str, Recording], alone: bool) -> str:

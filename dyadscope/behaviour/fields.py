@@ -1,5 +1,6 @@
 """A recording's fields that both kinds of study state in the same way."""
 
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,10 @@ def video_of(files: Finder, name: str) -> Path | None:
 
 def features_of(files: Finder, name: str) -> Path | None:
     return files.with_stem("features", name, [".npy"])
+
+
+def is_among(paths: Iterable[Path | None], resolved: Collection[Path]) -> bool:
+    return any(path.resolve() in resolved for path in paths if path)
 
 
 def stated_grid(settings: Settings) -> dict[str, float]:

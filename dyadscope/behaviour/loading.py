@@ -1,9 +1,8 @@
 """Loading a behaviour study of any kind, with the checks that hold for all of them."""
 
 import hashlib
-import logging
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,15 +15,15 @@ from dyadscope.behaviour.fields import GRID_KEYS, require_length
 from dyadscope.behaviour.lab import reading as lab
 from dyadscope.behaviour.lab import sheet
 from dyadscope.behaviour.study import BehaviourStudy, Needs, Recording
+from dyadscope.codes.observations import CodedBy
 from dyadscope.collector import collector_paused
-from dyadscope.errors import InputError, Problems, require, suggest
+from dyadscope.errors import InputError, Problems, listed, require, suggest
 from dyadscope.folders import find
 from dyadscope.settings import Settings
+from dyadscope.spans import as_spans
 from dyadscope.spelling import near_twins, tidy
 
 KEYS = ("simulated", "exclusive", *GRID_KEYS)
-
-log = logging.getLogger("dyadscope")
 
 
 def load_study(root: Path | str, needs: Needs = Needs.BOTH) -> BehaviourStudy:
@@ -35,26 +34,55 @@ def load_study(root: Path | str, needs: Needs = Needs.BOTH) -> BehaviourStudy:
     return study
 
 
-def load_inputs(root: Path | str) -> BehaviourStudy:
-    """For work that needs no labels. Sound codes still give their offsets and uncoded time."""
-    try:
-        return load_study(root)
-    except InputError:
-        study = load_study(root, Needs.INPUTS)
-    log.warning(
-        f"notice: The codes of {root} are passed over, with any offsets and coded windows in them, "
-        "as the study has errors. `dyadscope check` lists them."
-    )
+def load_for_training(root: Path | str) -> BehaviourStudy:
+    """The study with only the codes that people made or corrected."""
+    study = load_study(root)
+    return without_model_codings(study, Problems(notices=list(study.notices)))
+
+
+def load_inputs(root: Path | str, only: Collection[Path] | None = None) -> BehaviourStudy:
+    """The study's people, videos, features and offsets, for work that needs no labels.
+
+    With `only`, just the recordings whose video or feature file resolves to one of those paths.
+    """
+    problems = Problems()
+    study = inspect_study(Path(root), problems, Needs.INPUTS | Needs.OFFSETS, only)
+    problems.raise_errors()
     return study
 
 
 @collector_paused()
-def inspect_study(root: Path, problems: Problems, needs: Needs = Needs.BOTH) -> BehaviourStudy:
+def inspect_study(
+    root: Path, problems: Problems, needs: Needs = Needs.BOTH, only: Collection[Path] | None = None
+) -> BehaviourStudy:
     """The sound part of the study. What is wrong with the rest goes to `problems`."""
     settings = study_settings(root, problems)
     if is_lab_study(root):
-        return checked(lab.LabStudy(root, settings, problems, needs).read(), settings, problems, needs)
-    return checked(annotated.read_study(root, settings, problems, needs), settings, problems, needs)
+        study = lab.LabStudy(root, settings, problems, needs, only).read()
+    else:
+        study = annotated.read_study(root, settings, problems, needs, only)
+    require(study.recordings or problems.errors or only, f"{root} lists no recordings. Add some.")
+    return checked(study, settings, problems, needs)
+
+
+def without_model_codings(study: BehaviourStudy, problems: Problems) -> BehaviourStudy:
+    """The study in which pre-codes that nobody has corrected count as not coded."""
+    recordings = [_without_model_codings(item) for item in study.recordings]
+    if names := [new.name for new, old in zip(recordings, study.recordings, strict=True) if new is not old]:
+        problems.notices.append(
+            f"The pre-codes of {listed(names)} are as the model wrote them, so they are neither trained nor "
+            "tested on. If a coder checked them and changed nothing, write yes in a column precodes_checked."
+        )
+    return replace(study, recordings=tuple(recordings), notices=tuple(problems.notices))
+
+
+def _without_model_codings(item: Recording) -> Recording:
+    codings = list(filter(None, (item.coding, item.second_coding)))
+    human = [coding for coding in codings if coding.coded_by is not CodedBy.MODEL]
+    if len(human) == len(codings):
+        return item
+    uncoded = Coding(Events.of(), as_spans([0, item.duration]), item.duration)
+    return replace(item, coding=human[0] if human else uncoded, second_coding=None)
 
 
 def is_lab_study(root: Path) -> bool:
@@ -92,7 +120,6 @@ def checked(study: BehaviourStudy, settings: Settings, problems: Problems, needs
             require_length(item.duration)
             item = _with_sound_features(item) if Needs.INPUTS in needs else replace(item, features=None)
             recordings.append(_with_sound_events(item, problems) if item.coding.duration else item)
-    require(recordings or problems.errors, f"{root} lists no recordings. Add some.")
     people.check_names(root, recordings, problems)
     check_labels(root, recordings, problems)
     _check_channels(root, recordings, problems)
@@ -126,6 +153,7 @@ def fingerprint(study: BehaviourStudy) -> str:
         features = item.features and (item.features.grid, item.features.checksum)
         facts = (item.name, item.subject, item.family, item.subset, item.duration, item.covariates, features)
         digest.update(repr((*facts, item.precoded)).encode())
+        digest.update(b"by behaviour" * item.coding.differs_by_behaviour)
         for coding in filter(None, (item.coding, item.second_coding)):
             ignored = [spans.tolist() for spans in (coding.ignore, *coding.ignore_by_label.values())]
             digest.update(repr((list(coding.events.rows()), ignored)).encode())

@@ -44,13 +44,13 @@ def cross_validation(study: BehaviourStudy, folds: int, val_share: float, seed: 
 def recordings_of(study: BehaviourStudy, people: Sequence[str], role: str) -> list[Recording]:
     chosen = set(people)
     own = sorted((r for r in study.recordings if r.person in chosen and r.is_coded), key=lambda r: r.name)
-    return _fair(own) if role == "test" else own
+    return independently_coded(own) if role == "test" else own
 
 
 def _testable(study: BehaviourStudy) -> set[str]:
-    return {item.person for item in _fair([item for item in study.recordings if item.is_coded])}
+    return {item.person for item in independently_coded([item for item in study.recordings if item.is_coded])}
 
 
-def _fair(recordings: list[Recording]) -> list[Recording]:
+def independently_coded(recordings: list[Recording]) -> list[Recording]:
     """Corrected pre-codes flatter a model, so they test it only by request, or for want of anything else."""
     return [item for item in recordings if not item.precoded or item.subset == "test"] or recordings

@@ -37,8 +37,3 @@ def by_uncoded_time(events: Events, coding: Coding) -> Iterator[Coding]:
         return
     for label in np.unique(events.labels).tolist():
         yield Coding(events.labelled(label), coding.ignored(label))
-
-
-def judged_events(coding: Coding) -> Events:
-    """Its events, each trimmed to the time in which its own behaviour was coded."""
-    return coding.coded_events()

@@ -30,7 +30,19 @@ def with_summary(observations: list[Observation], path: Path) -> list[Observatio
         observations = observations + empty
     for observation in observations:
         observation.stamp = stamps.get(observation.name, "")
+        observation.listed = names <= stamps.keys()
     return observations
+
+
+def mark_offsets(observations: Sequence[Observation], path: Path) -> None:
+    """Give pre-codes that link no video the offset that the summary beside them states."""
+    unplaced = [one for one in observations if one.by_model and not one.media]
+    if unplaced and summary_path(path).is_file():
+        table = read_table(summary_path(path), ["recording"])
+        if table.has("offset_s"):
+            offsets = dict(zip(table.texts("recording"), table.numbers("offset_s").tolist(), strict=True))
+            for observation in unplaced:
+                observation.offset = offsets.get(observation.name or observation.title)
 
 
 def mark_corrected(observations: Sequence[Observation], path: Path, exported: bool) -> None:

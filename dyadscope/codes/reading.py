@@ -27,6 +27,7 @@ def read_codes(path: Path | str, mapping: ColumnMap | None = None) -> list[Obser
         exported = not (len(tables) == 1 and intervals.holds_precodes(tables[0]))
         if not exported:
             observations = provenance.with_summary(observations, path)
+    provenance.mark_offsets(observations, path)
     provenance.mark_corrected(observations, path, exported)
     for observation in observations:
         observation.codes.sort(key=lambda code: (code.start, code.end, code.track, code.label))

@@ -9,7 +9,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from dyadscope.behaviour.study import Recording
-from dyadscope.errors import Problems, require
+from dyadscope.errors import Problems, listed, require
 from dyadscope.features.cache import Entry, Source, default_cache, video_digest, writable_cache
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import Signature, signature
@@ -19,7 +19,6 @@ __all__ = ["Source", "default_cache", "extract", "extract_each", "with_features"
 
 log = logging.getLogger("dyadscope")
 
-_NAMES_SHOWN = 10
 _LENGTH_SLACK_S = 0.5
 
 
@@ -115,5 +114,4 @@ def _tell_notices(entries: dict[Source, list[Entry]]) -> None:
             if notice := entry.record.get("notice"):
                 videos[str(notice)].append(source.video.name)
     for notice, names in videos.items():
-        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-        log.warning(f"{notice}: {', '.join(names[:_NAMES_SHOWN])}{more}.")
+        log.warning(f"{notice}: {listed(names)}.")

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from dyadscope.errors import require, suggest
-from dyadscope.gaze.names import key, label_key
 from dyadscope.gaze.roster import MAX_GROUPS, Entry
 from dyadscope.gaze.study import Case
 from dyadscope.settings import Settings
+from dyadscope.spelling import label_key, name_key
 
 KEYS = ("control", "cases")
 
@@ -49,7 +49,7 @@ def read_cases(settings: Settings, entries: Sequence[Entry]) -> list[Case]:
 
 
 def _limits(section: Settings, entries: Sequence[Entry]) -> dict[str, str]:
-    only = {key(covariate): section.text(covariate) or "" for covariate in section.values}
+    only = {name_key(covariate): section.text(covariate) or "" for covariate in section.values}
     Settings(section.place, only).allow(entries[0].covariates)
     for covariate, value in only.items():
         held = {entry.covariates[covariate] for entry in entries}

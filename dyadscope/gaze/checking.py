@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from dyadscope.errors import Problems
-from dyadscope.gaze.counts import groups_table, headcount
 from dyadscope.gaze.encoding import choose_inputs
 from dyadscope.gaze.loading import read_study
-from dyadscope.gaze.quality import quality_notices
+from dyadscope.gaze.quality import by_group, headcount, quality_notices
 from dyadscope.gaze.splitting import TEST_SHARE, VAL_SHARE, draw_split
 from dyadscope.reports.blocks import SIMULATED, Table
 
@@ -19,7 +18,7 @@ def check(root: Path, problems: Problems) -> list[str | Table]:
     if not study.participants:
         return []
     summary: list[str | Table] = [f"{SIMULATED}\n"] if study.simulated else []
-    summary.append(groups_table(study))
+    summary.append(by_group(study))
     problems.notices += quality_notices(study)
     with problems.collect():
         inputs = choose_inputs(study.sequences, None)

@@ -84,7 +84,9 @@ def equipment_warnings(study: GazeStudy) -> list[str]:
     for case in study.cases:
         labels = study.labels(case)
         differences = []
-        for name, own in _equipment_of([study.participants[person] for person in labels]).items():
+        # One visit of each child, so that repeats do not pass for more people.
+        children = {study.participants[name].subject: study.participants[name] for name in labels}
+        for name, own in _equipment_of(list(children.values())).items():
             known = {person: value for person, value in own.items() if value > 0}
             values, is_case = np.array([*known.values()]), np.array([labels[one] for one in known], bool)
             if _tells_apart(name, np.log(values), is_case):

@@ -8,7 +8,6 @@ from dyadscope.errors import InputError, Problems, require
 from dyadscope.folders import Finder
 from dyadscope.gaze import cases, setup
 from dyadscope.gaze.extraction import sequences_of
-from dyadscope.gaze.names import require_distinct
 from dyadscope.gaze.roster import Entry, read_roster
 from dyadscope.gaze.samples import MAX_REGIONS
 from dyadscope.gaze.sequence import GazeSequence
@@ -16,6 +15,7 @@ from dyadscope.gaze.sources import Found, Sources
 from dyadscope.gaze.study import GazeStudy, Participant, gaze_digests
 from dyadscope.people import with_copies_together
 from dyadscope.settings import Settings
+from dyadscope.spelling import require_distinct
 
 ROSTER = "participants.csv"
 SETTINGS = ("simulated", *cases.KEYS, *setup.KEYS)

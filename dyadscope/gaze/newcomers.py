@@ -8,12 +8,12 @@ from dyadscope.errors import Problems, require
 from dyadscope.folders import Finder
 from dyadscope.gaze.extraction import sequences_of
 from dyadscope.gaze.loading import ROSTER, SETTINGS, participant_of
-from dyadscope.gaze.names import key
 from dyadscope.gaze.roster import read_roster
 from dyadscope.gaze.setup import Setup
 from dyadscope.gaze.sources import Found, Sources
 from dyadscope.gaze.study import Participant
 from dyadscope.settings import Settings
+from dyadscope.spelling import name_key
 
 
 def load_newcomers(
@@ -28,9 +28,9 @@ def load_newcomers(
     for path in inputs:
         require(path.exists(), f"{path} does not exist. Check the path.")
     for entry, sequence in sequences_of(_find(inputs, trained_with, cache, calibrated, problems), problems):
-        if key(entry.name) in people:
+        if name_key(entry.name) in people:
             problems.errors.append(f"Two of the inputs hold {entry.name}. Rename one, or predict them apart.")
-        people[key(entry.name)] = participant_of(entry, sequence)
+        people[name_key(entry.name)] = participant_of(entry, sequence)
     problems.raise_errors()
     require(people, "No gaze file was given. Name gaze files, with any videos or landmarks, or a study.")
     return list(people.values())

@@ -1,5 +1,7 @@
 """How much of each recording can be used."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from dyadscope.gaze.confounds import equipment_warnings
@@ -24,6 +26,13 @@ def quality(sequence: GazeSequence) -> list[float]:
     return [sequence.seconds, usable.sum() / RATE_HZ, sequence.lost_share, no_face, gaps.max() / RATE_HZ]
 
 
+def headcount(study: GazeStudy, names: Collection[str], noun: bool = False) -> str:
+    """`4`, or `4 people` with `noun`. The recordings follow in brackets where they are more."""
+    people = count_subjects(study.participants[name] for name in names)
+    text = f"{people} {'person' if people == 1 else 'people'}" if noun else str(people)
+    return text if people == len(names) else f"{text} ({len(names)} recordings)"
+
+
 def by_group(study: GazeStudy) -> Table:
     groups: dict[str, list[Participant]] = {}
     for person in study.participants.values():
@@ -35,7 +44,7 @@ def by_group(study: GazeStudy) -> Table:
         rows.append(
             [
                 group,
-                count_subjects(people),
+                headcount(study, [person.name for person in people]),
                 *("{:.0f} ({:.0f} to {:.0f})".format(*one) for one in (seconds, usable, lost)),
             ]
         )

@@ -9,10 +9,9 @@ import numpy as np
 from dyadscope import numerals
 from dyadscope.errors import Problems, require
 from dyadscope.gaze.columns import LATEST_S, labels
-from dyadscope.gaze.names import key, label_key, require_distinct
-from dyadscope.gaze.visits import check_visits
-from dyadscope.people import check_names, check_sides
+from dyadscope.people import check_names, check_sides, check_visits
 from dyadscope.sheets import find_columns, seconds
+from dyadscope.spelling import label_key, name_key, require_distinct
 from dyadscope.splits import parse_role
 from dyadscope.tables import NoHeaderError, Table, column_key, read_table
 
@@ -26,7 +25,7 @@ _COLUMNS = {
     "recording": re.compile(f"recording{_NAMED}"),
 }
 _ABOUT_A_RECORDING = re.compile("recording..+")  # such as `recording time`, which is no slip for `recording`
-_FOLDS = {"group": label_key, "subject": key}
+_FOLDS = {"group": label_key, "subject": name_key}
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Entry:
     name: str
     place: str  # for messages
     group: str = ""
-    covariates: dict[str, str] = field(default_factory=dict)  # by the `key` of the column's name
+    covariates: dict[str, str] = field(default_factory=dict)  # by the `name_key` of the column's name
     measures: dict[str, float] = field(default_factory=dict)  # the covariates that are numbers
     subject: str = ""  # empty for a file that no table lists
     family: str | None = None
@@ -63,7 +62,7 @@ def read_roster(path: Path, problems: Problems, labelled: bool = True) -> list[E
     )
     roles = texts("split") if labelled else [""] * len(table)
     has_split, offsets = any(roles), _offsets(table, columns.get("offset"), problems)
-    covariates = {key(name): name for name in _covariates(table, columns)}
+    covariates = {name_key(name): name for name in _covariates(table, columns)}
     values = {covariate: table.texts(name) for covariate, name in covariates.items()}
     measures = {covariate: _measure(table, name) for covariate, name in covariates.items() if labelled}
 
@@ -71,26 +70,28 @@ def read_roster(path: Path, problems: Problems, labelled: bool = True) -> list[E
     for row, name in enumerate(names):
         with problems.collect(table.place(row)):
             role = parse_role(roles[row])
-            require(key(name), "the participant has no name. Give one, or remove the row.")
+            require(name_key(name), "the participant has no name. Give one, or remove the row.")
             require(
-                key(name) not in entries,
+                name_key(name) not in entries,
                 f"{name} is listed twice. Keep one row or, for repeat visits, give each its own name and "
                 "add a `subject` column.",
             )
-            require(key(groups[row]) or not labelled, f"{name} has no group. Give one, or remove the row.")
+            require(
+                name_key(groups[row]) or not labelled, f"{name} has no group. Give one, or remove the row."
+            )
             require(role or not has_split, f"{name} has no split. Write train, val or test.")
             require(
-                key(subjects[row]) or "subject" not in columns or not labelled,
+                name_key(subjects[row]) or "subject" not in columns or not labelled,
                 f"{name} has no subject. Name the child in the column {columns.get('subject')!r}.",
             )
-            entries[key(name)] = Entry(
+            entries[name_key(name)] = Entry(
                 name,
                 f"{table.place(row)}, {name}",
                 groups[row],
                 {covariate: cells[row] for covariate, cells in values.items()},
                 {covariate: numbers[row] for covariate, numbers in measures.items() if numbers},
-                subjects[row] if key(subjects[row]) else name,
-                key(families[row]) or None,
+                subjects[row] if name_key(subjects[row]) else name,
+                name_key(families[row]) or None,
                 role,
                 None if np.isnan(offsets[row]) else float(offsets[row]),
                 picks[row],
@@ -145,7 +146,7 @@ def _covariates(table: Table, columns: dict[str, str]) -> list[str]:
 
 def _measure(table: Table, column: str) -> list[float]:
     """Where most of a covariate's cells are numbers, those, with NaN for the rest. Otherwise nothing."""
-    given = [text for text in table.texts(column) if key(text) not in numerals.MISSING]
+    given = [text for text in table.texts(column) if name_key(text) not in numerals.MISSING]
     if 2 * sum(any(numerals.parse(text, mark) is not None for mark in ".,") for text in given) <= len(given):
         return []
     return table.numbers(column, {}).clip(-1e100, 1e100).tolist()

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from dyadscope.gaze.encoding import Input, usable_steps
-from dyadscope.gaze.names import label_key
 from dyadscope.gaze.sequence import GazeSequence
 from dyadscope.people import split_unit
+from dyadscope.spelling import label_key
 
 
 @dataclass(frozen=True, eq=False)

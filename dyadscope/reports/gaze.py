@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 
 from dyadscope.gaze.comparison import NETWORK, Comparison
 from dyadscope.gaze.confounds import equipment_warnings
-from dyadscope.gaze.counts import groups_table, headcount
-from dyadscope.gaze.quality import quality_notices
+from dyadscope.gaze.quality import by_group, headcount, quality_notices
 from dyadscope.gaze.sequence import RATE_HZ
 from dyadscope.gaze.study import GazeStudy
 from dyadscope.metrics.intervals import MIN_PEOPLE
@@ -114,7 +113,7 @@ def sections(
     )
     return [
         *results,
-        Section("Data", [groups_table(study), *lost, *study.notices, *quality_notices(study)]),
+        Section("Data", [by_group(study), *lost, *study.notices, *quality_notices(study)]),
         Section("Training", [training_curves(histories, ["train/loss", "val/loss", "val/auc"])]),
         Section("Reading this report", _guide(study, comparisons[0].splits)),
     ]

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from dyadscope.gaze import quality
-from dyadscope.gaze.counts import groups_table
 from dyadscope.gaze.description import LONGEST_WINDOW, Description
 from dyadscope.gaze.encoding import usable_steps
 from dyadscope.gaze.movement import shift_sizes
+from dyadscope.gaze.quality import by_group
 from dyadscope.gaze.sequence import LOST, RATE_HZ
 from dyadscope.metrics.rates import ratio
 from dyadscope.reports.blocks import Cell, Picture, Section, Table
@@ -54,7 +54,7 @@ def sections(description: Description) -> list[Section]:
     note = (
         [] if description.regions else ["This study has no regions, so the paper's figures cannot be drawn."]
     )
-    return [Section("Looks", [*note, *figures]), Section("Data quality", [groups_table(study), each])]
+    return [Section("Looks", [*note, *figures]), Section("Data quality", [by_group(study), each])]
 
 
 def _raster(description: Description) -> Picture:

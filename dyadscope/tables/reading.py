@@ -20,7 +20,7 @@ from dyadscope.tables import workbooks
 from dyadscope.tables.arrays import is_filled
 from dyadscope.tables.table import Column, Table, matching
 from dyadscope.tables.writing import unguarded
-from dyadscope.text import UTF_8, decode, read_text, recognise
+from dyadscope.text import UTF_8, decode, encoding_of, read_text
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -94,7 +94,7 @@ def _read_text(path: Path, head: bytes, headers: Headers, keep: Sequence[Column]
     if end > HEAD_BYTES:  # stop at a line's end, and so between characters, which in UTF-16 have two bytes
         end = max(head.rfind(b"\n"), head.rfind(b"\r"), 0)
         end -= end % 2 * (b"\0" in head)
-    encoding = recognise(head[:end], path)
+    encoding = encoding_of(head[:end])
     text = decode(head[:end], path)
 
     def rows(separator: str) -> Iterator[list[str]]:

@@ -1,26 +1,32 @@
 """Fill a study's feature cache, or write the features of loose videos.
 
 A loose video gives OUT/<stem>.npy (steps × channels, the streams side by side) and a <stem>.json that says
-how it was made. Several jobs may run the same command at once: they share the videos out.
+how it was made. One that a study lists keeps its crop, face and cache. Several jobs may run the same
+command at once: they share the videos out.
 """
 
 import argparse
+import io
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
 
+from dyadscope.behaviour.copies import video_digest
 from dyadscope.behaviour.loading import inspect_study
+from dyadscope.behaviour.membership import study_members
 from dyadscope.behaviour.study import Needs
 from dyadscope.errors import Problems, require
 from dyadscope.features.cache import Source, default_cache
 from dyadscope.features.extraction import extract_each, with_features
 from dyadscope.features.settings import ExtractSettings
-from dyadscope.features.signature import signature, signature_beside
+from dyadscope.features.signature import Signature, signature
+from dyadscope.features.stored import Features
 from dyadscope.folders import find
-from dyadscope.storage import replacing, within, write_json
+from dyadscope.outputs import Outputs
+from dyadscope.storage import to_json, within
 from experiments.arguments import command_parser
 
 
@@ -61,24 +67,30 @@ def _loose(videos: list[Path], settings: ExtractSettings, options: argparse.Name
     videos = list(dict.fromkeys(videos))
     stem, count = Counter(video.stem.casefold() for video in videos).most_common(1)[0]
     require(count == 1, f"{count} videos are named {stem}, so their features would be too. Rename them.")
-    sources = [Source(video, options.crop) for video in videos[options.shard]]
-    problems, made_by = Problems(), signature(settings) | {"crop": options.crop}
-    cache = options.cache or within(out, out / "cache")
-    for source, features in extract_each(sources, settings, cache, problems, options.devices).items():
-        path = out / f"{source.video.stem}.npy"
-        record = path.with_suffix(".json")
-        with problems.collect():
-            for one in (record, path):
-                require(
-                    not one.exists() or signature_beside(path),
-                    f"{one} is not dyadscope's. Choose another --out.",
-                )
-            with replacing(path) as partial:
-                np.save(partial, features.read())
-                path.unlink(missing_ok=True)  # so that old values never stand beside the new record
-                write_json(record, made_by)
-            print(path)
+    videos = videos[options.shard]
+    members, by_cache = study_members([video for video in videos if video.is_file()]), defaultdict(list)
+    for video in videos:
+        root, recordings = members.get(video, (None, []))
+        sources = {Source(video, options.crop or item.crop, item.face) for item in recordings}
+        require(
+            len(sources) < 2, f"{video} has several crops or faces in {root}. Extract that study instead."
+        )
+        cache = options.cache or (default_cache(root) if root else within(out, out / "cache"))
+        by_cache[cache].append(sources.pop() if sources else Source(video, options.crop))
+    problems, made_by = Problems(), signature(settings)
+    for cache, own in by_cache.items():
+        for source, features in extract_each(own, settings, cache, problems, options.devices).items():
+            with problems.collect():
+                print(_write(out, source, features, made_by))
     problems.raise_errors()
+
+
+def _write(out: Path, source: Source, features: Features, made_by: Signature) -> Path:
+    path, array = out / f"{source.video.stem}.npy", io.BytesIO()
+    np.save(array, features.read())
+    record = {path.with_suffix(".json"): to_json(made_by | {"crop": source.crop}).encode()}
+    Outputs(out, [f"{video_digest(source.video)} {source.crop}"]).write({path: array.getvalue()}, record)
+    return path
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -1,7 +1,8 @@
 """Compare two codings, by a model or a human: AP, kappa, ICC and bias.
 
 Each is a study, an ActivityNet JSON file, or any file that `dyadscope events` reads.
-With no OTHER, a study's second coder is compared with its first.
+With no OTHER, a study's second coder is compared with its first. A model is scored only on people whom it
+was not trained on.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from dyadscope.behaviour.codings import Codings
 from dyadscope.behaviour.scoring import Scoring
 from dyadscope.errors import require
 from dyadscope.metrics.ap import THRESHOLDS
+from dyadscope.outputs import Outputs, path_input
 from dyadscope.reports.agreement_tables import agreement_tables
 from dyadscope.reports.behaviour_tables import ap_table
 from dyadscope.reports.blocks import INTERVALS, SIMULATED, Section, Table
@@ -40,12 +42,12 @@ def figures(args: list[str]) -> dict[str, Any]:
 def _score(options: argparse.Namespace) -> dict[str, Any]:
     require(all(0 < tiou <= 1 for tiou in options.tiou), "Each --tiou must be above 0 and at most 1.")
     require(not options.report or options.report.suffix.lower() == ".html", "--report names an .html file.")
-    reader = coding_reader(options)
+    reader = replace(coding_reader(options), model_codings=options.include_trained)
     if options.other:
         truth, other = reader.read(options.truth, options.other)
     else:
-        truth, other = _two_coders(options.truth, *reader.read(options.truth))
-    scoring = Scoring.of(truth, other, options.subset, reader.problems)
+        truth, other = _two_coders(options.truth, reader.read(options.truth)[0], reader.problems.notices)
+    scoring = Scoring.of(truth, other, options.subset, reader.problems, options.include_trained)
     scoring = scoring.on_all_time() if options.all_time else scoring
 
     ap, agreement = scoring.ap(options.tiou), None
@@ -64,6 +66,7 @@ def _score(options: argparse.Namespace) -> dict[str, Any]:
     result = {
         "simulated": truth.simulated,
         "recordings": len(scoring.recordings),
+        "coded_by": scoring.coded_by(),
         "mAP": {key: ap["mAP"][key].value for key in keys},
         "mean_mAP": ap["mAP"]["mean"].value,
         "AP": {label: {key: row[key].value for key in keys} for label, row in ap["AP"].items()},
@@ -78,8 +81,13 @@ def _score(options: argparse.Namespace) -> dict[str, Any]:
 
 def _tables(result: dict[str, Any]) -> list[Table]:
     caption = f"Average precision on {result['recordings']} recordings. {INTERVALS}"
+    makers = [[side.upper(), *row] for side, counts in result["coded_by"].items() for row in counts.items()]
     agreement = agreement_tables(result["agreement"], "OTHER") if result["agreement"] else []
-    return [ap_table(caption, result["intervals"], {}), *agreement]
+    return [
+        ap_table(caption, result["intervals"], {}),
+        *agreement,
+        Table("Who made the codes", ["side", "coded by", "recordings"], makers),
+    ]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -98,29 +106,37 @@ def _parser() -> argparse.ArgumentParser:
         "--tolerance", type=float, default=TOLERANCE_S, help="seconds, for event-based kappa (%(default)s)"
     )
     parser.add_argument("--subset", help="score only the recordings of this subset of TRUTH")
-    parser.add_argument("--all-time", action="store_true", help="take no account of uncoded time")
+    parser.add_argument(
+        "--include-trained",
+        action="store_true",
+        help="also score people whom the model was trained on, and codings that began as pre-codes",
+    )
+    parser.add_argument("--all-time", action="store_true", help="also score time that was not coded")
     add_coding_options(parser)
     return parser
 
 
-def _two_coders(path: Path, study: Codings) -> tuple[Codings, Codings]:
+def _two_coders(path: Path, study: Codings, notices: list[str]) -> tuple[Codings, Codings]:
     second = {
         name: replace(item, coding=item.second_coding)
         for name, item in study.recordings.items()
         if item.second_coding
     }
-    require(second, f"{path} has no second coder. Name the coding to compare it with.")
+    require(second, "\n".join([f"{path} has no second coder. Name the coding to compare it with.", *notices]))
     first = {name: replace(item, second_coding=None) for name, item in study.recordings.items()}
     return replace(study, recordings=first), Codings(second)
 
 
 def _write_report(options: argparse.Namespace, warnings: list[str], result: dict[str, Any]) -> None:
     from dyadscope.reports.agreement_pictures import bland_altman_plots  # matplotlib is slow to import
-    from dyadscope.reports.page import write_page
+    from dyadscope.reports.page import render_page
 
     tables, agreement = _tables(result), result["agreement"]
-    sections = [Section("Detections", tables[:1])]
+    sections = [Section("Detections", tables[:1]), Section("Coders", tables[-1:])]
     if agreement:
-        sections.insert(0, Section("Agreement", [*tables[1:], *bland_altman_plots(agreement, "OTHER")]))
+        sections.insert(0, Section("Agreement", [*tables[1:-1], *bland_altman_plots(agreement, "OTHER")]))
     other = options.other.name if options.other else "its second coder"
-    write_page(options.report, f"{options.truth.resolve().name} and {other} (OTHER)", warnings, sections)
+    page = render_page(f"{options.truth.resolve().name} and {other} (OTHER)", warnings, sections)
+    folder = options.report.parent
+    compared = " and ".join(path_input(path, folder) for path in (options.truth, options.other) if path)
+    Outputs(folder, [compared], "Choose another --report").write({options.report: page.encode()})

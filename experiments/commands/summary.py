@@ -1,7 +1,7 @@
 """Print a row for each recording and behaviour: count, total, proportion, rate, mean bout and latency.
 
 Only codable time counts. A behaviour that did not occur has a count of 0; one that could not be coded has
-empty cells.
+empty cells. `coded_by` says whether a person, a person from pre-codes, or the model alone made the codes.
 """
 
 import logging
@@ -10,11 +10,13 @@ from pathlib import Path
 from dyadscope.behaviour.measures import SUMMARY_COLUMNS, summary_rows
 from dyadscope.errors import require
 from dyadscope.reports.blocks import SIMULATED
-from dyadscope.tables import print_csv
+from dyadscope.tables import column_key, print_csv
 from experiments.arguments import command_parser
 from experiments.coding_options import add_coding_options, coding_reader
 
 log = logging.getLogger("dyadscope")
+
+_COLUMNS = ["recording", "subject", *SUMMARY_COLUMNS, "coded_by"]
 
 
 def main(args: list[str]) -> None:
@@ -40,8 +42,12 @@ def main(args: list[str]) -> None:
             f"{options.source}: the length of {item.name} is not known, and rates need it. Give "
             '--window START END for a coding file, or its "duration" in JSON, or list the file in a study.',
         )
+        coded_by = item.coding.coded_by if item.is_coded else ""
         rows += [
-            [item.name, item.subject, *row, *map(item.covariates.get, covariates)]
+            [item.name, item.subject, *row, coded_by, *map(item.covariates.get, covariates)]
             for row in summary_rows(item.coding, item.duration, behaviours, points)
         ]
-    print_csv(["recording", "subject", *SUMMARY_COLUMNS, *covariates], rows)
+    taken = set(map(column_key, _COLUMNS))
+    print_csv(
+        _COLUMNS + [f"{name} (study)" if column_key(name) in taken else name for name in covariates], rows
+    )

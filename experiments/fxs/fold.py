@@ -100,7 +100,6 @@ def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
 
     outcome: dict[str, Any] = {"models": models}
     if not fold.permutation:
-        confounds = confounds_of([study.participants[person] for person in fold.labels])
         outcome |= {
             "encoding": asdict(data.encoding),
             "slope": slopes[NETWORK],
@@ -110,9 +109,7 @@ def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
             "validation": _calibrated(
                 scores(data.val, log_odds[NETWORK][0], evaluation.vote), slopes[NETWORK]
             ),
-            "confounds": {
-                name: predict_alone(values, fold.labels, fold.split) for name, values in confounds.items()
-            },
+            "confounds": confound_predictions(study, fold),
             "by_seconds": _by_seconds(data, outputs["log_odds"], evaluation, slopes[NETWORK]),
             "attention": summarise_attention(
                 data.test, outputs["attention"], study.sequences, data.encoding.inputs
@@ -121,6 +118,12 @@ def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
     write_json(folder / _OUTCOME, outcome)
     if fold.permutation:
         training.run.checkpoint(fold.name).unlink()
+
+
+def confound_predictions(study: GazeStudy, fold: Fold) -> dict[str, dict[str, float]]:
+    """The test people's probabilities from each confound alone."""
+    confounds = confounds_of([study.participants[person] for person in fold.labels])
+    return {name: predict_alone(values, fold.labels, fold.split) for name, values in confounds.items()}
 
 
 def fit_baseline(name: str, data: GazeDataModule) -> tuple[np.ndarray, np.ndarray]:

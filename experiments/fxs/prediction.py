@@ -5,36 +5,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from dyadscope.errors import require
+from dyadscope.errors import listed, require
 from dyadscope.gaze.encoding import choose_inputs
-from dyadscope.gaze.names import key
 from dyadscope.gaze.newcomers import load_newcomers
 from dyadscope.gaze.study import Case, Participant
 from dyadscope.gaze.training_people import recognised
 from dyadscope.outputs import Outputs
 from dyadscope.reports.blocks import SIMULATED, Table
 from dyadscope.runs import Run
+from dyadscope.spelling import name_key
 from dyadscope.tables import csv_text
 from experiments.fxs.predictor import Predictor
 
 log = logging.getLogger("dyadscope")
 
 COLUMNS = ["participant", "case", "probability", "predicted", "trained_on"]
-
-_NAMED = 10  # people in a message
-
-
-class _MarkedAside(dict[str, Any]):
-    """A row that answers to `trained_on` without listing it, for runs that gave four columns."""
-
-    def __init__(self, row: dict[str, Any]) -> None:
-        super().__init__(row)
-        self._trained_on = self.pop("trained_on")
-
-    def __missing__(self, column: str) -> str:
-        if column != "trained_on":
-            raise KeyError(column)
-        return self._trained_on
 
 
 def predict(run: Run, inputs: Sequence[Path], out: Path, cache: Path | None = None) -> None:
@@ -44,7 +29,7 @@ def predict(run: Run, inputs: Sequence[Path], out: Path, cache: Path | None = No
     )
     predictor = Predictor.of_run(run)
     people = _newcomers(predictor, inputs, cache)
-    outputs = Outputs(out.parent, [f"{key(one.name)} {one.sequence.digest()}" for one in people])
+    outputs = Outputs(out.parent, [f"{name_key(one.name)} {one.sequence.digest()}" for one in people])
     outputs.require_replaceable([out])
     cells = [list(row.values()) for row in _judge(predictor, people)]
     outputs.write({out: csv_text(COLUMNS, cells).encode()})
@@ -56,7 +41,9 @@ def rows(run: Run, inputs: Sequence[Path], cache: Path | None = None) -> list[di
     """A row of COLUMNS for each participant and case. Someone who is declined has the probability None."""
     predictor = Predictor.of_run(run)
     found = _judge(predictor, _newcomers(predictor, inputs, cache))
-    return found if "trained_on" in run.manifest["predictor"] else list(map(_MarkedAside, found))
+    # A stored run gives the rows that it always gave. The warning still names its people.
+    columns = COLUMNS if "trained_on" in run.manifest["predictor"] else COLUMNS[:-1]
+    return [{column: row[column] for column in columns} for row in found]
 
 
 def _newcomers(predictor: Predictor, inputs: Sequence[Path], cache: Path | None) -> list[Participant]:
@@ -85,10 +72,9 @@ def _judge(predictor: Predictor, people: Sequence[Participant]) -> list[dict[str
             cells = name, case.name, means.get(name), verdict, "yes" if name in known[case.name] else "no"
             found[name].append(dict(zip(COLUMNS, cells, strict=True)))
     if marked := [name for name in found if any(name in own for own in known.values())]:
-        names = ", ".join(marked[:_NAMED]) + " and others" * (len(marked) > _NAMED)
         log.warning(
             f"This run was trained or validated on {len(marked)} of these {len(found)} participants, or on "
-            f"their other visits or relatives: {names}. "
+            f"their other visits or relatives: {listed(marked)}. "
             "Their rows have trained_on = yes, and their probabilities are no test of the model. "
             f"Held-out ones are in {predictor.folder / 'predictions.csv'}."
         )

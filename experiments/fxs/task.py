@@ -9,6 +9,7 @@ from lightning.pytorch.cli import LightningArgumentParser
 
 from datamodules.gaze import GazeDataModule
 from dyadscope.gaze.comparison import Comparison
+from dyadscope.gaze.confounds import RATE
 from dyadscope.gaze.eligibility import Eligibility
 from dyadscope.gaze.encoding import choose_inputs
 from dyadscope.gaze.loading import load_study
@@ -17,12 +18,12 @@ from dyadscope.gaze.study import GazeStudy
 from dyadscope.gaze.training_people import trained_on
 from dyadscope.reports import gaze as report
 from dyadscope.runs import Run, reading
-from dyadscope.tables import write_csv
+from dyadscope.tables import csv_text
 from experiments.config import Config, Task
-from experiments.fxs.fold import outcome_of, run_fold
+from experiments.fxs.fold import confound_predictions, outcome_of, run_fold
 from experiments.fxs.protocol import Evaluation, Fold, plan
 from experiments.parallel import add_jobs_option, side_by_side
-from experiments.training import Results, Training, conduct, tell
+from experiments.training import Results, Training, conduct, outputs_of, tell
 from lightning_modules.classifier import GazeClassifier
 
 _Outcomes = Mapping[str, Mapping[str, Any]]  # by the name of the fold
@@ -58,6 +59,9 @@ def train(config: Config) -> Run:
             return None
         outcomes = {fold.name: outcome_of(training.run, fold) for fold in folds}
         real = [fold for fold in folds if not fold.permutation]
+        for fold in real:  # a resumed run's finished splits may lack a confound
+            if RATE not in outcomes[fold.name]["confounds"]:
+                outcomes[fold.name]["confounds"] = confound_predictions(study, fold)
         with reading(training.run.folder):
             comparisons = [
                 _compare(study, [fold for fold in folds if fold.case == case], outcomes)
@@ -124,7 +128,6 @@ def _write_tables(run: Run, study: GazeStudy, folds: Sequence[Fold], outcomes: _
         for fold in folds
         for person, role in fold.split.roles().items()
     )
-    write_csv(run.folder / "splits.csv", ["case", "split", "participant", "role"], roles)
     predictions = (
         (fold.case.name, model, fold.number, person, study.participants[person].group, probability)
         for fold in folds
@@ -132,4 +135,8 @@ def _write_tables(run: Run, study: GazeStudy, folds: Sequence[Fold], outcomes: _
         for person, probability in tested.items()
     )
     columns = ["case", "model", "split", "participant", "group", "probability"]
-    write_csv(run.folder / "predictions.csv", columns, predictions)
+    tables = {
+        "splits.csv": csv_text(["case", "split", "participant", "role"], roles),
+        "predictions.csv": csv_text(columns, predictions),
+    }
+    outputs_of(run).write({run.folder / name: text.encode() for name, text in tables.items()})

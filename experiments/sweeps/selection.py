@@ -111,7 +111,9 @@ def _gaze_figures(chosen: Mapping[SplitKey, Trial]) -> tuple[dict[str, Any], lis
         for row, one in zip(named, own, strict=True):
             row |= {f"{name} alone": tested for name, tested in one["confounds"].items()}
         figures[case] = {
-            name: Verdicts.of_splits([row[name] for row in named], labels, families).scores
+            name: Verdicts.of_splits(
+                [row[name] for row in named], labels, families, own[0].get("subjects")
+            ).scores
             for name in named[0]
             if all(name in row for row in named)
         }

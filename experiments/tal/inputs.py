@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.loading import load_inputs, study_files
+from dyadscope.behaviour.membership import study_members
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import Problems, require
 from dyadscope.features.cache import default_cache
@@ -21,26 +23,40 @@ from experiments.tal.predictor import Predictor
 _SAME_CLOCK = 1.002
 
 
-def read_inputs(predictor: Predictor, inputs: Sequence[Path], cache: Path | None = None) -> list[Recording]:
-    """Every recording, with features that suit the run. All problems are told at once."""
+# The recordings by the study that they belong to, since each has a cache of its own.
+Found = dict[Path | None, list[Recording]]
+
+
+def find_inputs(predictor: Predictor, inputs: Sequence[Path]) -> Found:
+    """Every recording. A file that a study lists is read as that study's. All problems are told at once."""
     problems = Problems()
-    # By the study that they come from, since each has a cache of its own.
-    sources: dict[Path | None, list[Recording]] = {}
-    for path in (path for given in inputs for path in _files_in(given)):
+    paths = [path for given in inputs for path in _files_in(given)]
+    members = study_members([path for path in paths if path.is_file()], predictor.study)
+    found: Found = {}
+    for path in paths:
         with problems.collect():
-            found = load_inputs(path).recordings if path.is_dir() else [_loose(predictor, path)]
-            sources.setdefault(path if path.is_dir() else None, []).extend(found)
+            if path.is_dir():
+                found.setdefault(path, []).extend(load_inputs(path).recordings)
+            else:
+                root, recordings = members.get(path) or (None, [_loose(predictor, path)])
+                if predictor.made_with and path.suffix.lower() in SUFFIXES:  # the video was asked for
+                    recordings = [replace(item, features=None) for item in recordings]
+                found.setdefault(root, []).extend(recordings)
     problems.errors += [
         f"{count} inputs are named {name}. Rename them, or predict them separately."
-        for name, count in Counter(item.name for found in sources.values() for item in found).items()
+        for name, count in Counter(item.name for own in found.values() for item in own).items()
         if count > 1
     ]
     problems.raise_errors()
+    return found
 
-    recordings: list[Recording] = []
-    for root, found in sources.items():
+
+def with_run_features(predictor: Predictor, found: Found, cache: Path | None = None) -> list[Recording]:
+    """The recordings, with features that suit the run."""
+    problems, recordings = Problems(), list[Recording]()
+    for root, own in found.items():
         with problems.collect():
-            recordings += _with_features(predictor, found, root, cache)
+            recordings += _with_features(predictor, own, root, cache)
     for recording in recordings:
         with problems.collect():
             predictor.check(recording)

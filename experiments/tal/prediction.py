@@ -8,12 +8,14 @@ from typing import Any
 from tqdm import tqdm
 
 from dyadscope.behaviour.bouts import Prediction
+from dyadscope.behaviour.copies import digests
 from dyadscope.behaviour.delivery import Delivery
 from dyadscope.behaviour.study import Recording
 from dyadscope.codes.intervals import MODEL_COLUMNS
+from dyadscope.errors import listed
 from dyadscope.reports.blocks import SIMULATED
 from dyadscope.runs import Run
-from experiments.tal.inputs import read_inputs
+from experiments.tal.inputs import find_inputs, with_run_features
 from experiments.tal.predictor import Predictor
 
 log = logging.getLogger("dyadscope")
@@ -21,20 +23,40 @@ log = logging.getLogger("dyadscope")
 
 def predict(run: Run, inputs: Sequence[Path], out: Path, cache: Path | None = None) -> None:
     delivery, predictor = Delivery(out), Predictor(run)
-    recordings = read_inputs(predictor, inputs, cache)
-    delivery.require_free([item.name for item in recordings])
-    written = delivery.write(recordings, _predictions(predictor, recordings), predictor.coder.scheme)
+    found = find_inputs(predictor, inputs)
+    delivery.require_free([item for recordings in found.values() for item in recordings])
+    recordings = with_run_features(predictor, found, cache)
+    in_training = _in_training(predictor, recordings)
+    written = delivery.write(
+        recordings, _predictions(predictor, recordings), predictor.coder.scheme, in_training
+    )
     log.info("\n".join(f"Wrote {path}." for path in written))
 
 
 def rows(run: Run, inputs: Sequence[Path], cache: Path | None = None) -> list[dict[str, Any]]:
-    """The final bouts, on each recording's own clock."""
+    """The final bouts, as the .csv holds them."""
     predictor = Predictor(run)
+    recordings = with_run_features(predictor, find_inputs(predictor, inputs), cache)
+    _in_training(predictor, recordings)
+    predictions = _predictions(predictor, recordings)
     return [
-        dict(zip(MODEL_COLUMNS, (name, *bout), strict=True))
-        for name, prediction in _predictions(predictor, read_inputs(predictor, inputs, cache)).items()
-        for bout in prediction.bouts.rows()
+        dict(
+            zip(MODEL_COLUMNS, (item.name, label, start + item.offset, end + item.offset, score), strict=True)
+        )
+        for item in recordings
+        for label, start, end, score in predictions[item.name].bouts.in_time_order().rows()
     ]
+
+
+def _in_training(predictor: Predictor, recordings: Sequence[Recording]) -> set[str]:
+    """Name the recordings of people whom the run was trained on, in a notice too."""
+    names = predictor.trained_on.among(recordings, {item.name: digests(item) for item in recordings})
+    if names:
+        log.warning(
+            f"notice: This run was trained on the people in {listed(sorted(names))}. Its codes for them are "
+            "no test of it, so files mark them as in_training, and `score` leaves them out."
+        )
+    return names
 
 
 def _predictions(predictor: Predictor, recordings: Sequence[Recording]) -> dict[str, Prediction]:

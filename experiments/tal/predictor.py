@@ -1,5 +1,7 @@
 """A finished behaviour run, ready to code new recordings. It needs neither Lightning nor the study."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,9 +10,11 @@ import torch
 from dyadscope.behaviour.bouts import Coder, Prediction
 from dyadscope.behaviour.outputs import StepOutputs, combine
 from dyadscope.behaviour.study import Recording
-from dyadscope.errors import require
+from dyadscope.errors import InputError, require
 from dyadscope.hardware import best_device
+from dyadscope.people import TrainedOn
 from dyadscope.runs import Run, reading
+from dyadscope.tables import read_table
 from dyadscope.timegrid import TimeGrid
 from experiments.tal.protocol import MOST_POOLED, STEP_RATIO
 from lightning_modules.networks.heads import Network
@@ -24,6 +28,8 @@ class Predictor:
         stored, self.device = run.manifest["predictor"], best_device()
         with reading(run.folder):
             self.simulated, self.made_with = stored["simulated"], stored["features"]
+            self.trained_on = _trained_on(run, stored)
+            self.study = _study_of(run)
             self.coder, self.pool = Coder.from_json(stored["coder"]), stored["pool"]
             self.grids = [TimeGrid(**grid) for grid in stored["grids"]]  # the commonest first
             self.channels: int = stored["models"][0]["architecture"]["channels"]
@@ -67,6 +73,24 @@ class Predictor:
                 for behaviours, network in self.networks
             ]
         )
+
+
+def _study_of(run: Run) -> Path | None:
+    """Where the run's study was when it trained."""
+    with suppress(InputError):
+        match run.settings:
+            case {"data": {"study": str(folder)}}:
+                return Path(folder)
+    return None
+
+
+def _trained_on(run: Run, stored: dict[str, Any]) -> TrainedOn:
+    """A run without the full record still has the names in its splits.csv."""
+    if "trained_on" in stored:
+        return TrainedOn.from_json(stored["trained_on"])
+    splits = read_table(run.folder / "splits.csv", ["person", "role"])
+    rows = zip(splits.texts("person"), splits.texts("role"), strict=True)
+    return TrainedOn.of_names(person for person, role in rows if role != "test")
 
 
 def _network(run: Run, model: dict[str, Any]) -> Network:

@@ -5,31 +5,32 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from dyadscope.behaviour.activitynet import write_results
 from dyadscope.behaviour.bouts import Coder
 from dyadscope.behaviour.checking import missing_behaviours
-from dyadscope.behaviour.delivery import write_bouts
-from dyadscope.behaviour.loading import fingerprint, load_study
+from dyadscope.behaviour.copies import digests
+from dyadscope.behaviour.delivery import run_prediction_files
+from dyadscope.behaviour.loading import fingerprint, load_for_training
 from dyadscope.behaviour.study import BehaviourStudy
 from dyadscope.errors import require
 from dyadscope.features.cache import default_cache
 from dyadscope.features.extraction import with_features
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import Signature, shared_signature, signature
+from dyadscope.people import TrainedOn
 from dyadscope.reports.behaviour import BehaviourReport, Tested
 from dyadscope.reports.blocks import SIMULATED
 from dyadscope.runs import Run
 from dyadscope.splits import Split
-from dyadscope.tables import write_csv
+from dyadscope.tables import csv_text
 from experiments.config import Config
 from experiments.tal.fitting import Fitted, fit_split, procedure_of
 from experiments.tal.protocol import Protocol
-from experiments.training import Results, Training, conduct, tell
+from experiments.training import Results, Training, conduct, outputs_of, tell
 
 
 def train(config: Config) -> Run:
     protocol = Protocol(**config.options("protocol"))
-    stored, made_with = _with_features(load_study(config.study), config)
+    stored, made_with = _with_features(load_for_training(config.study), config)
     tell(stored.notices)
     study, splits = protocol.regrid(stored), protocol.splits(stored)
 
@@ -65,12 +66,10 @@ def _with_features(study: BehaviourStudy, config: Config) -> tuple[BehaviourStud
 
 def _write_tables(run: Run, splits: list[Split], folds: list[Fitted], coder: Coder) -> None:
     roles = [(number, *row) for number, split in enumerate(splits, 1) for row in split.roles().items()]
-    write_csv(run.folder / "splits.csv", ["split", "person", "role"], roles)
     tested = {name: prediction for fold in folds for name, prediction in fold.test.items()}
-    write_results(run.folder / "predictions.json", {name: one.detections for name, one in tested.items()})
     recordings = [item for fold in folds for item in fold.sides["test"]]
-    bouts = {name: one.bouts for name, one in tested.items()}
-    write_bouts(run.folder / "predictions.csv", recordings, bouts, coder.scheme)
+    splits_table = {run.folder / "splits.csv": csv_text(["split", "person", "role"], roles).encode()}
+    outputs_of(run).write(splits_table | run_prediction_files(run.folder, recordings, tested, coder.scheme))
 
 
 def _results(
@@ -90,7 +89,12 @@ def _results(
 
 def _predictor(stored: BehaviourStudy, protocol: Protocol, folds: list[Fitted]) -> dict[str, Any]:
     grids = Counter(item.stored.grid for item in stored.recordings)
+    names = {item.name for fold in folds for item in fold.sides["train"] + fold.sides["val"]}
+    trained = [item for item in stored.recordings if item.name in names]
     return {
+        "trained_on": TrainedOn.of(
+            trained, (one for item in trained for one in digests(item)), stored.simulated
+        ).to_json(),
         "simulated": stored.simulated,
         "grids": [asdict(grid) for grid, _ in grids.most_common()],
         "pool": protocol.pool(stored),

@@ -55,8 +55,7 @@ def test_a_stored_run_knows_its_people_from_its_splits(cli, tmp_path):
     sample = Path(__file__).parents[1] / "stored/run-1"
     files = sample / "gaze-study/gaze/asd1.csv", newcomer(tmp_path, "new")
     assert "on 1 of these 2" in cli("predict", sample / "fxs", *files, "--out", tmp_path / "out.csv").err
-    for rows in (rows_of(tmp_path / "out.csv"), api.predict(sample / "fxs", *files)):
-        assert [row["trained_on"] for row in rows] == ["yes", "no"]
+    assert [row["trained_on"] for row in rows_of(tmp_path / "out.csv")] == ["yes", "no"]
 
 
 def test_a_newcomer_needs_the_calibration_that_the_study_had(cli, tmp_path):

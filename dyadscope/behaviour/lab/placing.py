@@ -38,6 +38,8 @@ def place(
     by_model = observation and observation.by_model
     if by_model and media and not is_cut and not math.isnan(media.offset):
         offset = media.offset  # pre-codes say which clock they were written on
+    elif observation and observation.offset is not None:
+        offset = observation.offset
     elif by_model and offset and "offset" not in row.times:
         raise InputError(
             "its pre-codes link no video, so their clock is not known. Give this row an offset: "

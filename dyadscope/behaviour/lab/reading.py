@@ -1,6 +1,7 @@
 """Loading a lab's study: each row's video, its coders' observations, and their meaning under the code map."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from dyadscope.behaviour.events import OVERRUN_S, Coding, Events
 from dyadscope.behaviour.fields import (
     features_of,
+    is_among,
     open_features,
     parse_crop,
     require_length,
@@ -41,12 +43,24 @@ _SHARED = ("subject", "video", "family", "split", "crop", "face")  # by all rows
 
 
 class LabStudy:
-    def __init__(self, root: Path, settings: Settings, problems: Problems, needs: Needs) -> None:
+    def __init__(
+        self,
+        root: Path,
+        settings: Settings,
+        problems: Problems,
+        needs: Needs,
+        only: Collection[Path] | None = None,
+    ) -> None:
+        """With `only`, just the recordings whose video or feature file resolves to one of those paths."""
         self.root, self.settings, self.problems, self.needs = root, settings, problems, needs
         self.files = Finder(root)
         self._names_in = cache(lambda folder: [path.name for path in visible(folder)])
         self.sheet = read_sheet(self.files.find(sheet.NAME), problems)
         self._names = {name for rows in self.sheet.values() for name in names_of(rows[0])}
+        if only is not None:
+            self.sheet = {
+                name: rows for name, rows in self.sheet.items() if is_among(self._files(rows[0]), only)
+            }
         self._coding_files: dict[Path, CodingFile | InputError] = {}
         self.observations: dict[str, Observation] = {}
         self.code_map = CodeMap(settings.place, {})
@@ -75,9 +89,17 @@ class LabStudy:
         if count := sum(item.coding.coded_by is CodedBy.CORRECTED for item in recordings):
             self.problems.notices.append(
                 f"Codings that a person made from a model's pre-codes: {count}. Coders tend to accept what "
-                "they are shown, so these are never drawn for the test."
+                "they are shown, so a model is tested on these only if their split says so, or nothing "
+                "else is coded."
             )
         return BehaviourStudy(self.root, recordings, self.code_map.points)
+
+    def _files(self, row: Row) -> list[Path | None]:
+        name, video = row.texts["recording"], row.texts["video"]
+        return [
+            features_of(self.files, name),
+            self.files.file(video) if video else video_of(self.files, name),
+        ]
 
     def _coding_file(self, path: Path) -> CodingFile | InputError:
         """A file is read once, however many rows name it."""

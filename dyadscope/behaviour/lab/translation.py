@@ -9,7 +9,6 @@ import numpy as np
 from dyadscope.behaviour.events import OVERRUN_S, Coding, Events
 from dyadscope.behaviour.lab.actors import check_actors
 from dyadscope.behaviour.lab.codemap import CodeMap, Meaning
-from dyadscope.behaviour.lab.watched import coded_block as coded_block
 from dyadscope.behaviour.lab.watched import in_words, long_silences, spans_of
 from dyadscope.codes.observations import Code, Kind, Observation, describe
 from dyadscope.errors import InputError, Problems, require, suggest

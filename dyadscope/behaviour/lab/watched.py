@@ -28,13 +28,6 @@ def spans_of(observation: Observation) -> np.ndarray:
     return np.column_stack([[code.start for code in codes], [code.end for code in codes]]).astype(float)
 
 
-def coded_block(observation: Observation, start: float, end: float) -> tuple[float, float] | None:
-    """The one stretch that many states fill without a break, if it leaves much of `start` to `end` empty."""
-    if observation.by_model:
-        return None
-    return _block(spans_of(observation), start, end)
-
-
 def certain_block(spans: np.ndarray, start: float, end: float) -> tuple[float, float] | None:
     """A block that states fill in turn. One long state with events inside it is no proof of a window."""
     block = _block(spans, start, end)

@@ -33,6 +33,11 @@ def with_event(label, segment):
     return with_entry(annotations=[{"label": label, "segment": segment}])
 
 
+def unnamed(root, database, number):
+    (root / f"features/r{number}.npy").rename(root / f"features/r2_visit{number}.npy")
+    return {key: value for key, value in database.pop(f"r{number}").items() if key != "subject"}
+
+
 def second_coder(label, segment):
     document = {"database": {"r2": {"annotations": [{"label": label, "segment": segment}]}}}
     return lambda root: (root / "annotations_coder2.json").write_text(json.dumps(document))
@@ -60,9 +65,11 @@ FAULTS = {
     "other width of letter": (with_event("ｌｏｏｋ.", [1, 2]), "spelling"),
     "unknown subset": (with_entry(subset="tset"), "Did you mean 'test'"),
     "Subject twice": (with_entry(Subject="child-r7"), "given twice"),
-    "subject misnamed": (
-        lambda root: edit(root, lambda all: all["r2"].update(child_id=all["r2"].pop("subject"))),
-        "child_id",
+    "visits with no subject": (
+        lambda root: edit(
+            root, lambda all: all.update({f"r2_visit{n}": unnamed(root, all, n) for n in (1, 2)})
+        ),
+        "look like visits of one child",
     ),
     "second coder's spelling": (second_coder("Look", [1, 2]), "spelling"),
     "second coder's unit": (second_coder("look", [1000, 2000]), "second coder's look"),
@@ -159,3 +166,13 @@ def test_cross_validation_tests_each_person_once(root):
     splits = cross_validation(load_study(root), 3, 0.2, 0)
     assert sorted(person for split in splits for person in split.test) == [f"child-r{n}" for n in range(8)]
     assert all(len(split.roles()) == 8 and split.val for split in splits)
+
+
+def test_subject_and_family_are_found_under_their_usual_names(tmp_path):
+    def rename(database):
+        for entry in database.values():
+            entry |= {"Child ID": entry.pop("subject"), "family_id": "F1", "id": 7}
+
+    edit(write_study(tmp_path, [(None, 2)]), rename)
+    people = [(item.subject, item.family) for item in load_study(tmp_path).recordings]
+    assert people == [("child-r0", "F1"), ("child-r1", "F1")]

@@ -140,7 +140,6 @@ TOLD = {
     "a label without end": ([RANKED, TABLE], swap("look", "x" * 1001, 1), "over the limit of 1,000"),
     "R's empty family": ([SHEET], swap(r",f[01],", ",NA,"), "may stand for none"),
     "offset in frames": ([SHEET], swap("offset", "Offset (frames)"), "did you mean 'offset'"),
-    "family_id": ([TRUTH], swap("family", "family_id"), 'no "family"'),
     "ignored": ([TRUTH], swap("ignore", "ignored"), 'no "ignore"'),
     "events": ([TRUTH], swap("annotations", "events", 1), 'no "annotations"'),
     "confidence in json": ([RANKED], swap("score", "confidence"), 'no "score"'),

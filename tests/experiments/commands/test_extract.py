@@ -45,11 +45,30 @@ def test_nothing_of_the_users_is_written_over(cli, tmp_path):
     twins = video(tmp_path / "day1/a.mp4"), video(tmp_path / "day2/A.mp4")
     assert "2 videos are named a" in cli("extract", *twins, *FACE, "--out", tmp_path, status=2).err
     (tmp_path / "a.json").write_text('{"notes": 1}')
-    assert "a.json is not" in cli("extract", twins[0], *FACE, "--out", tmp_path, status=2).err
+    assert "a.json already exists" in cli("extract", twins[0], *FACE, "--out", tmp_path, status=2).err
     assert (tmp_path / "a.json").read_text() == '{"notes": 1}'
     (tmp_path / "a.json").rename(tmp_path / "a.npy")
-    assert "a.npy is not" in cli("extract", twins[0], *FACE, "--out", tmp_path, status=2).err
+    assert "a.npy already exists" in cli("extract", twins[0], *FACE, "--out", tmp_path, status=2).err
     assert (tmp_path / "a.npy").read_text() == '{"notes": 1}'
+
+
+def test_another_childs_video_of_the_same_name_replaces_nothing(cli, tmp_path):
+    first, second = video(tmp_path / "child1/00000.mp4"), video(tmp_path / "child2/00000.mp4", 40)
+    out = "--out", tmp_path / "f"
+    cli("extract", first, *FACE, *out)
+    assert "belongs to other inputs" in cli("extract", second, *FACE, *out, status=2).err
+    assert len(np.load(tmp_path / "f/00000.npy")) == 3
+    cli("extract", first, *FACE, "--step=4", *out)
+    assert len(np.load(tmp_path / "f/00000.npy")) == 5
+
+
+def test_a_studys_video_keeps_its_crop_and_cache(cli, study):
+    document = json.loads((study / "annotations.json").read_text())
+    document["database"]["b"]["crop"] = [8, 8, 64, 64]
+    (study / "annotations.json").write_text(json.dumps(document))
+    cli("extract", study, *FACE)
+    assert "to extract" not in cli("extract", study / "videos/b.mp4", *FACE, "--out", study / "out").err
+    assert json.loads((study / "out/b.json").read_text())["crop"] == [8, 8, 64, 64]
 
 
 def test_copied_features_give_a_run_their_signature_and_predict_fills_the_named_cache(cli, tmp_path):

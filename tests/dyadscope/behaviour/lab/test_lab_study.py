@@ -87,13 +87,14 @@ def test_the_summary_tells_zero_from_missing(cli, tmp_path):
     ]
     np.save(lab(tmp_path, sheet) / "features/r3.npy", np.zeros((240, 2)))
     assert cli("summary", tmp_path).out.splitlines() == [
-        "recording,subject,behaviour,codable_s,count,total_s,proportion,rate_per_min,mean_bout_s,latency_s,sex",
-        "r1,a,babble,28.0,1,,,2.142857,,8.0,F",
-        "r1,a,look,23.0,1,3.0,0.130435,2.608696,3.0,0.0,F",
-        "r2,b,babble,60.0,0,,,0.0,,,M",
-        "r2,b,look,60.0,1,2.0,0.033333,1.0,2.0,12.0,M",
-        "r3,c,babble,0.0,,,,,,,",
-        "r3,c,look,0.0,,,,,,,",
+        "recording,subject,behaviour,codable_s,count,total_s,proportion,rate_per_min,mean_bout_s,latency_s,"
+        "coded_by,sex",
+        "r1,a,babble,28.0,1,,,2.142857,,8.0,person,F",
+        "r1,a,look,23.0,1,3.0,0.130435,2.608696,3.0,0.0,person,F",
+        "r2,b,babble,60.0,0,,,0.0,,,person,M",
+        "r2,b,look,60.0,1,2.0,0.033333,1.0,2.0,12.0,person,M",
+        "r3,c,babble,0.0,,,,,,,,",
+        "r3,c,look,0.0,,,,,,,,",
     ]
 
 
@@ -224,7 +225,7 @@ def test_pre_codes_load_back_under_the_labs_own_map(cli, tmp_path, suffix):
     assert printed_rows(cli("events", tmp_path / f"pre{suffix}").out)[0]["start_s"] == "11.0"
     lab(tmp_path, [SHEET[0], f"r1,007,pre{suffix},10", SHEET[2]])
     assert rows(load_study(tmp_path).recordings[0].coding) == [("look", 1, 2.5), ("babble", 4, 4)]
-    scored = json.loads(cli("score", tmp_path, tmp_path / f"pre{suffix}", "--json").out)
+    scored = json.loads(cli("score", tmp_path, tmp_path / f"pre{suffix}", "--json", "--include-trained").out)
     assert scored["kappa"]["babble"] == scored["AP"]["babble"]["0.7"] == 1
 
 
@@ -238,6 +239,8 @@ def test_pre_codes_of_a_loose_video_are_not_shifted_by_the_studys_offset(tmp_pat
     sheet = [SHEET[0], f"r1,007,pre{suffix},", SHEET[2]]
     lab(tmp_path, sheet, MAP + "offset: 0.8", r2=EVENTS)
     if suffix == ".csv":
+        assert rows(load_study(tmp_path).recordings[0].coding) == [("look", 1, 2.5)]
+        (tmp_path / "pre.summary.csv").unlink()
         with pytest.raises(InputError, match="their clock is not known"):
             load_study(tmp_path)
         lab(tmp_path, [sheet[0], sheet[1] + "0", sheet[2]], MAP + "offset: 0.8", r2=EVENTS)
