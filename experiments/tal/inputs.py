@@ -42,6 +42,11 @@ def find_inputs(predictor: Predictor, inputs: Sequence[Path]) -> Found:
                 if predictor.made_with and path.suffix.lower() in SUFFIXES:  # the video was asked for
                     recordings = [replace(item, features=None) for item in recordings]
                 found.setdefault(root, []).extend(recordings)
+    for item in (item for own in found.values() for item in own if item.features):
+        with problems.collect():
+            for path in item.stored.paths:
+                require_same_features(path, predictor.made_with)
+            predictor.check(item)
     problems.errors += [
         f"{count} inputs are named {name}. Rename them, or predict them separately."
         for name, count in Counter(item.name for own in found.values() for item in own).items()
@@ -57,9 +62,6 @@ def with_run_features(predictor: Predictor, found: Found, cache: Path | None = N
     for root, own in found.items():
         with problems.collect():
             recordings += _with_features(predictor, own, root, cache)
-    for recording in recordings:
-        with problems.collect():
-            predictor.check(recording)
     problems.raise_errors()
     return recordings
 
@@ -98,8 +100,6 @@ def _with_features(
     predictor: Predictor, recordings: Sequence[Recording], root: Path | None, cache: Path | None
 ) -> Sequence[Recording]:
     made_with = predictor.made_with
-    for path in (path for item in recordings if item.features for path in item.features.paths):
-        require_same_features(path, made_with)
     if not (lacking := [item.name for item in recordings if not item.features]):
         return recordings
     require(

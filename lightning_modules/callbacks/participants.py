@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
-from torchmetrics.functional.classification import binary_stat_scores
 
 from datamodules.gaze import GazeDataModule, Scored
 from dyadscope.gaze.voting import Vote, scores
@@ -57,10 +56,10 @@ class ParticipantMetrics(Callback):
 def participant_figures(log_odds: Tensor, truth: Tensor, weights: Tensor | None = None) -> dict[str, float]:
     """Each recording counts by its weight. An undefined figure is NaN, where torchmetrics would give 0."""
     weights = torch.ones_like(log_odds) if weights is None else weights
-    outcomes = binary_stat_scores(
-        (log_odds > 0).long()[:, None], truth[:, None], multidim_average="samplewise"
-    )
-    counts = weights.numpy() @ outcomes.reshape(len(truth), -1)[:, :4].numpy()
+    # Hits, false alarms, correct rejections and misses.
+    said, is_case = log_odds > 0, truth == 1
+    outcomes = torch.stack([said & is_case, said & ~is_case, ~said & ~is_case, ~said & is_case], dim=1)
+    counts = weights.numpy() @ outcomes.numpy()
     figures = {name: float(value) for name, value in rates(counts).items() if name in _RATES}
     cases, controls = truth == 1, truth == 0
     wins = ((log_odds[cases, None] - log_odds[controls]).sign() + 1) / 2

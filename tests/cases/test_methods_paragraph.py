@@ -77,7 +77,7 @@ def test_children_are_counted_and_not_their_visits_or_families(tmp_path):
 def test_the_report_says_who_made_the_codes(tmp_path, monkeypatch):
     study = write_study(tmp_path / "study")
     shutil.copy(study / "annotations.json", study / "annotations_coder2.json")
-    loaded = training.load_study(study)
+    loaded = training.load_for_training(study)
 
     def corrected(item):
         coding = replace(item.coding, coded_by=CodedBy.CORRECTED)
@@ -86,7 +86,7 @@ def test_the_report_says_who_made_the_codes(tmp_path, monkeypatch):
         )
 
     marked = replace(loaded, recordings=tuple(map(corrected, loaded.recordings)))
-    monkeypatch.setattr(training, "load_study", lambda *_: marked)
+    monkeypatch.setattr(training, "load_for_training", lambda *_: marked)
     text = report(train(study, tmp_path / "run"))
     for fact in (
         "coded by a person (4) or by a person from a model's pre-codes (1), and the test",

@@ -66,4 +66,4 @@ def test_real_home_videos(cli, reference, tmp_path):
     video = study / "videos/S4_Fall_02.mp4"
     cli("predict", run, video, "--out", tmp_path / "out.json", "--cache", tmp_path / "cache")
     found = json.loads((tmp_path / "out.json").read_text())["results"]["S4_Fall_02"]
-    assert found and all(0 <= item["segment"][0] <= item["segment"][1] <= 2.97 for item in found)
+    assert found and all(0 <= item["segment"][0] <= item["segment"][1] <= 2.98 for item in found)

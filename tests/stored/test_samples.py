@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dyadscope import runs
-from dyadscope.behaviour import delivery
+from dyadscope import outputs, runs
 from dyadscope.features import signature
 from dyadscope.features.extraction import Source, extract
 from dyadscope.features.settings import ExtractSettings
@@ -73,7 +72,7 @@ def test_cached_landmarks_and_regions_are_not_found_again(expected, monkeypatch)
     } == expected
 
 
-@every("precodes", delivery)
+@every("precodes", outputs)
 def test_precodes_are_still_known_as_the_models_own(expected, cli):
     predict = ["predict", HERE / "run-1/tal", HERE / "run-1/study/features/r1.npy", "--out=r0.csv"]
     cli(*predict)
