@@ -18,7 +18,7 @@ from dyadscope.gaze.simulation import PAPER, draw_cohort
 from dyadscope.gaze.study import Case, GazeStudy, Participant
 from dyadscope.metrics.participants import Verdicts
 from dyadscope.reports.blocks import Cell, Table
-from experiments.fxs.fold import fit_baseline, judge
+from experiments.fxs.fit import fit_baseline, judge
 from experiments.fxs.protocol import Evaluation, plan
 
 FIGURES = ("accuracy", "sensitivity", "specificity", "auc")

@@ -49,7 +49,7 @@ def predict(run: Run | Place, *inputs: Place, cache: Place | None = None) -> lis
     """A behaviour run's final bouts, or a gaze run's verdicts, as rows keyed by the columns of the CSV."""
     require(inputs, "Name the files or the study to predict.")
     run = open_run(run.folder if isinstance(run, Run) else run)
-    rows = import_module(f"experiments.{run.manifest['task']}.prediction").rows
+    rows = import_module(f"experiments.{run.manifest['task']}.predict").rows
     return rows(run, list(map(Path, inputs)), None if cache is None else Path(cache))
 
 

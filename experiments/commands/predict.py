@@ -22,5 +22,5 @@ def main(args: list[str]) -> None:
     parser.add_argument("--cache", type=Path, help="where to keep what is extracted from videos")
     options = parser.parse_args(args)
     run = Run.open_finished(options.run)
-    predict = importlib.import_module(f"experiments.{run.manifest['task']}.prediction").predict
+    predict = importlib.import_module(f"experiments.{run.manifest['task']}.predict").predict
     predict(run, options.inputs, options.out, options.cache)

@@ -8,7 +8,7 @@ from dyadscope.behaviour.detection import Decoding
 from dyadscope.features.settings import ExtractSettings
 from experiments.config import Config, Task
 from experiments.tal.protocol import Protocol
-from experiments.tal.training import train
+from experiments.tal.train import train
 from lightning_modules.localizer import Localizer
 
 TASK = Task(

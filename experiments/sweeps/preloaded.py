@@ -19,7 +19,7 @@ from dyadscope.errors import InputError
 from experiments import cli
 from experiments.commands import train_tal
 from experiments.config import Config
-from experiments.fxs import task as train_fxs
+from experiments.fxs import train as train_fxs
 from experiments.training import checked_trainer, quiet_lightning
 
 _TASKS = {"train-tal": train_tal.TASK, "train-fxs": train_fxs.TASK}

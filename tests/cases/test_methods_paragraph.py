@@ -9,7 +9,7 @@ import pytest
 from behaviour_studies import edit, metrics, train, write_study
 
 from dyadscope.codes.observations import CodedBy
-from experiments.tal import training
+from experiments.tal import train as training
 
 
 def report(run):

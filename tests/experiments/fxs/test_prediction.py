@@ -120,7 +120,7 @@ def test_predict_and_check_leave_lightning_and_torch_unloaded():
     code = (
         "import sys, dyadscope.gaze.checking;"
         "assert not {'torch', 'sklearn', 'matplotlib'} & set(sys.modules);"
-        "import experiments.fxs.prediction; assert 'lightning' not in sys.modules"
+        "import experiments.fxs.predict; assert 'lightning' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 

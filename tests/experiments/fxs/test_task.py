@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from dyadscope.gaze.simulation import simulate
 from dyadscope.runs import Run
 from experiments.config import Config
-from experiments.fxs.task import TASK
+from experiments.fxs.train import TASK
 from lightning_modules.classifier import GazeClassifier
 
 

@@ -4,7 +4,7 @@ from jsonargparse import ArgumentError
 from dyadscope.errors import InputError
 from experiments.commands import train_tal
 from experiments.config import Config
-from experiments.fxs import task as train_fxs
+from experiments.fxs import train as train_fxs
 from experiments.sweeps.definition import Sweep
 from experiments.sweeps.search import Search
 from experiments.tracking import allowed

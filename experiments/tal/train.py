@@ -23,7 +23,7 @@ from dyadscope.runs import Run
 from dyadscope.splits import Split
 from dyadscope.tables import csv_text
 from experiments.config import Config
-from experiments.tal.fitting import Fitted, fit_split, procedure_of
+from experiments.tal.fit import Fitted, fit_split, procedure_of
 from experiments.tal.protocol import Protocol
 from experiments.training import Results, Training, conduct, outputs_of, tell
 

@@ -20,7 +20,7 @@ from dyadscope.reports import gaze as report
 from dyadscope.runs import Run, reading
 from dyadscope.tables import csv_text
 from experiments.config import Config, Task
-from experiments.fxs.fold import confound_predictions, outcome_of, run_fold
+from experiments.fxs.fit import confound_predictions, outcome_of, run_fold
 from experiments.fxs.protocol import Evaluation, Fold, plan
 from experiments.parallel import add_jobs_option, side_by_side
 from experiments.training import Results, Training, conduct, outputs_of, tell
