@@ -1,9 +1,11 @@
 """The one type that every kind of behaviour study loads into."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Flag, auto
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +14,9 @@ from dyadscope.codes.observations import CodedBy
 from dyadscope.features.stored import Features
 from dyadscope.people import split_unit
 from dyadscope.spans import complement, merge
+
+if TYPE_CHECKING:
+    from dyadscope.features.signature import Signature
 
 
 class Needs(Flag):
@@ -79,7 +84,13 @@ class BehaviourStudy:
     exclusive: tuple[tuple[str, ...], ...] = ()  # groups whose behaviours never overlap
     simulated: bool = False
     notices: tuple[str, ...] = ()
+    made_with: "Signature | None" = None  # how its features were made, if known
 
     @cached_property
     def behaviours(self) -> list[str]:
         return sorted({label for item in self.recordings for label in item.coding.events.labels.tolist()})
+
+
+def coded_behaviours(recordings: Iterable[Recording]) -> list[str]:
+    """The sorted labels that have an event in coded time."""
+    return sorted({label for item in recordings for label in item.coding.coded_events().labels.tolist()})

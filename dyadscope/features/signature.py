@@ -67,6 +67,17 @@ def require_same_features(path: Path, stored: Signature | None) -> None:
         )
 
 
+def require_same_signature(found: Signature | None, wanted: Signature | None, what: str) -> None:
+    """Refuse the features of `what`, such as a study, if they and the run's are known to differ."""
+    if found and wanted:
+        difference = _difference(found, wanted)
+        require(
+            not difference,
+            f"The features of {what} differ from the run's: {difference}. "
+            "Extract them with the run's settings, or give the videos instead.",
+        )
+
+
 def shared_signature(paths: Sequence[Path]) -> Signature | None:
     """How a study's feature files were made, if `extract` left its record beside each. All must agree."""
     records = {path: record for path in paths if (record := signature_beside(path))}
