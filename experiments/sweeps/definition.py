@@ -14,7 +14,7 @@ from typing import Any, Self
 from dyadscope.errors import InputError, Problems, require, suggest
 from dyadscope.text import read_yaml
 from experiments.sweeps.parameters import MOST_TRIALS, Choice, Parameter, parse_parameter
-from experiments.validation import LOWER_IS_BETTER, SCORES
+from experiments.task import task_named, tasks
 
 log = logging.getLogger("dyadscope")
 
@@ -78,7 +78,7 @@ class Sweep:
                 if method == "grid":
                     parameters[name].grid()
         problems.raise_errors()
-        metric = _metric(document.get("metric") or {"name": SCORES[task][0]}, task)
+        metric = _metric(document.get("metric"), task)
         if "early_terminate" in document:
             log.warning("`early_terminate` has no effect: a trial is scored once, when it has finished.")
         return cls(task, method, metric, parameters, command, cap and int(cap))
@@ -114,8 +114,9 @@ def _command(words: Any) -> tuple[str, list[str | None]]:
     example = "such as [dyadscope, train-tal, --config, '${args_json}']"
     require(isinstance(words, list), f"give `command` as a list, {example}.")
     words = [re.sub(r"\$\{envvar:(\w+)\}", _variable, str(word)) for word in words]
-    starts = [index for index, word in enumerate(words) if word in ("train-tal", "train-fxs")]
-    require(starts, f"`command` must call train-tal or train-fxs, {example}.")
+    commands = [f"train-{name}" for name in tasks()]
+    starts = [index for index, word in enumerate(words) if word in commands]
+    require(starts, f"`command` must call {' or '.join(commands)}, {example}.")
     task, rest = words[starts[0]].removeprefix("train-"), words[starts[0] + 1 :]
     options: list[str | None] = []
     while rest:
@@ -158,13 +159,14 @@ def _flat(parameters: Any, prefix: str = "") -> dict[str, Any]:
 
 
 def _metric(metric: Any, task: str) -> str:
+    scores = task_named(task).scores
+    metric = metric or {"name": scores.METRICS[0]}
     require(isinstance(metric, dict), "give `metric` a `name` and a `goal`.")
     name = str(metric.get("name"))
     require(
-        name in SCORES[task],
+        goal := scores.goal(name),
         f"the metric {name!r} is not a validation score, and test people choose nothing. "
-        f"Choose from: {', '.join(SCORES[task])}.",
+        f"Choose from: {', '.join(scores.METRICS)}.",
     )
-    goal = "minimize" if name in LOWER_IS_BETTER else "maximize"
     require(metric.get("goal", goal) == goal, f"the goal of {name} is to {goal} it. Write `goal: {goal}`.")
     return name

@@ -13,7 +13,7 @@ import numpy as np
 from experiments.sweeps.definition import Sweep
 from experiments.sweeps.parameters import Choice
 from experiments.sweeps.trials import Trial
-from experiments.validation import LOWER_IS_BETTER
+from experiments.task import task_named
 
 DEFAULT_TRIALS = 20
 RANDOM_START = 6  # scored trials before a Bayesian search begins to steer
@@ -79,7 +79,7 @@ class Search:
             for name, one in parameters.items()
         }
         study = optuna.create_study(
-            direction="minimize" if metric in LOWER_IS_BETTER else "maximize",
+            direction=task_named(self.sweep.task).scores.goal(metric),
             sampler=optuna.samplers.TPESampler(n_startup_trials=0, seed=seed),
         )
         for trial in scored:

@@ -12,9 +12,9 @@ from dyadscope.errors import require
 from dyadscope.runs import Run, holding, reading
 from dyadscope.storage import write_json
 from dyadscope.text import read_json
-from experiments import validation
+from experiments.scores import Scores, SplitKey, mean_scores
 from experiments.sweeps.definition import Sweep
-from experiments.validation import Scores, SplitKey
+from experiments.task import task_of_run
 
 FORMAT = 1
 _RECORD = "sweep.json"
@@ -46,13 +46,11 @@ class Trial:
 
     @cached_property
     def splits(self) -> dict[SplitKey, Scores]:
-        with reading(self.folder):
-            return validation.by_split(self.run)
+        return task_of_run(self.run).scores.validation_scores(self.run)
 
     @cached_property
     def scores(self) -> Scores:
-        with reading(self.folder):
-            return validation.overall(self.splits)
+        return mean_scores(self.splits)
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from dyadscope.features.settings import ExtractSettings
-from dyadscope.metrics.ap import THRESHOLDS
 from dyadscope.metrics.participants import FIGURES
 from dyadscope.runs import Run
 from experiments.config import Config
-from experiments.validation import SCORES
+from experiments.scores import StoredEstimates
+from experiments.task import task_of_run
 from lightning_modules.networks.localizers import network_class
 
 # The parser holds each of these to a number, a switch or one of our own words.
@@ -27,10 +27,7 @@ _SETTINGS = {
     "extract": "step fps",
 }
 _BY_STEP = ("sensitivity", "specificity", "precision", "f1", "macro_f1", "accuracy", "majority")
-_MODELS = ("rnn", "logistic", "cnn", "svm", "naive_bayes", "hmm")
-_CURVES = {"epoch", "train/loss", *SCORES["tal"], *SCORES["fxs"], *(f"val/{name}" for name in _BY_STEP)}
-
-Figures = dict[str, dict[str, float | None]]  # each one's value, low and high
+_NAMES = {*FIGURES, *_BY_STEP, "epoch", "loss", "mAP", "AP"}
 
 
 def settings(config: Config) -> dict[str, Any]:
@@ -45,24 +42,13 @@ def settings(config: Config) -> dict[str, Any]:
 
 
 def curve_point(row: Mapping[str, float]) -> dict[str, float]:
-    return {key: value for key, value in row.items() if key in _CURVES}
+    return {key: value for key, value in row.items() if _is_listed(key)}
 
 
-def tested_figures(run: Run) -> Figures:
-    """Figures over all test people together."""
-    figures, metrics = {}, run.metrics
-    if run.manifest["task"] == "fxs":
-        for number, case in enumerate(metrics["cases"].values(), 1):
-            for model in (name for name in _MODELS if name in case["models"]):
-                for name in (*FIGURES, "majority"):
-                    figures[f"test/case{number}/{model}/{name}"] = case["models"][model][name]
-        return figures
+def tested_figures(run: Run) -> StoredEstimates:
+    scores = task_of_run(run).scores.anonymous_test_scores(run)
+    return {name: one for name, one in scores.items() if _is_listed(name)}
 
-    test = metrics["test"]
-    figures["test/mAP"], figures["test/blind/mAP"] = test["mAP"]["mean"], test["blind"]["mAP"]["mean"]
-    figures |= {f"test/mAP@{tiou}": test["mAP"][str(tiou)] for tiou in THRESHOLDS}
-    for number, (label, steps) in enumerate(sorted(test["steps"].items()), 1):
-        figures |= {f"test/behaviour{number}/{name}": steps[name] for name in _BY_STEP}
-        if label in test["AP"]:
-            figures[f"test/behaviour{number}/AP"] = test["AP"][label]["mean"]
-    return figures
+
+def _is_listed(metric: str) -> bool:
+    return metric.rpartition("/")[2].partition("@")[0] in _NAMES

@@ -22,8 +22,9 @@ from dyadscope.errors import InputError, require
 from dyadscope.runs import Run
 from dyadscope.storage import write_text
 from dyadscope.text import read_text
-from experiments import validation
 from experiments.config import Config
+from experiments.scores import StoredEstimates, mean_scores
+from experiments.task import task_of_run
 from experiments.tracking import allowed
 from experiments.trial import in_sweep, under_agent
 
@@ -123,7 +124,7 @@ def _send_results(remote: Any, run: Run) -> None:
     import wandb
 
     results: dict[str, Any] = {"simulated": bool(run.metrics["simulated"])}
-    results |= validation.overall(validation.by_split(run))
+    results |= mean_scores(task_of_run(run).scores.validation_scores(run))
     if not in_sweep():  # where nobody should be able to rank trials by a test figure
         figures = allowed.tested_figures(run)
         for name, estimate in figures.items():
@@ -136,7 +137,7 @@ def _send_results(remote: Any, run: Run) -> None:
     remote.log(results)
 
 
-def _plot(figures: allowed.Figures, simulated: bool) -> Figure:
+def _plot(figures: StoredEstimates, simulated: bool) -> Figure:
     """Drawn from the allowed figures alone, so it can show nothing else."""
     names = [name for name in figures if _PLOTTED.search(name)]
     value, low, high = (

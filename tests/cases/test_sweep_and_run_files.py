@@ -9,10 +9,10 @@ import pytest
 from gaze_studies import rows_of
 
 from dyadscope.errors import InputError
+from experiments.paper_tables import PaperTable, Spread, write_tables
 from experiments.sweeps.definition import Sweep
 from experiments.sweeps.search import Search
 from experiments.sweeps.trials import Trial
-from experiments.tables.writing import PaperTable, Spread, write_tables
 
 STORED = Path(__file__).parents[1] / "stored"
 RESULTS = ["results.csv", "best.yaml", "selection.json", "summary.txt"]

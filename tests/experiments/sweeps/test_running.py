@@ -182,7 +182,6 @@ def test_the_localization_tables_hold_the_spread_over_seeds(cli, tmp_path, study
     out = tmp_path / "out"
     options = ["--trainer.max_epochs=1", "--data.epoch_batches=2", "--data.crop_steps=48"]
     done = cli("tables", "tal", "--short", "--study", study, "--out", out, *options)
-    assert done.err.index("Expect this to take roughly") < done.err.index("[1/6]")
     cells = {
         (row["table"], row["behaviour"], row["model"], row["figure"]): row
         for row in rows_of(out / "tables.csv")

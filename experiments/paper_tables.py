@@ -1,16 +1,17 @@
-"""Tables of means with their spread, as Markdown, CSV and LaTeX. Users' labels stay text in each."""
+"""The tables of a paper: means with their spread, written as Markdown, CSV and LaTeX."""
 
 import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from tabulate import tabulate
 
 from dyadscope.outputs import Outputs
+from dyadscope.runs import Run
 from dyadscope.tables import csv_text
 
 _LATEX = str.maketrans(
@@ -28,7 +29,7 @@ class Spread(NamedTuple):
 
     @classmethod
     def of(cls, values: Sequence[float | None]) -> Self:
-        """Over the values that are defined."""
+        """Summarize the values that are defined."""
         defined = [value for value in values if value is not None and not math.isnan(value)]
         mean = float(np.mean(defined)) if defined else math.nan
         return cls(mean, float(np.std(defined, ddof=1)) if len(defined) > 1 else math.nan, len(defined))
@@ -47,6 +48,17 @@ class PaperTable:
     rows: Mapping[tuple[str, str], Sequence[Spread]]  # by subject and model
     subject: str  # what the first column holds
     digits: int = 3
+
+
+GridRun = tuple[Mapping[str, Any], Run]  # a point of the grid, and its finished run
+
+
+class PaperTables(Protocol):
+    def options_for(self, point: Mapping[str, Any]) -> list[str]:
+        """Further training options for one point of the grid."""
+
+    def tables(self, runs: Sequence[GridRun]) -> tuple[list[PaperTable], list[str]]:
+        """Build the tables, and the notes that go with them."""
 
 
 def write_tables(folder: Path, tables: Sequence[PaperTable], notes: Sequence[str]) -> str:

@@ -2,7 +2,7 @@ import math
 
 from gaze_studies import rows_of
 
-from experiments.tables.writing import PaperTable, Spread, write_tables
+from experiments.paper_tables import PaperTable, Spread, write_tables
 
 
 def test_labels_stay_text_and_undefined_figures_stay_undefined(tmp_path):
