@@ -14,11 +14,8 @@ XML_BYTES = 100 * MB
 TABLE_BYTES = 16384 * MB  # a tracker's export
 CODES_BYTES = 1024 * MB
 FEATURE_BYTES = 16384 * MB
-WORKBOOK_BYTES = 2048 * MB  # unpacked, and also with its shared texts written out
+WORKBOOK_BYTES = 2048 * MB  # unpacked
 DATAVYU_BYTES = 100 * MB  # unpacked
-ZIP_RATIO = 200  # real files shrink 5 to 30 times
-SHEET_CELLS = 100_000_000  # in the rectangle around a sheet's cells; the workbook library's own limit
-SPARSE_CELLS = 10_000_000  # in a table that has more cells than its file has bytes
 DEPTH = 64
 CHANNELS = 65_536
 NAME_CHARACTERS = 1000  # of a behaviour or a recording
@@ -26,7 +23,7 @@ RECORDING_S = 1_000_000
 
 
 def require_file(path: Path, max_bytes: int) -> None:
-    """A pipe or a device, which a link in a study could name, might never end."""
+    """Require a regular file of at most `max_bytes`. A pipe or a device might never end."""
     try:
         status = path.stat()
     except FileNotFoundError:
@@ -44,16 +41,8 @@ def require_size(size: int, max_bytes: int, what: object) -> None:
     )
 
 
-def require_dense(cells: int, size: int, source: object) -> None:
-    """Empty cells take memory too, and a file need not spell them out."""
-    require(
-        cells <= max(SPARSE_CELLS, size),
-        f"{source} spans over {SPARSE_CELLS:,} cells, the limit for a table that is nearly empty. "
-        "Delete stray cells and empty rows.",
-    )
-
-
 def require_shallow(root: Any, children: Callable[[Any], Iterable[Any]], source: object) -> None:
+    """Require a tree to be at most DEPTH levels deep."""
     level = [root]
     for _ in range(DEPTH + 1):
         level = [child for node in level for child in children(node)]

@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 HEAD_BYTES = 1 << 18  # the header must come this early
 HEAD_ROWS = 500
 _BLANKS = ["\t", "\xa0", *(" " * count for count in range(17))]
-_WIDE = 128  # columns, past which empty rows could fill memory
 _SEPARATORS = ",\t;"
 
 Headers = Sequence[Sequence[Column]]
@@ -107,10 +106,6 @@ def _read_text(path: Path, head: bytes, headers: Headers, keep: Sequence[Column]
         raise _no_header(
             path, [row for mark in _SEPARATORS for row in islice(rows(mark), HEAD_ROWS)], headers
         )
-    if len(layout.names) > _WIDE:
-        with pa.OSFile(str(path)) as raw:
-            ends = sum(max(block.count(b"\n"), block.count(b"\r")) for block in _blocks(raw))
-            limits.require_dense(ends * len(layout.names), 4 * raw.size(), path)
     if not any("\n" in cell for row in [*layout.preamble, layout.names] for cell in row):
         with suppress(pa.ArrowInvalid, UnicodeError), path.open(encoding=encoding, newline="") as lines:
             file = pa.OSFile(str(path)) if encoding in UTF_8 else _in_memory(lines)

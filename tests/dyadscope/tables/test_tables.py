@@ -186,36 +186,6 @@ def test_text_with_a_workbooks_suffix_is_text(tmp_path):
     assert_clean(read_table(tmp_path / "a.xls", ["id"]))
 
 
-def test_a_table_of_empty_cells_that_would_fill_memory_is_refused(tmp_path):
-    with pytest.raises(InputError, match="nearly empty"):
-        table_of(tmp_path, "a" + ",b" * 5000 + "\n" * 5000, ["a"])
-
-
-@pytest.mark.parametrize(
-    ("entry", "old", "new", "words"),
-    [
-        (
-            "xl/sharedStrings.xml",
-            b"<t>a</t>",
-            b"<t>%s</t>" % (b"x" * 3_000_000),
-            "repeated texts written out",
-        ),
-        ("xl/sharedStrings.xml", b"<t>a</t>", b" " * 17_000_000, "200 times its size"),
-        ("xl/sharedStrings.xml", b'uniqueCount="1"', b'uniqueCount="99999999999"', "miscounts"),
-        ("xl/worksheets/sheet1.xml", b'r="A2"', b'r = "XFD6000"', "nearly empty"),
-    ],
-    ids=["shared text", "spaces", "count", "far cell"],
-)
-def test_a_small_workbook_cannot_ask_for_much_memory(tmp_path, entry, old, new, words):
-    with zipfile.ZipFile(write_workbook(tmp_path / "a.XLS", Sheet1=[["a"]] * 1000)) as archive:
-        entries = {name: archive.read(name) for name in archive.namelist()}
-    with zipfile.ZipFile(tmp_path / "a.XLS", "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in (entries | {entry: entries[entry].replace(old, new)}).items():
-            archive.writestr(name, content)
-    with pytest.raises(InputError, match=words):
-        read_table(tmp_path / "a.XLS", ["a"])
-
-
 def test_written_text_is_no_formula(tmp_path):
     write_csv(tmp_path / "a.csv", ["=a"], [["=1+1"], ["@x"], ["-1+2"], ["-1"], [-1.5], ["a;=1"], ["a;'=1"]])
     written = ["'=a", "'=1+1", "'@x", "'-1+2", "-1", "-1.5", "a;'=1", "a;''=1"]
@@ -228,7 +198,7 @@ def test_a_workbook_that_would_fill_memory_is_refused(tmp_path, monkeypatch):
         sheet = book.add_worksheet()
         sheet.write("A1", "a")
         sheet.write("XFD1048576", 1)
-    with pytest.raises(InputError, match="spans over"):
+    with pytest.raises(InputError, match="far.xlsx.*Cell limit exceeded"):
         read_table(tmp_path / "far.xlsx", ["a"])
     monkeypatch.setattr(limits, "WORKBOOK_BYTES", 1 << 20)
     with zipfile.ZipFile(tmp_path / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
