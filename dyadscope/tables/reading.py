@@ -1,4 +1,8 @@
-"""Finding a table's header, and loading the rows below it."""
+"""Finding a table's header, and loading the rows below it.
+
+Arrow loads every table. It needs rows of equal length and tidy quotes, so a workbook or an irregular text
+file is first rewritten that way with the csv module.
+"""
 
 import csv
 import io
@@ -7,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -17,13 +21,10 @@ from dyadscope import limits
 from dyadscope.errors import InputError, require, suggest
 from dyadscope.spelling import composed
 from dyadscope.tables import workbooks
-from dyadscope.tables.arrays import is_filled
+from dyadscope.tables.arrays import to_mask
 from dyadscope.tables.table import Column, Table, matching
 from dyadscope.tables.writing import unguarded
 from dyadscope.text import UTF_8, decode, encoding_of, read_text
-
-if TYPE_CHECKING:
-    from _csv import Reader
 
 HEAD_BYTES = 1 << 18  # the header must come this early
 HEAD_ROWS = 500
@@ -38,7 +39,7 @@ class NoHeaderError(InputError):
 
 
 def read_table(path: Path, *headers: Sequence[Column], keep: Sequence[Column] | None = None) -> Table:
-    """The table under the first row that names every column of one of `headers`.
+    """Read the table under the first row that names every column of one of `headers`.
 
     With no `headers`, the file has no header row and its columns are named 1, 2, 3. `keep` limits what
     is loaded from a wide file to those columns and the headers' own.
@@ -82,7 +83,7 @@ def _read_workbook(path: Path, headers: Headers, keep: Sequence[Column] | None) 
         head = list(islice(rows, HEAD_ROWS))
         seen += head
         if layout := _find_layout(source, {"": head}, headers, keep):
-            tables.append(replace(_from_rows(layout, chain(head, rows)), sheet=composed(sheet.strip())))
+            tables.append(replace(_load_irregular(layout, chain(head, rows)), sheet=composed(sheet.strip())))
     if not tables:
         raise _no_header(path, seen, headers)
     return tables
@@ -97,26 +98,24 @@ def _read_text(path: Path, head: bytes, headers: Headers, keep: Sequence[Column]
     text = decode(head[:end], path)
 
     def rows(separator: str) -> Iterator[list[str]]:
-        return _split(io.StringIO(text, newline=""), separator)
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        return islice(reader, HEAD_ROWS)
 
-    layout = _find_layout(
-        str(path), {mark: rows(mark) for mark in _SEPARATORS if mark in text or mark == ","}, headers, keep
-    )
+    splits = {mark: rows(mark) for mark in _SEPARATORS if mark in text or mark == ","}
+    layout = _find_layout(str(path), splits, headers, keep)
     if layout is None:
-        raise _no_header(
-            path, [row for mark in _SEPARATORS for row in islice(rows(mark), HEAD_ROWS)], headers
-        )
+        raise _no_header(path, [row for mark in _SEPARATORS for row in rows(mark)], headers)
     if not any("\n" in cell for row in [*layout.preamble, layout.names] for cell in row):
         with suppress(pa.ArrowInvalid, UnicodeError), path.open(encoding=encoding, newline="") as lines:
             file = pa.OSFile(str(path)) if encoding in UTF_8 else _in_memory(lines)
             if (table := _load_regular(layout, file)) is not None:
                 return table
     whole = io.StringIO(read_text(path, limits.TABLE_BYTES), newline="")
-    return _from_rows(layout, _with_closed_quotes(whole, layout))
+    return _load_irregular(layout, _checked_rows(whole, layout))
 
 
 def _load_regular(layout: _Layout, file: pa.NativeFile) -> Table | None:
-    """Many times faster, but only for rows of one length and one line, with no space before a quote."""
+    """Load the file as it is. None if a cell spans lines or a space precedes a quote."""
     quoted, last = False, b""
     for block in _blocks(file):
         if b'"' in block:
@@ -126,9 +125,7 @@ def _load_regular(layout: _Layout, file: pa.NativeFile) -> Table | None:
         last = block[-1:]
     lines = sum(block.count(b"\n") for block in _blocks(file)) + (last != b"\n") if quoted else None
     table = _load(layout, file)
-    if quoted and layout.skip + len(table) != lines:
-        return None
-    return _without_empty_rows(table)
+    return None if quoted and layout.skip + len(table) != lines else _without_empty_rows(table)
 
 
 def _blocks(file: pa.NativeFile) -> Iterator[bytes]:
@@ -136,21 +133,24 @@ def _blocks(file: pa.NativeFile) -> Iterator[bytes]:
     file.seek(0)
 
 
-def _with_closed_quotes(lines: Iterable[str], layout: _Layout) -> Iterator[list[str]]:
-    """A quote that is never closed would swallow the rows after it."""
-    reader, read = _split(lines, layout.separator), 0
-    in_a_row = max(sum(map(bool, layout.names)) - 1, 1)  # separators
-    number = 0
+def _checked_rows(lines: Iterable[str], layout: _Layout) -> Iterator[list[str]]:
+    """Split lines into rows, and refuse an unclosed quote, which would swallow the rows after it."""
+    reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True)
+    separators_per_row = max(sum(map(bool, layout.names)) - 1, 1)
+    number = lines_read = 0
     try:
         for number, row in enumerate(reader, 1):
-            if reader.line_num > read + 1 and number > layout.skip:
+            if reader.line_num > lines_read + 1 and number > layout.skip:
                 for name, cell in zip(layout.names, row, strict=False):
                     require(
-                        all(line.count(layout.separator) < in_a_row for line in cell.splitlines()[1:]),
+                        all(
+                            line.count(layout.separator) < separators_per_row
+                            for line in cell.splitlines()[1:]
+                        ),
                         f"{layout.source}, row {number}: a quote in {name} is not closed. "
                         "Close it, or remove it.",
                     )
-            read = reader.line_num
+            lines_read = reader.line_num
             yield row
     except csv.Error:
         raise InputError(
@@ -160,24 +160,20 @@ def _with_closed_quotes(lines: Iterable[str], layout: _Layout) -> Iterator[list[
 
 
 def _in_memory(text: TextIO) -> pa.NativeFile:
-    """UTF-8 in Arrow's own memory. Its threads abort the process if they still hold Python's at exit."""
+    """Copy text as UTF-8 into Arrow's memory. Its threads abort at exit if they still hold Python's."""
     copy = pa.BufferOutputStream()
     while block := text.read(1 << 20):
         copy.write(block.encode())
     return pa.BufferReader(copy.getvalue())
 
 
-def _split(lines: Iterable[str], separator: str) -> "Reader":
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
 def _find_layout(
-    source: str, readings: dict[str, Iterable[list[str]]], headers: Headers, keep: Sequence[Column] | None
+    source: str, splits: dict[str, Iterable[list[str]]], headers: Headers, keep: Sequence[Column] | None
 ) -> _Layout | None:
-    """`readings` gives the rows as each possible separator would split them."""
+    """Find the header row and the separator. `splits` has the first rows as each separator splits them."""
     if not headers:
-        return _headless(source, {mark: list(islice(rows, HEAD_ROWS)) for mark, rows in readings.items()})
-    readers = {mark: iter(rows) for mark, rows in readings.items()}
+        return _headless(source, {mark: list(rows) for mark, rows in splits.items()})
+    readers = {mark: iter(rows) for mark, rows in splits.items()}
     above: dict[str, list[list[str]]] = {mark: [] for mark in readers}
     for line in range(HEAD_ROWS):
         for separator, reader in readers.items():
@@ -193,10 +189,10 @@ def _find_layout(
     return None
 
 
-def _headless(source: str, readings: dict[str, list[list[str]]]) -> _Layout | None:
-    """Commas may be decimal marks, so a tab or a semicolon in most rows decides."""
-    for separator in sorted(readings, key=lambda mark: mark == ","):
-        widths = [len(row) for row in readings[separator] if any(row)]
+def _headless(source: str, splits: dict[str, list[list[str]]]) -> _Layout | None:
+    """Find the separator of a table with no header. Commas come last, since they may be decimal marks."""
+    for separator in sorted(splits, key=lambda mark: mark == ","):
+        widths = [len(row) for row in splits[separator] if any(row)]
         if widths and np.median(widths) > 1:
             names = [str(index + 1) for index in range(max(widths))]
             return _Layout(source, separator, [], names, 0, list(range(len(names))))
@@ -215,8 +211,8 @@ def _no_header(path: Path, rows: list[list[str]], headers: Headers) -> NoHeaderE
     return NoHeaderError(f"{path}: the header has no column {' or '.join(map(repr, missing))}. {hint}")
 
 
-def _from_rows(layout: _Layout, rows: Iterable[list[str]]) -> Table:
-    """Rows of any length. Cells past the header's last must be empty, or the row is out of line."""
+def _load_irregular(layout: _Layout, rows: Iterable[list[str]]) -> Table:
+    """Load rows of any length. Short rows are padded, and cells past the header's last must be empty."""
     width, even = len(layout.names), io.StringIO(newline="")
     writer = csv.writer(even, delimiter=layout.separator or ",")
     for line, row in enumerate(islice(rows, layout.skip, None), layout.skip + 1):
@@ -260,4 +256,4 @@ def _load(layout: _Layout, file: pa.NativeFile, multiline: bool = False) -> Tabl
 def _without_empty_rows(table: Table) -> Table:
     if not all(column.null_count for column in table.cells):
         return table
-    return table.where(np.logical_or.reduce([is_filled(column) for column in table.cells]))
+    return table.where(np.logical_or.reduce([to_mask(column.is_valid()) for column in table.cells]))

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
 
 import numpy as np
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from dyadscope import numerals
 from dyadscope.errors import InputError, suggest
 from dyadscope.spelling import composed
-from dyadscope.tables.arrays import is_filled, to_arrow, to_mask, to_numpy
+from dyadscope.tables.arrays import to_arrow, to_mask, to_numpy
 from dyadscope.tables.writing import unguarded
 
 # A name, or a pattern for the whole of a name's `column_key`.
@@ -27,11 +27,12 @@ _EVIDENCE_ROWS = 1000  # of each column, to learn the decimal mark from
 
 @lru_cache(4096)
 def column_key(name: str) -> str:
-    """A name without its case, spacing and punctuation: `Time (s)` and `time_s` both give `times`."""
+    """Normalise a column's name for matching: `Time (s)` and `time_s` both give `times`."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def matching(column: Column, names: Sequence[str]) -> list[int]:
+    """The positions of the names that match `column`."""
     if isinstance(column, str):
         key = column_key(column) or column
         return [index for index, name in enumerate(names) if (column_key(name) or name) == key]
@@ -81,14 +82,14 @@ class Table:
         return replace(self, cells=[cells.filter(mask) for cells in self.cells], lines=self.lines[keep])
 
     def take(self, rows: np.ndarray) -> "Table":
-        """Arrow joins a column's chunks to take from it, so it is given only the stretch needed."""
+        """Select rows by position."""
         first, last = (int(rows.min()), int(rows.max())) if len(rows) else (0, 0)
-        indices = to_arrow(rows - first)
+        indices = to_arrow(rows - first)  # within a slice, since Arrow first joins all of a column's chunks
         cells = [column[first : last + 1].take(indices) for column in self.cells]
         return replace(self, cells=cells, lines=self.lines[rows])
 
     def filled(self, column: Column) -> np.ndarray:
-        return is_filled(self._cells(column))
+        return to_mask(self._cells(column).is_valid())
 
     def categories(self, column: Column) -> tuple[list[str], np.ndarray]:
         """The distinct texts in order of appearance, and for each row the index of its own."""
@@ -98,7 +99,7 @@ class Table:
         seen: dict[str, int] = {}
         texts = map(_as_typed, encoded.dictionary.to_pylist())
         merged = np.array([seen.setdefault(text, len(seen)) for text in texts], dtype=np.int32)
-        return list(seen), merged[to_numpy(encoded.indices, np.int32)]
+        return list(seen), merged[np.from_dlpack(encoded.indices)]
 
     def texts(self, column: Column) -> list[str]:
         """Each cell as typed, without the spaces around it."""
@@ -147,27 +148,39 @@ class Table:
         return np.array(parsed, dtype=float)[indices]
 
     def _decimal_mark(self, cells: pa.ChunkedArray, name: str | None, whole: bool) -> str:
-        """What the column shows, or else the other columns, or else the separator.
+        """Infer a column's decimal mark: from its own cells, else other columns, else the separator.
 
         `whole` says that the numbers are likely to be whole, as milliseconds are.
         """
         if mark := numerals.proven_mark(_first_cells(cells)):
             return mark
-        for sign in ",." if self.separator == ";" or (self.separator == "\t" and whole) else ",":
-            marked = to_mask(pc.match_substring(cells, sign))
-            examples = cells.filter(to_arrow(marked)).unique().to_pylist()
+        may_group = self.separator == ";" or (self.separator == "\t" and whole)  # with points, as in 1.003
+        for sign in ",." if may_group or self._has_only_decimal_commas else ",":
+            marked = pc.match_substring(cells, sign)
+            examples = cells.filter(marked).unique().to_pylist()
             if all(numerals.parse(example, sign) is None for example in examples):
                 continue
-            others = chain.from_iterable(map(_first_cells, self.cells))
+            others = chain.from_iterable(map(_first_cells, self.cells)) if sign == "," or may_group else ()
             if mark := numerals.proven_mark(chain(examples, others)):
                 return mark
             if self.separator == ";" and not whole:
                 return sign
             raise InputError(
-                f"{self.place(int(np.argmax(marked)))}: {name} is {examples[0]!r}, where {sign!r} could mark "
-                "decimals or thousands. Save the numbers with a decimal point and no thousands separator."
+                f"{self.place(marked.to_pylist().index(True))}: {name} is {examples[0]!r}, where {sign!r} could "
+                "mark decimals or thousands. Save the numbers with a decimal point and no thousands separator."
             )
         return "."
+
+    @cached_property
+    def _has_only_decimal_commas(self) -> bool:
+        """Whether a column of numbers in a text file has decimal commas, and none has decimal points."""
+        marks = {
+            mark
+            for texts in map(_first_cells, self.cells if self.separator else ())
+            if (mark := numerals.proven_mark(texts))
+            and all(numerals.parse(text, mark) is not None for text in texts)
+        }
+        return marks == {","}
 
     def _cells(self, column: Column) -> pa.ChunkedArray:
         found = matching(column, self.columns)
@@ -189,7 +202,7 @@ def _first_cells(cells: pa.ChunkedArray) -> list[str]:
 
 
 def _plain_numbers(cells: pa.ChunkedArray, mark: str) -> np.ndarray | None:
-    """The whole column in one call, if every cell is empty or a bare, finite number."""
+    """Convert a whole column at once, or return None if a cell is not a plain, finite number."""
     if mark == ",":
         if pc.any(pc.match_substring(cells, ".")).as_py():
             return None
@@ -198,6 +211,6 @@ def _plain_numbers(cells: pa.ChunkedArray, mark: str) -> np.ndarray | None:
         numbers = pc.cast(pc.ascii_trim_whitespace(cells), pa.float64())
     except pa.ArrowInvalid:
         return None
-    values = to_numpy(numbers, np.float64)
-    values = np.where(is_filled(cells), values, np.nan) if cells.null_count else values
+    values = np.full(len(cells), np.nan)
+    values[to_mask(cells.is_valid()) if cells.null_count else ...] = to_numpy(numbers.drop_null())
     return None if np.isinf(values).any() else values

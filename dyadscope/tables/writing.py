@@ -1,4 +1,4 @@
-"""CSV in which users' text stays text when a spreadsheet opens it."""
+"""Writing CSV, with text escaped so that a spreadsheet does not run it as a formula."""
 
 import csv
 import io
@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from dyadscope.storage import write_text
@@ -24,7 +25,7 @@ _BARE, _GUARD = re.compile(_CELL_START + _FORMULA), re.compile(f"{_CELL_START}'{
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """The file is whole or absent."""
+    """Write a CSV file atomically."""
     write_text(path, csv_text(columns, rows))
 
 
@@ -33,7 +34,7 @@ def print_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 
 def csv_text(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    """None and NaN become empty cells."""
+    """Format rows as CSV. None and NaN become empty cells."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_cell, columns))
@@ -42,13 +43,15 @@ def csv_text(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 
 
 def print_numbers(columns: Sequence[str], blocks: Iterable[tuple[str, Sequence[np.ndarray]]]) -> None:
-    """As `print_csv`, for millions of rows. A block is the first cell of its rows, and their numbers."""
+    """Print millions of rows as CSV. Each block is a name for the first column, and the other columns."""
     print_csv(columns, [])
     for name, numbers in blocks:
         prefix = csv_text([name, ""], []).removesuffix("\n")
-        for batch in pa.Table.from_arrays(list(map(to_arrow, numbers)), names=columns[1:]).to_batches(
-            1 << 16
-        ):
+        arrays = [
+            pc.if_else(pc.is_nan(array), pa.nulls(len(array), array.type), array)
+            for array in map(to_arrow, numbers)
+        ]
+        for batch in pa.Table.from_arrays(arrays, names=columns[1:]).to_batches(1 << 16):
             rows = io.BytesIO()
             pyarrow.csv.write_csv(batch, rows, pyarrow.csv.WriteOptions(include_header=False))
             print(prefix + rows.getvalue().decode()[:-1].replace("\n", f"\n{prefix}"))
@@ -56,11 +59,13 @@ def print_numbers(columns: Sequence[str], blocks: Iterable[tuple[str, Sequence[n
 
 @lru_cache(4096)
 def guarded(text: str) -> str:
+    """Escape formulas with an apostrophe."""
     text = re.sub(r"\r\n?", "\n", text)  # the csv module leaves a lone \r unquoted, which would start a row
     return _BARE.sub("'", text)
 
 
 def unguarded(text: str) -> str:
+    """Undo `guarded`."""
     return _GUARD.sub("", text) if "'" in text else text
 
 

@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -79,6 +81,8 @@ def test_a_character_across_the_end_of_the_head_is_kept(tmp_path):
         ("title\n\na,b\n1,2\n\nx,3\n", "row 6: a is 'x'"),
         ("a,b\ninf,2\n", "row 2: a is 'inf'"),
         ("a\tb\n1,234\t2\n", "decimals or thousands"),
+        ("a\tb\n998\t0,5\n1.003\t2\n", "row 3: a is '1.003', where '.' could mark decimals or thousands"),
+        ('a,b\n1.003,"0,5"\n', "decimals or thousands"),
         ("a;b\n1,5;1\n2.5;2\n", "row 3: a is '2.5'"),
         ("a,b\n1,5,2\n", "row 2: there are more cells"),
         ('a,b\n1,"open\n2,x\n', "row 2: a quote in b is not closed"),
@@ -102,6 +106,8 @@ def test_a_bad_table_names_its_place_and_cause(tmp_path, content, words):
         ("a\tb\n1,234\t0.5\n", 1234),
         ("a;b\n1,234;2\n", 1.234),
         ("a,b\n1.234,2\n", 1.234),
+        ("a\tb\n1.234\t2\n", 1.234),
+        ("a\tb\tc\n1.234\t1,2\t0.5\n", 1.234),
     ],
 )
 def test_other_cells_or_the_separator_settle_a_doubtful_mark(tmp_path, content, value):
@@ -205,3 +211,16 @@ def test_a_workbook_that_would_fill_memory_is_refused(tmp_path, monkeypatch):
         archive.writestr("xl/sharedStrings.xml", bytes(2 << 20))
     with pytest.raises(InputError, match="limit of 1 MB"):
         read_table(tmp_path / "bomb.xlsx", ["a"])
+
+
+def test_reading_and_printing_do_not_import_pandas(tmp_path):
+    (tmp_path / "a.csv").write_text(CLEAN + ",,\n")
+    program = """
+import pathlib, sys, numpy
+from dyadscope.tables import print_numbers, read_table
+table = read_table(pathlib.Path("a.csv"), ["id"]).take(numpy.array([1, 0]))
+print_numbers(["id", "t"], [(table.texts("id")[0], [table.numbers("time_s")])])
+assert "pandas" not in sys.modules
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert printed == "id,t\nNA,\nNA,1.5\n"
