@@ -16,9 +16,10 @@ from pathlib import Path
 import torch
 from inputs import looped
 
-from dyadscope.features.extraction import Source, extract
+from dyadscope.features.extraction import extract
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.video.probe import probe
+from dyadscope.video.source import Source
 
 
 def measure(videos: list[Path], settings: ExtractSettings) -> str:

@@ -32,8 +32,9 @@ def train(task: str, study: Place, run_dir: Place | None = None, **settings: Any
 
 def extract(study: Place, cache: Place | None = None, **settings: Any) -> BehaviourStudy:
     """A behaviour study with its features. Those of videos are extracted, unless the cache has them."""
+    from dyadscope.behaviour.extraction import with_features
     from dyadscope.behaviour.loading import load_study
-    from dyadscope.features.extraction import default_cache, with_features
+    from dyadscope.features.cache import default_cache
     from dyadscope.features.settings import ExtractSettings
 
     loaded = load_study(Path(study))

@@ -11,7 +11,7 @@ from dyadscope.behaviour.fields import (
     features_of,
     is_among,
     open_features,
-    parse_crop,
+    parse_sources,
     require_plain_name,
     stated_grid,
     video_of,
@@ -104,7 +104,5 @@ def _with_inputs(files: Finder, item: Recording, entry: dict[str, Any]) -> Recor
         duration=duration,
         coding=replace(item.coding, ignore=ignore, duration=duration),
         features=features,
-        video=video,
-        crop=parse_crop(entry.get("crop")),
-        face=name_in(entry, "face"),
+        sources=parse_sources(video, entry.get("crop"), name_in(entry, "face")),
     )

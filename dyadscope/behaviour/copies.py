@@ -28,10 +28,10 @@ def with_copies_together(root: Path, recordings: Sequence[Recording], problems: 
 
 
 def digests(recording: Recording) -> list[str]:
-    """Short digests of its video and of its features, whichever it has."""
-    video, features = recording.video, recording.features
+    """Short digests of its sources and of its features, whichever it has."""
+    features = recording.features
     return [
-        *([video_digest(video)] if video else []),
+        *(video_digest(source.path) for source in recording.sources.values()),
         *([f"{features.steps}-{features.checksum:08x}"] if features else []),
     ]
 

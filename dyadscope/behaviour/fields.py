@@ -12,6 +12,7 @@ from dyadscope.settings import Settings, parse_number
 from dyadscope.spelling import require_writable
 from dyadscope.timegrid import TimeGrid
 from dyadscope.video.probe import SUFFIXES
+from dyadscope.video.source import MAIN_VIDEO, Source
 
 GRID_KEYS = ("fps", "feat_stride", "num_frames")
 
@@ -58,9 +59,9 @@ def open_features(path: Path, entry: dict[str, Any], where: str) -> Features:
     return Features.open([path], TimeGrid(*(parse_number(entry[key], key) for key in GRID_KEYS)))
 
 
-def parse_crop(value: Any) -> tuple[int, int, int, int] | None:
-    if value is None:
-        return None
-    require(isinstance(value, list) and len(value) == 4, "write crop as [left, top, width, height].")
-    left, top, width, height = (round(parse_number(number, "crop")) for number in value)
-    return left, top, width, height
+def parse_sources(video: Path | None, crop: Any = None, face: str | None = None) -> dict[str, Source]:
+    """A recording's sources, from its video, crop and face as the study states them."""
+    if crop is not None:
+        require(isinstance(crop, list) and len(crop) == 4, "write crop as [left, top, width, height].")
+        crop = tuple(round(parse_number(number, "crop")) for number in crop)
+    return {MAIN_VIDEO: Source(video, crop, face or None)} if video else {}

@@ -32,7 +32,8 @@ def study_members(
     for root, own in candidates.items():
         wanted = {file.resolve(): file for file in own if file not in members}
         for item in _recordings(root, list(wanted.values())) if wanted else ():
-            paths = [*filter(None, [item.video]), *(item.features.paths if item.features else ())]
+            paths = [source.path for source in item.sources.values()]
+            paths += item.features.paths if item.features else ()
             for file in {wanted[path] for path in map(Path.resolve, paths) if path in wanted}:
                 members.setdefault(file, (root, []))[1].append(item)
     return members

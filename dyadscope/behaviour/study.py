@@ -14,6 +14,7 @@ from dyadscope.codes.observations import CodedBy
 from dyadscope.features.stored import Features
 from dyadscope.people import split_unit
 from dyadscope.spans import complement, merge
+from dyadscope.video.source import MAIN_VIDEO, Source
 
 if TYPE_CHECKING:
     from dyadscope.features.signature import Signature
@@ -39,10 +40,13 @@ class Recording:
     family: str | None = None
     covariates: dict[str, str] = field(default_factory=dict)
     features: Features | None = None  # None until they are extracted from the video
-    video: Path | None = None
-    crop: tuple[int, int, int, int] | None = None  # left, top, width, height in displayed pixels
-    face: str | None = None  # which face in the video is the child's
+    sources: dict[str, Source] = field(default_factory=dict)  # by name; the main video sets the clock
     offset: float = 0.0  # seconds on the coder's clock at which the recording starts
+
+    @property
+    def video(self) -> Path | None:
+        """The main video's path."""
+        return self.sources[MAIN_VIDEO].path if MAIN_VIDEO in self.sources else None
 
     @property
     def precoded(self) -> bool:

@@ -11,9 +11,9 @@ from dyadscope.errors import InputError
 from dyadscope.faces.choice import FaceChoice
 from dyadscope.faces.models import POINTS
 from dyadscope.faces.tracker import FaceTracker
-from dyadscope.features.weights import FACE_MODELS
 from dyadscope.video.probe import Box, Video, probe
 from dyadscope.video.reader import read_frames, scaled
+from dyadscope.video.source import Source
 
 MAX_SHORT_SIDE = 720  # larger frames are scaled down: the mesh sees a face at 192 pixels anyway
 
@@ -30,19 +30,15 @@ class FaceTrack:
 
 
 def follow_face(
-    path: Path,
-    fps: float = 5.0,
-    face: str = "only",
-    crop: Box | None = None,
-    each_frame: Callable[[], None] = lambda: None,
+    source: Source, models: Sequence[Path], fps: float = 5.0, each_frame: Callable[[], None] = lambda: None
 ) -> FaceTrack:
-    """The mesh of one face, in the middle of each 1 / `fps` seconds. `face` is one of `choice.CHOICES`.
+    """Find the mesh of the source's face, in the middle of each 1 / `fps` seconds.
 
-    `each_frame` may raise to end the search.
+    `models` are the files of `FaceTracker`. `each_frame` may raise to end the search.
     """
-    video = probe(path)
-    follower = Follower([model.path() for model in FACE_MODELS], video, fps, face, crop, np.ravel, POINTS * 3)
-    for frame in read_frames(video, follower.times, follower.size, crop):
+    video = probe(source.path)
+    follower = Follower(models, video, fps, source.face or "only", source.crop, np.ravel, POINTS * 3)
+    for frame in read_frames(video, follower.times, follower.size, source.crop):
         each_frame()
         follower.add(frame)
     return FaceTrack(video, follower.times, follower.finish().reshape(-1, POINTS, 3))

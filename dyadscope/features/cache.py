@@ -18,16 +18,8 @@ from platformdirs import user_cache_path
 from dyadscope.errors import InputError, require
 from dyadscope.storage import replacing, sha256, within, write_json
 from dyadscope.text import read_json
-from dyadscope.video.probe import Box
 
 log = logging.getLogger("dyadscope")
-
-
-@dataclass(frozen=True)
-class Source:
-    video: Path
-    crop: Box | None = None
-    face: str | None = None  # which face is the child's, where the settings' choice is not to be used
 
 
 def default_cache(study: Path | None) -> Path:

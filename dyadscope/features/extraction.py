@@ -8,18 +8,14 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from dyadscope.behaviour.study import Recording
-from dyadscope.errors import Problems, listed, require
-from dyadscope.features.cache import Entry, Source, default_cache, video_digest, writable_cache
+from dyadscope.errors import Problems, listed
+from dyadscope.features.cache import Entry, video_digest, writable_cache
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import Signature, signature
 from dyadscope.features.stored import Features
-
-__all__ = ["Source", "default_cache", "extract", "extract_each", "with_features"]
+from dyadscope.video.source import Source
 
 log = logging.getLogger("dyadscope")
-
-_LENGTH_SLACK_S = 0.5
 
 
 def extract(
@@ -64,40 +60,10 @@ def extract_each(
     }
 
 
-def with_features(
-    recordings: Sequence[Recording],
-    settings: ExtractSettings,
-    cache: Path,
-    *,
-    devices: Sequence[str] | None = None,
-) -> tuple[Recording, ...]:
-    """The recordings, with features extracted for those that have a video and no features."""
-    sources = {
-        item: Source(item.video, item.crop, item.face)
-        for item in recordings
-        if item.video and not item.features
-    }
-    problems = Problems()
-    found = extract_each(list(sources.values()), settings, cache, problems, devices) if sources else {}
-    for item, source in sources.items():
-        if features := found.get(source):
-            length = features.grid.duration(features.steps)
-            with problems.collect(f"Recording {item.name}"):
-                require(
-                    -_LENGTH_SLACK_S <= length - item.duration <= features.grid.step_s + _LENGTH_SLACK_S,
-                    f"{item.video} lasts about {length:.1f} s, but the study says {item.duration:g} s. "
-                    "Check the duration, and that this is the whole of the video that was coded.",
-                )
-    problems.raise_errors()
-    return tuple(
-        replace(item, features=found[sources[item]]) if item in sources else item for item in recordings
-    )
-
-
 def _entries(source: Source, recipes: Signature, cache: Path) -> list[Entry]:
     """A cache that may only be read serves what it has, and the rest goes to the user's own."""
     spare = writable_cache(cache)
-    digest, entries = video_digest(source.video, spare), []
+    digest, entries = video_digest(source.path, spare), []
     for stream, recipe in recipes["streams"].items():
         own = {"face": source.face} if source.face and "face" in recipe else {}
         entry = Entry(
@@ -112,6 +78,6 @@ def _tell_notices(entries: dict[Source, list[Entry]]) -> None:
     for source, own in entries.items():
         for entry in own:
             if notice := entry.record.get("notice"):
-                videos[str(notice)].append(source.video.name)
+                videos[str(notice)].append(source.path.name)
     for notice, names in videos.items():
         log.warning(f"{notice}: {listed(names)}.")

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from dyadscope.errors import InputError, Problems, require
-from dyadscope.features.cache import Entry, Source, video_digest
+from dyadscope.features.cache import Entry, video_digest
 from dyadscope.features.feeding import feed
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.streams.base import Job, Sink, Stream
@@ -23,6 +23,7 @@ from dyadscope.hardware import torch_threads
 from dyadscope.storage import remove_partials
 from dyadscope.video.extras import optional
 from dyadscope.video.probe import Video, probe
+from dyadscope.video.source import Source
 
 VIDEOS_AT_ONCE = {"cpu": 8, "cuda": 16}  # for each device, cores permitting
 _WAIT_S = 0.5
@@ -39,7 +40,7 @@ def fill(
     videos = {}
     for source in wanting:
         with problems.collect():
-            video = probe(source.video)
+            video = probe(source.path)
             video.region(source.crop)
             videos[source] = video
     failed = wanting.keys() - videos.keys()

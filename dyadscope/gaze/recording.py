@@ -23,6 +23,9 @@ from dyadscope.gaze.samples import GazeSamples
 from dyadscope.gaze.sequence import RATE_HZ, GazeSequence, points_at, sample_at_ticks
 from dyadscope.gaze.setup import Setup
 from dyadscope.video.probe import Video, probe
+from dyadscope.video.source import MAIN_VIDEO, Source
+
+LANDMARKS = "landmarks"  # the name of an OpenFace file among a recording's sources
 
 
 class Aligned(NamedTuple):
@@ -41,15 +44,18 @@ class Recording:
     gaze: list[GazeSamples]  # more than one where the tracker was stopped and started
     setup: Setup
     cache: Path
-    video: Path | None = None
-    landmarks: Path | None = None
+    sources: dict[str, Source]  # the scene video and OpenFace's file; offsets are on the tracker's clock
     calibration: Path | None = None
-    offset: float | None = None  # the second on the tracker's clock at which the video starts
+
+    @property
+    def video(self) -> Path | None:
+        """The scene video's path."""
+        return self.sources[MAIN_VIDEO].path if MAIN_VIDEO in self.sources else None
 
     @property
     def needs_face(self) -> bool:
-        """Regions that the lab has coded itself are used as they are."""
-        return bool(self.video or self.landmarks) and self.gaze[0].regions is None
+        """Whether regions must be computed. Those that the lab has coded itself are used as they are."""
+        return bool(self.sources) and self.gaze[0].regions is None
 
     def sequence(self, waiting: Callable[[], None] = lambda: None) -> GazeSequence:
         """`waiting` is called often during the slow parts, and may raise to end them."""
@@ -83,10 +89,11 @@ class Recording:
         # What can be refused is refused before the minutes that faces take.
         require(self.calibration or setup.same_pixels or setup.video_on_screen or samples.media, _NO_MAP)
         fitted = alignment.fitted_map(self.calibration, self.name) if self.calibration else None
-        landmarks = self._find_face(video, waiting)
+        source = self.sources.get(LANDMARKS) or self.sources[MAIN_VIDEO]
+        landmarks = self._find_face(source, video, waiting)
         seconds = video.duration if video else len(landmarks) / RATE_HZ
         media = alignment.media_of_video(samples, self.video.stem if self.video else None, seconds)
-        span, start, doubt = samples.time_s[[0, -1]], self.offset, ""
+        span, start, doubt = samples.time_s[[0, -1]], source.offset, ""
         if start is None:
             span, doubt = alignment.time_on_screen(samples, media, seconds)
             start = float(span[0])
@@ -122,24 +129,24 @@ class Recording:
             )
         return Aligned(int(first), points, moved.clip(-FARTHEST, FARTHEST), landmarks[first:stop], doubt)
 
-    def _find_face(self, video: Video | None, waiting: Callable[[], None]) -> np.ndarray:
-        source, face = self.landmarks or self.video, self.setup.face
+    def _find_face(self, source: Source, video: Video | None, waiting: Callable[[], None]) -> np.ndarray:
+        is_openface, face = LANDMARKS in self.sources, source.face or self.setup.face
         fps = self.setup.video_fps or (video.fps if video else None)
-        assert source is not None
 
         def find() -> tuple[np.ndarray]:
-            if self.landmarks:
-                return (read_openface(source, fps, video).by_step(face),)
+            if is_openface:
+                return (read_openface(source.path, fps, video).by_step(face),)
             from dyadscope.faces.following import follow_face
 
-            logging.getLogger("dyadscope").info(f"Searching {source} for the face.")
-            return (follow_face(source, RATE_HZ, face, each_frame=waiting).points[..., :2],)
+            logging.getLogger("dyadscope").info(f"Searching {source.path} for the face.")
+            models = [model.path() for model in FACE_MODELS]
+            return (follow_face(replace(source, face=face), models, RATE_HZ, waiting).points[..., :2],)
 
         # What else the landmarks depend on: the video that times OpenFace's rows, or our own models.
         basis = [model.digest for model in FACE_MODELS]
-        if self.landmarks:
+        if is_openface:
             basis = [video_digest(video.path, self.cache)] if video else []
-        inputs = video_digest(source, self.cache), basis, face, fps
+        inputs = video_digest(source.path, self.cache), basis, face, fps, *(source.crop or ())
         return cached(self.cache, "landmarks", inputs, find, is_scheme, waiting)[0]
 
 

@@ -11,7 +11,7 @@ from dyadscope.features.cache import default_cache
 from dyadscope.folders import visible
 from dyadscope.gaze.alignment import CALIBRATION_HEADER
 from dyadscope.gaze.landmarks import OPENFACE_HEADER
-from dyadscope.gaze.recording import Recording
+from dyadscope.gaze.recording import LANDMARKS, Recording
 from dyadscope.gaze.roster import Entry
 from dyadscope.gaze.samples import GazeSamples
 from dyadscope.gaze.setup import Setup
@@ -19,6 +19,7 @@ from dyadscope.gaze.trackers import SUFFIXES, read_gaze
 from dyadscope.spelling import name_key
 from dyadscope.tables import NoHeaderError, read_table
 from dyadscope.video.probe import SUFFIXES as VIDEO_SUFFIXES
+from dyadscope.video.source import MAIN_VIDEO, Source
 
 Found = Iterator[tuple[Entry, Recording]]  # one at a time, since raw samples are large
 
@@ -134,11 +135,10 @@ class Sources:
             f"the sheets {', '.join(dict.fromkeys(sheets))} all hold gaze, and do not say whose. Give them a "
             "`participant` column, or name one sheet in a `recording` column of participants.csv.",
         )
-        video, landmarks = self._named("videos", *stems), self._named("landmarks", *stems)
+        paths = {MAIN_VIDEO: self._named("videos", *stems), LANDMARKS: self._named("landmarks", *stems)}
+        sources = {name: Source(path, offset=entry.offset) for name, path in paths.items() if path}
         calibration = self._named("calibration", *stems, "calibration")
-        return Recording(
-            entry.name, gaze, self.setup, self.cache, video, landmarks, calibration, entry.offset
-        )
+        return Recording(entry.name, gaze, self.setup, self.cache, sources, calibration)
 
     def _named(self, kind: str, *stems: str) -> Path | None:
         found = next((self.files[kind][stem] for stem in stems if stem in self.files[kind]), [])

@@ -15,18 +15,20 @@ from pathlib import Path
 import numpy as np
 
 from dyadscope.behaviour.copies import video_digest
+from dyadscope.behaviour.extraction import with_features
 from dyadscope.behaviour.loading import inspect_study
 from dyadscope.behaviour.membership import study_members
 from dyadscope.behaviour.study import Needs
 from dyadscope.errors import Problems, require
-from dyadscope.features.cache import Source, default_cache
-from dyadscope.features.extraction import extract_each, with_features
+from dyadscope.features.cache import default_cache
+from dyadscope.features.extraction import extract_each
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import Signature, signature
 from dyadscope.features.stored import Features
 from dyadscope.folders import find
 from dyadscope.outputs import Outputs
 from dyadscope.storage import to_json, within
+from dyadscope.video.source import Source
 from experiments.arguments import command_parser
 
 
@@ -71,7 +73,11 @@ def _loose(videos: list[Path], settings: ExtractSettings, options: argparse.Name
     members, by_cache = study_members([video for video in videos if video.is_file()]), defaultdict(list)
     for video in videos:
         root, recordings = members.get(video, (None, []))
-        sources = {Source(video, options.crop or item.crop, item.face) for item in recordings}
+        sources = {
+            Source(video, options.crop or one.crop, one.face)
+            for item in recordings
+            for one in item.sources.values()
+        }
         require(
             len(sources) < 2, f"{video} has several crops or faces in {root}. Extract that study instead."
         )
@@ -86,10 +92,10 @@ def _loose(videos: list[Path], settings: ExtractSettings, options: argparse.Name
 
 
 def _write(out: Path, source: Source, features: Features, made_by: Signature) -> Path:
-    path, array = out / f"{source.video.stem}.npy", io.BytesIO()
+    path, array = out / f"{source.path.stem}.npy", io.BytesIO()
     np.save(array, features.read())
     record = {path.with_suffix(".json"): to_json(made_by | {"crop": source.crop}).encode()}
-    Outputs(out, [f"{video_digest(source.video)} {source.crop}"]).write({path: array.getvalue()}, record)
+    Outputs(out, [f"{video_digest(source.path)} {source.crop}"]).write({path: array.getvalue()}, record)
     return path
 
 

@@ -6,17 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from dyadscope.behaviour.events import Coding, Events
+from dyadscope.behaviour.extraction import with_features
 from dyadscope.behaviour.loading import load_inputs, study_files
 from dyadscope.behaviour.membership import study_members
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import Problems, require
 from dyadscope.features.cache import default_cache
-from dyadscope.features.extraction import with_features
 from dyadscope.features.signature import grid_beside, require_same_features, settings_of
 from dyadscope.features.stored import Features
 from dyadscope.folders import visible
 from dyadscope.timegrid import TimeGrid
 from dyadscope.video.probe import SUFFIXES, probe
+from dyadscope.video.source import MAIN_VIDEO, Source
 from experiments.tal.predictor import Predictor
 
 # 29.97 and 30 frames/s count as one clock.
@@ -76,7 +77,8 @@ def _files_in(path: Path) -> list[Path]:
 def _loose(predictor: Predictor, path: Path) -> Recording:
     require(path.exists(), f"{path} does not exist. Check the path.")
     if path.suffix.lower() in SUFFIXES:
-        return Recording(path.stem, path.stem, probe(path).duration, Coding(Events.of()), video=path)
+        sources = {MAIN_VIDEO: Source(path)}
+        return Recording(path.stem, path.stem, probe(path).duration, Coding(Events.of()), sources=sources)
     require(path.suffix.lower() == ".npy", f"{path}: this run takes videos, .npy features or a study.")
     features = Features.open([path], _grid_of(predictor, path))
     duration = features.grid.duration(features.steps)

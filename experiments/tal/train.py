@@ -9,11 +9,11 @@ from dyadscope.behaviour.bouts import Coder
 from dyadscope.behaviour.checking import missing_behaviours
 from dyadscope.behaviour.copies import digests
 from dyadscope.behaviour.delivery import run_prediction_files
+from dyadscope.behaviour.extraction import with_features
 from dyadscope.behaviour.loading import fingerprint, load_for_training
 from dyadscope.behaviour.study import BehaviourStudy
 from dyadscope.errors import require
 from dyadscope.features.cache import default_cache
-from dyadscope.features.extraction import with_features
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import Signature, shared_signature, signature
 from dyadscope.people import TrainedOn

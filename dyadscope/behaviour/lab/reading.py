@@ -11,7 +11,7 @@ from dyadscope.behaviour.fields import (
     features_of,
     is_among,
     open_features,
-    parse_crop,
+    parse_sources,
     require_length,
     require_plain_name,
     stated_grid,
@@ -178,6 +178,7 @@ class LabStudy:
         )
         video, features, duration = self._inputs(name, first)
         placements = {row.place: self._placement(row, first, video, features, duration) for row in rows}
+        crop = re.findall(r"[^\s,;\[\]()]+", first.texts["crop"]) or None
         recording = Recording(
             name=name,
             subject=first.texts["subject"],
@@ -187,9 +188,7 @@ class LabStudy:
             family=first.texts["family"] or None,
             covariates=first.covariates,
             features=features,
-            video=video,
-            crop=parse_crop(re.findall(r"[^\s,;\[\]()]+", first.texts["crop"]) or None),
-            face=first.texts["face"] or None,
+            sources=parse_sources(video, crop, first.texts["face"]),
             offset=placements[first.place].offset,
         )
         main, second = (

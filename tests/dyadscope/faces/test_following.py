@@ -7,14 +7,20 @@ from videos import write_video
 from dyadscope.errors import InputError
 from dyadscope.faces.following import follow_face
 from dyadscope.faces.measures import MEASURES, measure
-from dyadscope.features.extraction import Source, extract
+from dyadscope.features.extraction import extract
 from dyadscope.features.settings import ExtractSettings
+from dyadscope.features.weights import FACE_MODELS
+from dyadscope.video.source import Source
 
 pytestmark = pytest.mark.usefixtures("models")
 
 NOSE = 1
 PORTRAIT = cv2.imread(str(get_sample_data("grace_hopper.jpg", asfileobj=False)))[:440, 60:460, ::-1]
 PICTURE = (0, 0, 640, 360)
+
+
+def follow(path, fps=5, face=None, crop=None):
+    return follow_face(Source(path, crop, face), [model.path() for model in FACE_MODELS], fps)
 
 
 def scene(*faces):
@@ -33,7 +39,7 @@ def placing(x, y, scale, degrees):
 
 def test_the_mesh_moves_and_turns_with_the_face(tmp_path):
     poses = [(200 + 8 * i, 180 + i, 0.5 + i / 200, 1.5 * i) for i in range(25)]
-    track = follow_face(write_video(tmp_path / "v.mp4", [scene(pose) for pose in poses]), 25)
+    track = follow(write_video(tmp_path / "v.mp4", [scene(pose) for pose in poses]), 25)
     on_portrait = [
         cv2.transform(points[None, :, :2], cv2.invertAffineTransform(placing(*pose)))[0]
         for points, pose in zip(track.points, poses, strict=True)
@@ -46,7 +52,7 @@ def test_the_mesh_moves_and_turns_with_the_face(tmp_path):
 
 
 def test_turning_the_head_changes_its_pose_and_not_its_shape(tmp_path):
-    (points,) = follow_face(write_video(tmp_path / "v.mp4", [scene((320, 180, 0.7, 0))])).points
+    (points,) = follow(write_video(tmp_path / "v.mp4", [scene((320, 180, 0.7, 0))])).points
     before = measure(points, PICTURE)
     # The nose points at the camera, to negative depth. These turns take it to the right, and upwards.
     for name, axis in (("yaw", (0, -0.3, 0)), ("pitch", (-0.3, 0, 0))):
@@ -65,15 +71,15 @@ def dyad(tmp_path):
 
 
 def test_the_chosen_face_is_followed_and_missed(dyad):
-    track = follow_face(dyad, 5, "smallest")
+    track = follow(dyad, 5, "smallest")
     assert track.found.tolist() == [True] * 8 + [False] * 4 + [True] * 4
     assert np.abs(track.points[track.found, NOSE, 0] - 150).max() < 15
     with pytest.raises(InputError, match=r"dyad\.mp4: more than one face"):
-        follow_face(dyad)
+        follow(dyad)
 
 
 def test_points_within_a_crop_are_in_the_whole_picture(dyad):
-    cropped, whole = follow_face(dyad, 5, crop=(320, 20, 320, 340)), follow_face(dyad, 5, "right")
+    cropped, whole = follow(dyad, 5, crop=(320, 20, 320, 340)), follow(dyad, 5, "right")
     np.testing.assert_allclose(cropped.points[:, NOSE], whole.points[:, NOSE], atol=3)
 
 
@@ -86,6 +92,6 @@ def test_the_face_stream_flags_presence(dyad, tmp_path):
 
 def test_real_clips(reference):
     clips = reference / "data/face-clips"
-    assert all(follow_face(path, 25).found.all() for path in clips.glob("*.mkv"))
-    left, right = (follow_face(clips / "head-pose-two.gif", 5, side) for side in ("left", "right"))
+    assert all(follow(path, 25).found.all() for path in clips.glob("*.mkv"))
+    left, right = (follow(clips / "head-pose-two.gif", 5, side) for side in ("left", "right"))
     assert left.points[:, NOSE, 0].max() < 240 < right.points[:, NOSE, 0].min()

@@ -19,12 +19,14 @@ from videos import numbered, write_video
 
 from dyadscope.errors import InputError
 from dyadscope.features import scheduling
-from dyadscope.features.extraction import Source, default_cache, extract
+from dyadscope.features.cache import default_cache
+from dyadscope.features.extraction import extract
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import settings_of, signature
 from dyadscope.features.streams.base import Batches, Stream
 from dyadscope.features.streams.catalogue import STREAMS, Kind
 from dyadscope.storage import sha256
+from dyadscope.video.source import Source
 
 FACE = ExtractSettings(streams=("face",))
 
@@ -77,10 +79,10 @@ def test_whatever_the_values_depend_on_makes_a_new_entry(tmp_path, passes):
 def test_an_edit_that_keeps_the_size_and_the_date_is_noticed(tmp_path, passes):
     source = video(tmp_path / "a.avi", codec="rawvideo")
     extract([source], FACE, tmp_path)
-    before, data = source.video.stat(), bytearray(source.video.read_bytes())
+    before, data = source.path.stat(), bytearray(source.path.read_bytes())
     data[len(data) // 2] ^= 1
-    source.video.write_bytes(data)
-    os.utime(source.video, ns=(before.st_atime_ns, before.st_mtime_ns))
+    source.path.write_bytes(data)
+    os.utime(source.path, ns=(before.st_atime_ns, before.st_mtime_ns))
     extract([source], FACE, tmp_path)
     assert len(passes) == 2
 
@@ -102,12 +104,12 @@ def test_a_harmed_entry_is_rebuilt(tmp_path, passes, suffix, harm):
 
 def test_bad_videos_are_told_together_after_the_good_are_done(tmp_path, passes):
     good, joined = video(tmp_path / "good.mp4"), video(tmp_path / "joined.ts", 50)
-    joined.video.write_bytes(joined.video.read_bytes() * 2)
+    joined.path.write_bytes(joined.path.read_bytes() * 2)
     (tmp_path / "text.mp4").write_text("notes")
     bad = [joined, Source(tmp_path / "text.mp4"), Source(tmp_path / "gone.mp4")]
     with pytest.raises(InputError, match="3 problems") as error:
         extract([*bad, good], FACE, tmp_path)
-    assert all(source.video.name in str(error.value) for source in bad)
+    assert all(source.path.name in str(error.value) for source in bad)
     passes.clear()
     assert extract([good], FACE, tmp_path)[0].steps == 3 and not passes
 
@@ -144,7 +146,7 @@ def test_a_stopped_job_keeps_what_it_finished_and_goes_on(tmp_path, passes, sign
         "import signal, sys; from experiments.cli import main;"
         "signal.signal(signal.SIGINT, signal.default_int_handler); sys.exit(main())"
     )
-    command = [sys.executable, "-c", code, "extract", *(source.video for source in sources)]
+    command = [sys.executable, "-c", code, "extract", *(source.path for source in sources)]
     options = ["--streams", "face", "--out", tmp_path, "--devices", "cpu"]
     job = subprocess.Popen(
         command + options, stderr=subprocess.PIPE, env=os.environ | {"OMP_NUM_THREADS": "1"}
@@ -179,7 +181,7 @@ def test_a_read_only_cache_serves_what_it_has_and_is_not_touched(tmp_path, passe
 def test_nothing_is_written_through_a_link_in_a_studys_cache(tmp_path, monkeypatch, link):
     monkeypatch.setattr("dyadscope.features.cache.user_cache_path", lambda name: tmp_path / "user")
     source, study, outside = video(tmp_path / "a.mp4"), tmp_path / "study", tmp_path / "outside"
-    entry = f"cache/features/{sha256(source.video)[:16]}"
+    entry = f"cache/features/{sha256(source.path)[:16]}"
     path = study / {"entry": entry, "lock": f"{entry}/.lock"}.get(link, link)
     path.parent.mkdir(parents=True)
     outside.mkdir()

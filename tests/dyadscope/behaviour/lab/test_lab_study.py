@@ -26,6 +26,7 @@ from dyadscope.errors import InputError
 from dyadscope.features import signature
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.tables import ColumnMap
+from dyadscope.video.source import MAIN_VIDEO, Source
 
 GRID = "fps: 4\nfeat_stride: 1\nnum_frames: 1\n"
 MAP = """
@@ -234,7 +235,7 @@ def test_pre_codes_of_a_loose_video_are_not_shifted_by_the_studys_offset(tmp_pat
     videos = pytest.importorskip("videos")
     video = videos.write_video(tmp_path / "r1.mp4", [videos.numbered(0)] * 60, fps=1)
     bouts = Events.of("look", [[1, 2.5]], 0.8)
-    loose = Recording("r1", "r1", 60, Coding(Events.of()), video=video)
+    loose = Recording("r1", "r1", 60, Coding(Events.of()), sources={MAIN_VIDEO: Source(video)})
     Delivery(tmp_path / f"pre{suffix}").write([loose], {"r1": Prediction(bouts, bouts, {})}, Scheme(["look"]))
     sheet = [SHEET[0], f"r1,007,pre{suffix},", SHEET[2]]
     lab(tmp_path, sheet, MAP + "offset: 0.8", r2=EVENTS)
