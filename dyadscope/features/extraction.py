@@ -3,13 +3,12 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
 
 from dyadscope.errors import Problems, listed
-from dyadscope.features.cache import Entry, video_digest, writable_cache
+from dyadscope.features.cache import Entry, file_digest, json_digest
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import Signature, signature
 from dyadscope.features.stored import Features
@@ -39,41 +38,39 @@ def extract_each(
     devices: Sequence[str] | None = None,
 ) -> dict[Source, Features]:
     """The features of the good sources. What is wrong with the others goes to `problems`."""
-    recipes, entries, wanting = signature(settings), {}, {}
+    recipes, entries, missing = signature(settings), {}, {}
     for source in tqdm(dict.fromkeys(sources), "Checking the cache", leave=False, delay=2, unit="video"):
         with problems.collect():
             own = _entries(source, recipes, cache)
-            if lacking := [entry for entry in own if not entry.is_whole()]:
-                wanting[source] = lacking
-            entries[source] = own
+            if lacking := {stream: entry for stream, entry in own.items() if not entry.is_valid()}:
+                missing[source] = lacking
+            entries[source] = list(own.values())
     failed = set()
-    if wanting:
+    if missing:
         from dyadscope.features.scheduling import fill
 
-        filled = next(iter(wanting.values()))[0].cache
-        log.info(f"Videos to extract: {len(wanting)} of {len(entries)}. The cache is {filled}")
-        failed = fill(wanting, settings, devices, problems)
-    whole = {source: own for source, own in entries.items() if source not in failed}
-    _tell_notices(whole)
+        filled = next(entry.cache for own in missing.values() for entry in own.values())
+        log.info(f"Videos to extract: {len(missing)} of {len(entries)}. The cache is {filled}")
+        failed = fill(missing, settings, devices, problems)
+    done = {source: own for source, own in entries.items() if source not in failed}
+    _log_notices(done)
     return {
-        source: Features.open([entry.path for entry in own], settings.grid) for source, own in whole.items()
+        source: Features.open([entry.path for entry in own], settings.grid) for source, own in done.items()
     }
 
 
-def _entries(source: Source, recipes: Signature, cache: Path) -> list[Entry]:
-    """A cache that may only be read serves what it has, and the rest goes to the user's own."""
-    spare = writable_cache(cache)
-    digest, entries = video_digest(source.path, spare), []
-    for stream, recipe in recipes["streams"].items():
-        own = {"face": source.face} if source.face and "face" in recipe else {}
-        entry = Entry(
-            cache, digest, stream, {"format": recipes["format"], "crop": source.crop} | recipe | own
-        )
-        entries.append(entry if spare == cache or entry.is_whole() else replace(entry, cache=spare))
+def _entries(source: Source, recipes: Signature, cache: Path) -> dict[str, Entry]:
+    """Each stream's cache entry, filed under the video's content and then under its recipe."""
+    digest, entries = file_digest(source.path, cache), {}
+    for stream, shared in recipes["streams"].items():
+        face = {"face": source.face} if source.face and "face" in shared else {}
+        recipe = {"format": recipes["format"], "crop": source.crop} | shared | face
+        name = Path("features", digest[:16], f"{stream}-{json_digest(recipe)}.npy")
+        entries[stream] = Entry.find(cache, name, video=digest, recipe=recipe)
     return entries
 
 
-def _tell_notices(entries: dict[Source, list[Entry]]) -> None:
+def _log_notices(entries: dict[Source, list[Entry]]) -> None:
     videos = defaultdict(list)
     for source, own in entries.items():
         for entry in own:

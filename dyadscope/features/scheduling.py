@@ -1,141 +1,139 @@
-"""Sharing videos among cores, GPUs and processes. A lock on each video keeps two from writing its entries."""
+"""Extracting videos on several cores and GPUs. A lock on each video lets several jobs share one cache."""
 
 import os
 import pkgutil
 import sys
-from collections.abc import Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
 from queue import SimpleQueue
-from threading import Event, Lock
+from threading import Lock
 
 import numpy as np
 import torch
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from dyadscope.errors import InputError, Problems, require
-from dyadscope.features.cache import Entry, video_digest
+from dyadscope.features.cache import Entry, file_digest, locked
 from dyadscope.features.feeding import feed
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.streams.base import Job, Sink, Stream
 from dyadscope.features.streams.catalogue import STREAMS
 from dyadscope.hardware import torch_threads
 from dyadscope.storage import remove_partials
+from dyadscope.threads import StopCheck, map_in_threads
 from dyadscope.video.extras import optional
 from dyadscope.video.probe import Video, probe
 from dyadscope.video.source import Source
 
 VIDEOS_AT_ONCE = {"cpu": 8, "cuda": 16}  # for each device, cores permitting
-_WAIT_S = 0.5
+
+
+class _BusyError(Exception):
+    """Another job is extracting the video."""
+
+
+@dataclass(eq=False)
+class _Task:
+    source: Source
+    video: Video
+    entries: dict[str, Entry]  # by stream
+    problems: Problems = field(default_factory=Problems)
+    done: bool = False
 
 
 def fill(
-    wanting: dict[Source, list[Entry]],
+    missing: dict[Source, dict[str, Entry]],
     settings: ExtractSettings,
     devices: Sequence[str] | None,
     problems: Problems,
 ) -> set[Source]:
-    """Make the entries that are not whole, and return the sources for which that failed."""
-    optional("av")  # so that its absence is told once, not for each video
-    videos = {}
-    for source in wanting:
+    """Write each source's missing entries, given by stream, and return the sources that failed."""
+    optional("av")  # so that its absence is reported once, not for each video
+    tasks = []
+    for source, entries in missing.items():
         with problems.collect():
             video = probe(source.path)
             video.region(source.crop)
-            videos[source] = video
-    failed = wanting.keys() - videos.keys()
-    if not videos:
-        return failed
-    names = {entry.stream for source in videos for entry in wanting[source]}
-    chosen, cores = _devices(devices)[: len(videos)], torch.get_num_threads()
-    workers = min(
-        len(videos), max(len(chosen), min(cores, sum(VIDEOS_AT_ONCE[each.type] for each in chosen)))
-    )
-    frames = sum(len(video.clock(settings.fps)) for video in videos.values())
-    true_float32 = torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
-    with torch_threads(threads := max(1, cores // workers)), true_float32:
-        loaded = [{name: _load(name, settings, device) for name in sorted(names)} for device in chosen]
-        with _progress(frames) as bar:
-            crew = _Crew(settings, [loaded[index % len(loaded)] for index in range(workers)], threads, bar)
-            errors = crew.run({source: (video, wanting[source]) for source, video in videos.items()})
-    problems.errors += [message for source in videos for message in errors[source]]
-    return failed | {source for source in videos if errors[source]}
+            tasks.append(_Task(source, video, entries))
+    if tasks:
+        _run(sorted(tasks, key=lambda task: -task.video.duration), settings, _devices(devices)[: len(tasks)])
+    problems.errors += [message for task in tasks for message in task.problems.errors]
+    return missing.keys() - {task.source for task in tasks if task.done and not task.problems.errors}
 
 
-class _Crew:
-    def __init__(
-        self, settings: ExtractSettings, seats: list[dict[str, Stream]], threads: int, bar: tqdm
-    ) -> None:
-        """A worker takes a seat, which is the streams on one device, for each video."""
-        self._settings, self._threads, self._workers, self._bar = settings, threads, len(seats), bar
-        self._seats: SimpleQueue[dict[str, Stream]] = SimpleQueue()
-        for seat in seats:
-            self._seats.put(seat)
-        self._stop, self._drawing = Event(), Lock()
+def _run(tasks: list[_Task], settings: ExtractSettings, devices: list[torch.device]) -> None:
+    cores, capacity = torch.get_num_threads(), sum(VIDEOS_AT_ONCE[device.type] for device in devices)
+    workers = min(len(tasks), max(len(devices), min(cores, capacity)))
+    threads, drawing = max(1, cores // workers), Lock()
+    models: SimpleQueue[dict[str, Stream]] = SimpleQueue()  # a worker borrows one device's for each video
 
-    def run(self, work: dict[Source, tuple[Video, list[Entry]]]) -> dict[Source, list[str]]:
-        """Each source's errors. A video that another process holds is tried again after the rest."""
-        errors: dict[Source, list[str]] = {}
-        waiting = sorted(work, key=lambda source: -work[source][0].duration)
-        pool = ThreadPoolExecutor(self._workers)
-        try:
-            while waiting:
-                tries = {pool.submit(self._try, source, *work[source]): source for source in waiting}
-                for future in as_completed(tries):
-                    if (messages := future.result()) is not None:
-                        errors[tries[future]] = messages
-                if waiting := [source for source in waiting if source not in errors]:
-                    self._stop.wait(_WAIT_S)
-        finally:
-            self._stop.set()
-            pool.shutdown(cancel_futures=True)
-        return errors
-
-    def _try(self, source: Source, video: Video, entries: list[Entry]) -> list[str] | None:
-        folder, problems = entries[0].path.parent, Problems()
-        folder.mkdir(parents=True, exist_ok=True)
-        if (folder / ".lock").is_symlink():
-            (folder / ".lock").unlink(missing_ok=True)
-        try:
-            lock = FileLock(folder / ".lock").acquire(blocking=False)
-        except Timeout:
-            return None
-        left = len(video.clock(self._settings.fps))
+    def work(task: _Task, check_stop: StopCheck, wait: bool) -> None:
+        left, streams = len(task.video.clock(settings.fps)), models.get()
 
         def advance(frames: int) -> None:
             nonlocal left
-            if self._stop.is_set():
-                raise CancelledError
+            check_stop()
             left -= frames
-            with self._drawing:
-                self._bar.update(frames)
+            with drawing:
+                bar.update(frames)
 
-        streams = self._seats.get()
-        try:
-            with lock, problems.collect(), torch.inference_mode(), ThreadPoolExecutor(self._threads) as pool:
-                remove_partials(folder)
-                steps = self._settings.grid.steps_in(video.duration)
-                job = Job(video, source.crop, source.face or self._settings.face, steps, pool)
-                if wanted := [entry for entry in entries if not entry.is_whole()]:
-                    sinks = [streams[entry.stream].open(job) for entry in wanted]
-                    feed(job, sinks, self._settings.fps, self._threads, advance)
-                    for entry, sink in zip(wanted, sinks, strict=True):
-                        with problems.collect():
-                            _store(entry, sink, job)
-        finally:
-            self._seats.put(streams)
-        advance(left)
-        return problems.errors
+        with suppress(_BusyError):
+            try:
+                with task.problems.collect():
+                    _extract(task, streams, settings, threads, advance, check_stop if wait else _skip)
+            finally:
+                models.put(streams)
+            task.done = True
+            advance(left)
+
+    names = sorted({name for task in tasks for name in task.entries})
+    with torch_threads(threads), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        loaded = [{name: _load(name, settings, device) for name in names} for device in devices]
+        for index in range(workers):
+            models.put(loaded[index % len(loaded)])
+        with _progress(sum(len(task.video.clock(settings.fps)) for task in tasks)) as bar:
+            for wait in (False, True):  # a video that another job has is skipped, and waited for at the end
+                map_in_threads(partial(work, wait=wait), [task for task in tasks if not task.done], workers)
 
 
-def _store(entry: Entry, sink: Sink, job: Job) -> None:
+def _skip() -> None:
+    raise _BusyError
+
+
+def _extract(
+    task: _Task,
+    streams: dict[str, Stream],
+    settings: ExtractSettings,
+    threads: int,
+    advance: Callable[[int], None],
+    while_waiting: Callable[[], None],
+) -> None:
+    """Lock one video, and write the entries that no other job has written meanwhile."""
+    source, folder = task.source, next(iter(task.entries.values())).path.parent
+    with locked(folder / ".lock", while_waiting), torch.inference_mode(), ThreadPoolExecutor(threads) as pool:
+        remove_partials(folder)
+        steps = settings.grid.steps_in(task.video.duration)
+        job = Job(task.video, source.crop, source.face or settings.face, steps, pool)
+        sinks = {
+            name: streams[name].open(job) for name, entry in task.entries.items() if not entry.is_valid()
+        }
+        if sinks:
+            feed(job, list(sinks.values()), settings.fps, threads, advance)
+        for name, sink in sinks.items():
+            with task.problems.collect():
+                _store(name, task.entries[name], sink, job)
+
+
+def _store(stream: str, entry: Entry, sink: Sink, job: Job) -> None:
     path, values = job.video.path, sink.finish()[: job.steps].astype(np.float16)
     assert len(values) == job.steps
-    require(
-        np.isfinite(values).all(), f"{path}: its {entry.stream} features are not finite. Check the weights."
-    )
-    require(video_digest(path, entry.cache) == entry.video, f"{path} changed while it was read. Try again.")
-    entry.write(values, {"name": path.name, "duration": job.video.duration, "notice": sink.notice})
+    require(np.isfinite(values).all(), f"{path}: its {stream} features are not finite. Check the weights.")
+    unchanged = file_digest(path, entry.cache) == entry.inputs["video"]
+    require(unchanged, f"{path} changed while it was read. Try again.")
+    entry.write(partial(np.save, arr=values), name=path.name, duration=job.video.duration, notice=sink.notice)
 
 
 def _load(name: str, settings: ExtractSettings, device: torch.device) -> Stream:

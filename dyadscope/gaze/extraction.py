@@ -1,8 +1,6 @@
 """Turning many participants' raw files into sequences, with several videos searched at once."""
 
-from collections.abc import Iterable
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from threading import Event, Semaphore
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
@@ -11,6 +9,7 @@ from dyadscope.gaze.clock import checked_seconds
 from dyadscope.gaze.recording import Recording
 from dyadscope.gaze.roster import Entry
 from dyadscope.gaze.sequence import GazeSequence
+from dyadscope.threads import map_in_threads
 
 AT_ONCE = 8  # cores permitting
 
@@ -21,33 +20,31 @@ _FREE_HOURS, _SECONDS_A_ROW = 10, 4
 def sequences_of(
     recordings: Iterable[tuple[Entry, Recording]], problems: Problems
 ) -> list[tuple[Entry, GazeSequence]]:
-    """In the order given, without those that fail. Only those being worked on are held as raw samples."""
+    """The sequences, in order and without those that fail. A cause that many share is reported once."""
+    entries: list[Entry] = []
+
+    def checked() -> Iterator[Recording]:
+        allowed_s = _FREE_HOURS * 3600.0
+        for entry, recording in recordings:
+            with problems.collect(entry.place):
+                allowed_s = _less_the_span(allowed_s, recording)
+                if (count := len(recording.gaze)) > 1:
+                    problems.notices.append(f"{entry.name}: {count} recordings are joined end to end.")
+                entries.append(entry)
+                yield recording
+
     workers = min(AT_ONCE, pa.cpu_count())
-    room, stop, allowed_s = Semaphore(workers), Event(), _FREE_HOURS * 3600.0
-    started: list[tuple[Entry, Future[GazeSequence]]] = []
-
-    def unless_stopped() -> None:
-        if stop.is_set():
-            raise CancelledError
-
-    def work(recording: Recording) -> GazeSequence:
-        try:
-            return recording.sequence(unless_stopped)
-        finally:
-            room.release()
-
-    with ThreadPoolExecutor(workers) as pool:
-        try:
-            for entry, recording in recordings:
-                with problems.collect(entry.place):
-                    allowed_s = _less_the_span(allowed_s, recording)
-                    if (count := len(recording.gaze)) > 1:
-                        problems.notices.append(f"{entry.name}: {count} recordings are joined end to end.")
-                    room.acquire()
-                    started.append((entry, pool.submit(work, recording)))
-            return _results(started, problems)
-        finally:
-            stop.set()  # Ctrl-C does not wait for the end of a video
+    results = map_in_threads(lambda recording, check: recording.sequence(check), checked(), workers)
+    found, failed = [], dict[str, list[Entry]]()
+    for entry, result in zip(entries, results, strict=True):
+        if isinstance(result, InputError):
+            failed.setdefault(str(result), []).append(entry)
+        else:
+            found.append((entry, result))
+    for cause, (first, *others) in failed.items():
+        also = f" The same holds for {', '.join(entry.name for entry in others)}." if others else ""
+        problems.errors.append(f"{first.place}: {cause}{also}")
+    return found
 
 
 def _less_the_span(allowed_s: float, recording: Recording) -> float:
@@ -58,19 +55,3 @@ def _less_the_span(allowed_s: float, recording: Recording) -> float:
         "Check their time columns.",
     )
     return allowed_s
-
-
-def _results(
-    started: Iterable[tuple[Entry, Future[GazeSequence]]], problems: Problems
-) -> list[tuple[Entry, GazeSequence]]:
-    """A cause that many share, such as a missing setting, is told once."""
-    found, failed = [], dict[str, list[Entry]]()
-    for entry, future in started:
-        try:
-            found.append((entry, future.result()))
-        except InputError as error:
-            failed.setdefault(str(error), []).append(entry)
-    for cause, (first, *others) in failed.items():
-        also = f" The same holds for {', '.join(entry.name for entry in others)}." if others else ""
-        problems.errors.append(f"{first.place}: {cause}{also}")
-    return found

@@ -1,27 +1,25 @@
-"""One participant's raw files, and the way from them to a sequence."""
+"""One participant's raw files, and how they become a gaze sequence."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from dyadscope.errors import InputError, require
-from dyadscope.features.cache import video_digest
+from dyadscope.features.cache import cached_arrays, file_digest
 from dyadscope.features.weights import FACE_MODELS
 from dyadscope.gaze import alignment
-from dyadscope.gaze.cache import cached
 from dyadscope.gaze.columns import FARTHEST
 from dyadscope.gaze.equipment import Equipment
 from dyadscope.gaze.landmarks import read_openface
 from dyadscope.gaze.movement import movement_channels
-from dyadscope.gaze.regions import REGIONS, is_located, is_scheme, locate
+from dyadscope.gaze.regions import REGIONS, locate
 from dyadscope.gaze.samples import GazeSamples
 from dyadscope.gaze.sequence import RATE_HZ, GazeSequence, points_at, sample_at_ticks
 from dyadscope.gaze.setup import Setup
+from dyadscope.threads import StopCheck
 from dyadscope.video.probe import Video, probe
 from dyadscope.video.source import MAIN_VIDEO, Source
 
@@ -57,28 +55,21 @@ class Recording:
         """Whether regions must be computed. Those that the lab has coded itself are used as they are."""
         return bool(self.sources) and self.gaze[0].regions is None
 
-    def sequence(self, waiting: Callable[[], None] = lambda: None) -> GazeSequence:
-        """`waiting` is called often during the slow parts, and may raise to end them."""
+    def sequence(self, check_stop: StopCheck = lambda: None) -> GazeSequence:
+        """Compute the participant's sequence, with regions from the cache where it has them."""
         equipment = Equipment.of_samples(self.gaze)
         if not self.needs_face:
             joined = GazeSequence.joined([GazeSequence.of_samples(samples) for samples in self.gaze])
             return replace(joined, equipment=equipment)
-        first_step, on_screen, in_video, landmarks, doubt = self.aligned(waiting)
+        first_step, on_screen, in_video, landmarks, doubt = self.aligned(check_stop)
         inputs = in_video, landmarks, self.setup.radius
-        regions, relative = cached(
-            self.cache,
-            "regions",
-            inputs,
-            lambda: locate(*inputs),
-            partial(is_located, len(in_video)),
-            waiting,
-        )
+        regions, relative = cached_arrays(self.cache, "regions", inputs, lambda: locate(*inputs), check_stop)
         lost = np.isnan(on_screen[..., 0]).mean(1)
         return GazeSequence(
             lost, regions, REGIONS, movement_channels(on_screen), relative, first_step, equipment, doubt
         )
 
-    def aligned(self, waiting: Callable[[], None] = lambda: None) -> Aligned:
+    def aligned(self, check_stop: StopCheck = lambda: None) -> Aligned:
         require(
             len(self.gaze) == 1,
             f"there are {len(self.gaze)} gaze recordings and one video. In a `recording` column of "
@@ -90,7 +81,7 @@ class Recording:
         require(self.calibration or setup.same_pixels or setup.video_on_screen or samples.media, _NO_MAP)
         fitted = alignment.fitted_map(self.calibration, self.name) if self.calibration else None
         source = self.sources.get(LANDMARKS) or self.sources[MAIN_VIDEO]
-        landmarks = self._find_face(source, video, waiting)
+        landmarks = self._find_face(source, video, check_stop)
         seconds = video.duration if video else len(landmarks) / RATE_HZ
         media = alignment.media_of_video(samples, self.video.stem if self.video else None, seconds)
         span, start, doubt = samples.time_s[[0, -1]], source.offset, ""
@@ -129,7 +120,7 @@ class Recording:
             )
         return Aligned(int(first), points, moved.clip(-FARTHEST, FARTHEST), landmarks[first:stop], doubt)
 
-    def _find_face(self, source: Source, video: Video | None, waiting: Callable[[], None]) -> np.ndarray:
+    def _find_face(self, source: Source, video: Video | None, check_stop: StopCheck) -> np.ndarray:
         is_openface, face = LANDMARKS in self.sources, source.face or self.setup.face
         fps = self.setup.video_fps or (video.fps if video else None)
 
@@ -140,14 +131,14 @@ class Recording:
 
             logging.getLogger("dyadscope").info(f"Searching {source.path} for the face.")
             models = [model.path() for model in FACE_MODELS]
-            return (follow_face(replace(source, face=face), models, RATE_HZ, waiting).points[..., :2],)
+            return (follow_face(replace(source, face=face), models, RATE_HZ, check_stop).points[..., :2],)
 
         # What else the landmarks depend on: the video that times OpenFace's rows, or our own models.
         basis = [model.digest for model in FACE_MODELS]
         if is_openface:
-            basis = [video_digest(video.path, self.cache)] if video else []
-        inputs = video_digest(source.path, self.cache), basis, face, fps, *(source.crop or ())
-        return cached(self.cache, "landmarks", inputs, find, is_scheme, waiting)[0]
+            basis = [file_digest(video.path, self.cache)] if video else []
+        inputs = file_digest(source.path, self.cache), basis, face, fps, *(source.crop or ())
+        return cached_arrays(self.cache, "landmarks", inputs, find, check_stop)[0]
 
 
 _NO_MAP = (

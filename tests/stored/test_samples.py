@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 
 from dyadscope import outputs, runs
-from dyadscope.features import signature
+from dyadscope.features import cache, signature
 from dyadscope.features.extraction import extract
 from dyadscope.features.settings import ExtractSettings
-from dyadscope.gaze import cache
 from dyadscope.gaze.loading import load_study
 from dyadscope.video.source import Source
 from experiments import api

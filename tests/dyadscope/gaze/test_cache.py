@@ -10,7 +10,7 @@ import pytest
 from gaze_faces import write_interview
 
 from dyadscope.errors import InputError
-from dyadscope.gaze.cache import cached
+from dyadscope.features.cache import cached_arrays
 from dyadscope.gaze.newcomers import load_newcomers
 from dyadscope.settings import Settings
 
@@ -20,7 +20,7 @@ def digest_of(root):
 
 
 def numbers(folder, compute, inputs=(), waiting=lambda: None):
-    return cached(folder, "numbers", inputs, compute, lambda values: True, waiting)[0].tolist()
+    return cached_arrays(folder, "numbers", inputs, compute, waiting)[0].tolist()
 
 
 def write_array(path, dtype, shape, content):
@@ -64,6 +64,16 @@ def test_an_entry_that_is_not_whole_and_ours_is_made_again(tmp_path, damage):
         DAMAGE[damage](path)
     assert len(entries) == 2 and digest_of(tmp_path) == clean
     assert not list(tmp_path.rglob("ran"))
+
+
+@pytest.mark.parametrize("damage", ["cut short", "a flipped bit", "a petabyte", "a pickle"])
+def test_a_damaged_entry_with_no_record_is_made_again(tmp_path, damage):
+    numbers(tmp_path, lambda: [np.arange(99)])
+    (path,) = tmp_path.glob("*/*.npz")
+    path.with_suffix(".json").unlink()
+    assert numbers(tmp_path, None) == list(range(99))
+    DAMAGE[damage](path)
+    assert numbers(tmp_path, lambda: [np.array([1])]) == [1] and not list(tmp_path.rglob("ran"))
 
 
 def test_a_link_in_the_cache_leads_nothing_outside(tmp_path):
