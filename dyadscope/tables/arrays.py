@@ -9,9 +9,11 @@ def to_mask(flags: pa.ChunkedArray) -> np.ndarray:
     return to_numpy(flags.cast(pa.uint8())).astype(bool)
 
 
-def to_numpy(numbers: pa.ChunkedArray) -> np.ndarray:
+def to_numpy(numbers: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """Convert numbers that have no nulls."""
-    return np.from_dlpack(numbers.combine_chunks()) if len(numbers) else np.empty(0)
+    if not len(numbers):
+        return np.empty(0)
+    return np.from_dlpack(numbers.combine_chunks() if isinstance(numbers, pa.ChunkedArray) else numbers)
 
 
 def to_arrow(values: np.ndarray) -> pa.Array:

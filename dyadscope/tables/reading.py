@@ -6,7 +6,7 @@ file is first rewritten that way with the csv module.
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -168,7 +168,7 @@ def _in_memory(text: TextIO) -> pa.NativeFile:
 
 
 def _find_layout(
-    source: str, splits: dict[str, Iterable[list[str]]], headers: Headers, keep: Sequence[Column] | None
+    source: str, splits: Mapping[str, Iterable[list[str]]], headers: Headers, keep: Sequence[Column] | None
 ) -> _Layout | None:
     """Find the header row and the separator. `splits` has the first rows as each separator splits them."""
     if not headers:

@@ -99,7 +99,7 @@ class Table:
         seen: dict[str, int] = {}
         texts = map(_as_typed, encoded.dictionary.to_pylist())
         merged = np.array([seen.setdefault(text, len(seen)) for text in texts], dtype=np.int32)
-        return list(seen), merged[np.from_dlpack(encoded.indices)]
+        return list(seen), merged[to_numpy(encoded.indices)]
 
     def texts(self, column: Column) -> list[str]:
         """Each cell as typed, without the spaces around it."""
@@ -165,9 +165,10 @@ class Table:
                 return mark
             if self.separator == ";" and not whole:
                 return sign
+            place = self.place(marked.to_pylist().index(True))
             raise InputError(
-                f"{self.place(marked.to_pylist().index(True))}: {name} is {examples[0]!r}, where {sign!r} could "
-                "mark decimals or thousands. Save the numbers with a decimal point and no thousands separator."
+                f"{place}: {name} is {examples[0]!r}, where {sign!r} could mark decimals or thousands. "
+                "Save the numbers with a decimal point and no thousands separator."
             )
         return "."
 

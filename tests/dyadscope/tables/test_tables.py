@@ -204,7 +204,7 @@ def test_a_workbook_that_would_fill_memory_is_refused(tmp_path, monkeypatch):
         sheet = book.add_worksheet()
         sheet.write("A1", "a")
         sheet.write("XFD1048576", 1)
-    with pytest.raises(InputError, match="far.xlsx.*Cell limit exceeded"):
+    with pytest.raises(InputError, match=r"far\.xlsx.*Cell limit exceeded"):
         read_table(tmp_path / "far.xlsx", ["a"])
     monkeypatch.setattr(limits, "WORKBOOK_BYTES", 1 << 20)
     with zipfile.ZipFile(tmp_path / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
