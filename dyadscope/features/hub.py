@@ -37,7 +37,7 @@ PINNED = {
 
 
 def model_files(name: str) -> list[Path]:
-    """From `owner/model` in the named folder, or else from Hugging Face's cache, which is filled once."""
+    """Find a model's files in DYADSCOPE_MODELS, or else in Hugging Face's cache, downloading them once."""
     named = named_folder()
     remedy = (
         f"Save {', '.join(FILES)} from https://huggingface.co/{name} in "
@@ -58,7 +58,7 @@ def download(name: str, folder: Path | None = None) -> list[Path]:
 
 
 def load_model(folder: Path) -> Any:
-    """Refuses a checkpoint that lacks a tensor, which transformers would fill with random values."""
+    """Load an encoder. Missing weights are refused, since transformers would initialise them at random."""
     require(
         not _LOADERS.search(json.dumps(read_json(folder / FILES[1])))
         and not (folder / "adapter_config.json").exists(),
@@ -95,7 +95,7 @@ def _fetch(name: str, remedy: str) -> list[Path]:
     try:
         return download(name)
     except (OSError, hub.errors.EntryNotFoundError) as error:
-        raise InputError(f"{name} could not be fetched ({type(error).__name__}). {remedy}") from None
+        raise InputError(f"{name} could not be downloaded ({type(error).__name__}). {remedy}") from None
 
 
 def _revision(name: str) -> str:

@@ -3,11 +3,8 @@
 import hashlib
 import logging
 import os
-import shutil
-import urllib.request
 from dataclasses import dataclass
 from functools import cache
-from http.client import HTTPException
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -22,7 +19,7 @@ _TIMEOUT_S = 60
 
 
 def named_folder() -> Path | None:
-    """Where this is set, nothing is downloaded."""
+    """The folder in DYADSCOPE_MODELS. If it is set, nothing is downloaded."""
     return Path(name).expanduser() if (name := os.environ.get(FOLDER_VARIABLE)) else None
 
 
@@ -34,6 +31,7 @@ class Weights:
     replaceable: bool = False  # whether a lab may put its own weights in the named folder
 
     def path(self) -> Path:
+        """The checked file, downloaded first if necessary."""
         named = named_folder()
         path = (named or user_cache_path("dyadscope") / "models") / self.name
         remedy = f"Download {self.url} and save it as {self.name} in {path.parent}."
@@ -41,7 +39,7 @@ class Weights:
             require(path.is_file(), f"{self.name} is not in the folder of {FOLDER_VARIABLE}. {remedy}")
             if not self.matches(path):
                 require(self.replaceable, f"{path} is damaged or is another file. {remedy}")
-                _tell_unpublished(path)
+                _warn_unpublished(path)
         elif not (path.is_file() and self.matches(path)):
             self._download(path, remedy)
         return path
@@ -53,22 +51,22 @@ class Weights:
         return self.digest == f"sha256:{sha256(path)}"
 
     def _download(self, path: Path, remedy: str) -> None:
+        import pooch  # late, since most runs download nothing
+
         log.info(f"Downloading {self.url} to {path.parent}")
-        with replacing(path) as partial, partial.open("wb") as file:
+        with replacing(path) as partial:
             try:
-                with urllib.request.urlopen(self.url, timeout=_TIMEOUT_S) as response:
-                    shutil.copyfileobj(response, file)
-            except (OSError, HTTPException) as error:
+                pooch.HTTPDownloader(timeout=_TIMEOUT_S)(self.url, partial, None)
+            except OSError as error:
                 raise InputError(
-                    f"{self.name} could not be fetched ({error}). {remedy} "
+                    f"{self.name} could not be downloaded ({error}). {remedy} "
                     f"Or set {FOLDER_VARIABLE} to a folder that holds it."
                 ) from None
-            file.close()
-            require(self.matches(partial), f"The download of {self.name} has the wrong hash. {remedy}")
+            require(self.matches(partial), f"The download of {self.name} is damaged. {remedy}")
 
 
 @cache
-def _tell_unpublished(path: Path) -> None:
+def _warn_unpublished(path: Path) -> None:
     log.warning(f"{path} is not the published file. A run trained with it predicts only with it.")
 
 

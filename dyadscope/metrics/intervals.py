@@ -1,8 +1,7 @@
-"""95 % intervals from resampling people, since one person's recordings and tests are not independent."""
+"""95 % confidence intervals by a bootstrap over people, whose own recordings are not independent."""
 
 from collections.abc import Sequence
 from functools import lru_cache
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ class Estimate(NamedTuple):
 
 
 class Resamples:
-    """Rows of data, drawn again by the person behind each. The first resample is the data as it is."""
+    """Bootstrap resamples of rows, clustered by person. The first resample is the original data."""
 
     def __init__(self, people: Sequence[str] | np.ndarray) -> None:
         names, self._person = np.unique(np.asarray(people, dtype=str), return_inverse=True)
@@ -42,16 +41,18 @@ class Resamples:
         return np.tensordot(self._drawn, by_person, 1)
 
     def estimate(self, values: np.ndarray, rows: np.ndarray | None = None) -> Estimate:
-        """A figure and its expanded percentile interval (arXiv:1411.5279), from its value in each resample.
+        """A metric's expanded percentile interval (arXiv:1411.5279), from its value in each resample.
 
-        A figure that many resamples leave undefined rests on a few of the people, and gets no interval.
-        `rows` marks those that bear on the figure, where the others add nothing to it.
+        A metric that is undefined in many resamples depends on a few people, and gets no interval.
+        `rows` marks the rows that contribute to the metric, if not all do.
         """
         people = self.people if rows is None else len(np.unique(self._person[rows]))
         defined = values[1:][~np.isnan(values[1:])]
         if people < MIN_PEOPLE or len(defined) < (1 - _TAIL) * DRAWS:
             return Estimate(float(values[0]), np.nan, np.nan)
-        tail = NormalDist().cdf(-_student(people - 1) * (people / (people - 1)) ** 0.5)
+        from scipy.special import ndtr, stdtrit  # late, since it is slow to import
+
+        tail = ndtr(stdtrit(people - 1, _TAIL) * (people / (people - 1)) ** 0.5)
         return Estimate(float(values[0]), *np.quantile(defined, [tail, 1 - tail]).tolist())
 
 
@@ -62,15 +63,3 @@ def _drawn(people: int) -> np.ndarray:
         return np.ones((1, people))
     drawn = np.random.default_rng(0).multinomial(people, np.full(people, 1 / people), DRAWS)
     return np.vstack([np.ones(people), drawn])
-
-
-def _student(freedom: int) -> float:
-    """The upper quantile of Student's t, by Fisher's series: SciPy takes too long to import."""
-    z = NormalDist().inv_cdf(1 - _TAIL)
-    terms = (
-        z,
-        (z**3 + z) / 4,
-        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
-        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
-    )
-    return sum(term / freedom**power for power, term in enumerate(terms))
