@@ -10,7 +10,7 @@ from dyadscope.spelling import composed
 
 
 def visible(folder: Path) -> list[Path]:
-    """In name order, without hidden files, macOS's `._` twins and Office's `~$` locks."""
+    """List a folder in name order, without hidden files and Office's `~$` lock files."""
     if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         return []
     return [path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "~$"))]
@@ -21,7 +21,7 @@ def find(root: Path, typed: str) -> Path:
 
 
 class Finder:
-    """Lists each folder once, however many paths are looked up in it."""
+    """Finds files whatever their letter case, listing each folder only once."""
 
     def __init__(self, root: Path) -> None:
         self.root = root

@@ -1,4 +1,4 @@
-"""Numbers as people and spreadsheets spell them."""
+"""Parsing numbers and times as people and spreadsheets write them."""
 
 import math
 import re
@@ -27,7 +27,7 @@ def parse(text: str, mark: str) -> float | None:
 
 
 def parse_alone(text: str) -> float | None:
-    """As `parse`, where no other number shows the mark. 0,5 and 1.250 are read; 1,250 is None."""
+    """Parse a number whose decimal mark is unknown. 0,5 and 1.250 are read; 1,250 is None."""
     if text.isdecimal() and len(text) < 20:
         return float(text)
     mark = proven_mark([text]) if "," in text else "."

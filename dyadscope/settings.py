@@ -1,4 +1,4 @@
-"""A study's optional `study.yaml`, which holds what its files cannot say."""
+"""Reading a study's optional `study.yaml`."""
 
 import math
 import re
@@ -40,7 +40,7 @@ class Settings:
         return cls(place, values or {})
 
     def folded(self) -> Self:
-        """For a mapping whose keys are dyadscope's own words, and not the lab's names."""
+        """Normalise the keys. Only for keys that are dyadscope's own words, and not a lab's names."""
         return replace(self, values=with_folded_keys(self.values, self.place))
 
     def allow(self, keys: Collection[str]) -> None:
@@ -82,7 +82,7 @@ def settings_file(root: Path) -> Path | None:
 
 
 def with_folded_keys(values: dict[str, Any], place: str) -> dict[str, Any]:
-    """`Can't tell` becomes `cant_tell`, and `behaviors` becomes `behaviours`."""
+    """Normalise keys: `Can't tell` becomes `cant_tell`, and `behaviors` becomes `behaviours`."""
     folded = {}
     for typed, value in values.items():
         key = re.sub(r"[\s-]+", "_", re.sub("['’]", "", typed.strip().lower())).replace("vior", "viour")

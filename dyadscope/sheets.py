@@ -50,7 +50,7 @@ def find_columns(
     for name in table.columns:
         if name not in columns.values():
             typed = _QUALIFIER.sub("", column_key(name))
-            alike = [key for key in absent if abs(len(key) - len(typed)) <= 2]  # `subject age` is no slip
+            alike = [key for key in absent if abs(len(key) - len(typed)) <= 2]  # `subject age` is no typo
             for key in difflib.get_close_matches(typed, alike, 1, _MISSPELT):
                 problems.errors.append(
                     f"{table.source}: did you mean {absent[key]!r} by the column {name!r}? Name it so, "

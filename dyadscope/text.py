@@ -90,7 +90,7 @@ def read_json(path: Path, may_repeat: Callable[[Any], bool] | None = None) -> An
 
 
 def _json_depth(text: str) -> int:
-    """From the brackets outside strings, which takes a fraction of the time that parsing does."""
+    """Measure nesting from the brackets outside strings, which is much faster than parsing."""
     marks = text.encode().replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NO_MARKS)
     brackets = np.frombuffer(b"".join(marks.replace(b'""', b"").split(b'"')[::2]), np.int8)
     return int(np.cumsum((brackets & 2) - 1, dtype=np.int32).max(initial=0))  # only [ and { have that bit
@@ -101,7 +101,7 @@ def read_yaml(path: Path, typed: bool = False) -> Any:
 
 
 def parse_yaml(text: str, source: object, typed: bool = False) -> Any:
-    """Every scalar comes back as text, so `007` and `no` stay as typed, and tags are passed over.
+    """Parse YAML with every scalar as text, so that `007` and `no` stay as typed. Tags are ignored.
 
     With `typed`, scalars are numbers, flags and None where YAML says so, and unknown tags are refused.
     """
@@ -121,7 +121,7 @@ def parse_yaml(text: str, source: object, typed: bool = False) -> Any:
 
 
 def _check_nodes(root: yaml.Node, source: object) -> None:
-    """Walks the document as it would be with every alias written out."""
+    """Check size, depth and duplicate keys, with every alias expanded."""
     size = 0
 
     def children(node: yaml.Node) -> list[yaml.Node]:
@@ -145,7 +145,7 @@ def _check_nodes(root: yaml.Node, source: object) -> None:
 
 class _TextLoader(yaml.BaseLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """A null value is empty, and `<<: *name` merges keys in."""
+        """Build a mapping in which a null value is empty, and `<<: *name` merges keys in."""
         mapping = super().construct_mapping(node, deep)
         mapping |= {
             key.value: "" for key, value in node.value if _is_bare(value, "null", "Null", "NULL", "~")

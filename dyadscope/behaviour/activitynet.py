@@ -25,25 +25,25 @@ from dyadscope.text import read_json
 
 # Our results list every recording that was searched, even those in which nothing was found.
 _OURS = "dyadscope "
-# Unknown keys are passed over, so one of these misnamed would change the results silently.
-_NEAR_MISSES = {
+# Unknown keys are ignored, so a key with one of these wrong names would silently change the results.
+_WRONG_NAMES = {
     "subset": "split|set",
     "annotations": "annotation|events|segments",
     "ignore": "ignored|ignores|ignored?_(spans|segments|times?)",
 }
-_NEAR_MISSES_IN_EVENTS = {"score": "scores|conf(idence)?|prob(ability)?"}
+_WRONG_NAMES_IN_EVENTS = {"score": "scores|conf(idence)?|prob(ability)?"}
 
 
 @dataclass(frozen=True)
 class Document:
-    recordings: dict[str, Recording]  # the sound ones, with their subsets as typed, and no inputs
+    recordings: dict[str, Recording]  # the valid ones, with their subsets as typed, and no inputs
     entries: dict[str, dict[str, Any]]  # with the file's own time grid filled in
     is_ours: bool  # ranked detections that dyadscope wrote
     in_training: frozenset[str] = frozenset()  # the recordings of people whom that model was trained on
 
 
 def read_document(path: Path, problems: Problems, labelled: bool = True) -> Document:
-    """Either layout. Unless `labelled`, events are ignored."""
+    """Read a file in either layout. Unless `labelled`, events are ignored."""
     document = read_json(path)
     top = with_folded_keys(document, str(path)) if isinstance(document, dict) else {}
     is_results = isinstance(top.get("results"), dict)
@@ -63,7 +63,7 @@ def read_document(path: Path, problems: Problems, labelled: bool = True) -> Docu
                 isinstance(entry, dict), 'expected an entry such as {"duration": 180, "annotations": []}.'
             )
             entry = _with_people(with_folded_keys(entry, "its entry"))
-            entry = grid | (_with_known_keys(entry, _NEAR_MISSES) if labelled else _unlabelled(entry))
+            entry = grid | (_with_known_keys(entry, _WRONG_NAMES) if labelled else _unlabelled(entry))
             entries[name], recordings[name] = entry, _recording(name, entry, problems, place)
             if is_ours:
                 recordings[name] = _as_predicted(recordings[name], own := marks.get(typed, {}))
@@ -84,7 +84,7 @@ def read_codings(path: Path) -> dict[str, Coding]:
 
 
 def read_observations(path: Path) -> list[Observation]:
-    """The file as any other coding file reads: each recording is an observation, on the file's clock."""
+    """Read the file as a coding file: each recording is an observation, on the file's clock."""
     return [
         Observation(
             str(path),
@@ -121,7 +121,7 @@ def results_text(
 
 
 def _as_predicted(item: Recording, marks: Any) -> Recording:
-    """A recording of our own results file, on its own clock."""
+    """Shift a recording of dyadscope's own results from the coder's clock to the recording's."""
     require(isinstance(marks, dict), 'its entry under "recordings" is damaged. Predict it again.')
     offset, events = parse_number(marks.get("offset", 0), "offset"), item.coding.events
     coding = replace(item.coding, events=replace(events, spans=events.spans - offset), coded_by=CodedBy.MODEL)
@@ -153,9 +153,9 @@ def _unlabelled(entry: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if key in kept}
 
 
-def _with_known_keys(entry: dict[str, Any], near_misses: dict[str, str]) -> dict[str, Any]:
+def _with_known_keys(entry: dict[str, Any], wrong_names: dict[str, str]) -> dict[str, Any]:
     entry = with_folded_keys(entry, "its entry")
-    for meant, pattern in near_misses.items():
+    for meant, pattern in wrong_names.items():
         if meant not in entry and (key := next((key for key in entry if re.fullmatch(pattern, key)), None)):
             raise InputError(f'it has "{key}" and no "{meant}". Rename it, or add "{meant}" too.')
     return entry
@@ -181,7 +181,7 @@ def _coding(entry: dict[str, Any], problems: Problems, place: str) -> Coding:
     for number, event in enumerate(events, 1):
         try:
             if isinstance(event, dict) and tuple(event) not in known:
-                typed, event = tuple(event), _with_known_keys(event, _NEAR_MISSES_IN_EVENTS)
+                typed, event = tuple(event), _with_known_keys(event, _WRONG_NAMES_IN_EVENTS)
                 known |= {typed} & {tuple(event)}
             label = name_in(event, "label") if isinstance(event, dict) else None
             if label is None:

@@ -1,6 +1,7 @@
-"""BORIS projects. Events carry no start or stop: the ethogram says state or point, and states toggle."""
+"""Reading and writing BORIS projects. A state's events alternate between start and stop."""
 
 import json
+import math
 import re
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
@@ -32,7 +33,7 @@ def read(path: Path) -> list[Observation]:
         return [
             _repeated(Observation(str(path), name), entry, kinds)
             if isinstance(entry, Repeated)
-            else _fill(Observation(str(path), name, exclusions=exclusions), entry, kinds)
+            else _read_observation(Observation(str(path), name, exclusions=exclusions), entry, kinds)
             for name, entry in project["observations"].items()
         ]
     except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -43,7 +44,7 @@ def read(path: Path) -> list[Observation]:
 
 @lru_cache(4096)
 def split_modifiers(text: str) -> tuple[str, ...]:
-    """Sets of modifiers are joined by bars, and the choices within a set by commas."""
+    """Split BORIS's modifiers. Bars separate sets, and commas the choices within a set."""
     return tuple(part for part in map(str.strip, re.split("[|,]", text)) if part not in ("", "None"))
 
 
@@ -53,12 +54,12 @@ def confidence(comment: str | None) -> float | None:
     return float(match[1]) if match else None
 
 
-def played_in_turn(paths: Sequence[str], durations: Sequence[float | None], offset: float) -> list[Media]:
-    """Files in one player share a running clock. After a file of unknown length, the offsets are NaN."""
+def consecutive_media(paths: Sequence[str], durations: Sequence[float | None], offset: float) -> list[Media]:
+    """Place files one after another on the coder's clock. After an unknown length, offsets are NaN."""
     media = []
     for path, duration in zip(paths, durations, strict=False):
         media.append(Media(path, offset, duration, joined=len(paths) > 1))
-        offset += float("nan") if duration is None else duration
+        offset += math.nan if duration is None else duration
     return media
 
 
@@ -74,8 +75,11 @@ def _ethogram(behaviours: Iterable[dict[str, Any]]) -> tuple[_Kinds, set[frozens
 
 
 def _repeated(observation: Observation, entries: Repeated, kinds: _Kinds) -> Observation:
-    """An id that stands twice has a fault for each kind of event, so that no study takes it as empty."""
-    copies = [_fill(Observation(observation.source, observation.name), entry, kinds) for entry in entries]
+    """Report an observation id that occurs twice, for each kind of event, so that it is not read as empty."""
+    copies = [
+        _read_observation(Observation(observation.source, observation.name), entry, kinds)
+        for entry in entries
+    ]
     observation.media = copies[-1].media
     reason = "its id is given twice, and BORIS shows only the last. Rename or remove one in a text editor."
     for kind in dict.fromkeys(code.kind for copy in copies for code in copy.codes) or [Kind("", "")]:
@@ -84,7 +88,7 @@ def _repeated(observation: Observation, entries: Repeated, kinds: _Kinds) -> Obs
     return observation
 
 
-def _fill(observation: Observation, entry: dict[str, Any], kinds: _Kinds) -> Observation:
+def _read_observation(observation: Observation, entry: dict[str, Any], kinds: _Kinds) -> Observation:
     variables = entry.get("independent_variables") or {}
     observation.by_model, observation.stamp = variables.get(CODED_BY) == CODER, str(variables.get(STAMP, ""))
     offset = parse_number(entry.get("time offset") or 0, f"{observation.place}: the time offset")
@@ -95,8 +99,8 @@ def _fill(observation: Observation, entry: dict[str, Any], kinds: _Kinds) -> Obs
     )
     if start or end:  # on the first video's clock
         origin = observation.media[0].offset if _is_dated(entry) and observation.media else offset
-        origin = offset if origin != origin else origin  # NaN
-        observation.window = origin + start, origin + (end or float("inf"))
+        origin = offset if math.isnan(origin) else origin
+        observation.window = origin + start, origin + (end or math.inf)
     marks: list[tuple[Hashable, Edge, Code]] = []
     for number, (time, subject, label, modifier, comment, *_) in enumerate(entry["events"], 1):
         track, label = "" if subject in (None, NO_SUBJECT) else str(subject), composed(str(label))
@@ -124,7 +128,7 @@ def _is_dated(entry: dict[str, Any]) -> bool:
 
 
 def _media(entry: dict[str, Any], offset: float, place: str) -> list[Media]:
-    """Stored times include the observation's offset, and each further player has one of its own."""
+    """The linked videos. Event times include the observation's offset, and each player adds its own."""
     info, media = entry.get("media_info") or {}, []
     players = sorted((entry.get("file") or {}).items())
     for player, paths in players:
@@ -133,21 +137,21 @@ def _media(entry: dict[str, Any], offset: float, place: str) -> list[Media]:
             None if length is None else parse_number(length, f"{place}: a length") for length in lengths
         ]
         delay = parse_number((info.get("offset") or {}).get(player) or 0, f"{place}: a player's offset")
-        played = played_in_turn(list(map(str, paths)), durations, offset + delay)
+        played = consecutive_media(list(map(str, paths)), durations, offset + delay)
         if _is_dated(entry):
             # A further player follows the first, whose clock jumps from one file to the next.
             leading, dates = players[0][1], info.get("media_creation_time") or {}
             for at, one in enumerate(played):
                 is_first = player == players[0][0]
                 date = dates.get(one.path if is_first else leading[0] if len(leading) == 1 else None)
-                made = float("nan") if date is None else parse_number(date, f"{place}: a creation time")
+                made = math.nan if date is None else parse_number(date, f"{place}: a creation time")
                 played[at] = one._replace(offset=made + (offset + delay if is_first else one.offset))
         media += played
     return media
 
 
 def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
-    """A project in format 7.0, with an observation for each recording. Confidence is each start's comment."""
+    """Write a project in format 7.0, with an observation for each recording and confidences as comments."""
     keys = "abcdefghijklmnopqrstuvwxyz"
     behaviours: list[dict[str, Any]] = [
         {

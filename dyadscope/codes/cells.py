@@ -22,7 +22,7 @@ def fits(table: Table) -> bool:
 
 
 def read(table: Table, mapping: ColumnMap) -> list[Observation]:
-    """Datavyu counts in whole milliseconds. Its own columns come first, and a code may share a name."""
+    """Read the cells, with times in milliseconds. Datavyu's own columns come first if a name repeats."""
     own = [matching(name, table.columns)[0] for name in _OWN]
     own += [at for at in matching("file", table.columns)[:1] if at < max(own) or len(table.columns) < 6]
     marks = datavyu.Marks.of(table.columns)
@@ -45,7 +45,7 @@ def read(table: Table, mapping: ColumnMap) -> list[Observation]:
     groups = Groups(files, tracks, blank, blank)
     if len({file for file, track in zip(files, tracks, strict=True) if track}) < 2:
         groups = replace(groups, names=blank)
-    for row, observation, code in rows.sound(groups, labels, starts.tolist(), ends.tolist()):
+    for row, observation, code in rows.valid_events(groups, labels, starts.tolist(), ends.tolist()):
         if scores is not None:
             observation.by_model, observation.stamp = True, marks.stamp
             code = marks.precode(code._replace(label=code.label.strip("|")), scores[row])

@@ -36,7 +36,7 @@ _NAME = re.compile(rf"[a-zA-Z]\w{{0,{_MAX_NAME}}}", re.ASCII)
 
 @dataclass
 class Marks:
-    """What pre-codes keep in the code names of a hidden column, since those survive a save."""
+    """The stamp and behaviour names of pre-codes, stored as the code names of a hidden column."""
 
     stamp: str = ""
     labels: dict[str, str] = field(default_factory=dict)  # by column, where its name is not the behaviour's
@@ -100,7 +100,7 @@ def read(path: Path) -> list[Observation]:
 
 
 def as_cell(code: Code) -> Code:
-    """An offset of 0 was never set."""
+    """Mark a cell as unfinished if its offset is 0, which means that it was never set."""
     return code._replace(end=code.start, unfinished=True) if not code.end > 0 else code
 
 
@@ -109,7 +109,7 @@ def _unescaped(text: str) -> str:
 
 
 def _project(archive: zipfile.ZipFile, path: Path) -> Observation:
-    """Each viewer names its video in `project`, and keeps its offset there or in an entry of its own."""
+    """Read the linked videos. Each viewer's offset is in `project` or in a zip entry of its own."""
     names = archive.namelist()
     project = parse_yaml(decode(read_entry(archive, "project"), path), path) if "project" in names else None
     settings = Settings.parse(f"{path}, project", project)
@@ -124,7 +124,7 @@ def _project(archive: zipfile.ZipFile, path: Path) -> Observation:
 
 
 def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
-    """One recording, with a column for each behaviour. A cell holds the behaviour and the confidence.
+    """Write one recording, with a column for each behaviour and the confidence in each cell.
 
     All is ASCII, since Datavyu reads and saves in the locale's encoding.
     """
@@ -157,7 +157,7 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
 
 
 def _column_names(labels: Sequence[str]) -> dict[str, str]:
-    """Datavyu takes a Latin letter, then letters, digits and _, and no name twice."""
+    """Make a unique column name for each label: a Latin letter, then letters, digits and _."""
     names = {label: label for label in labels if _NAME.fullmatch(label)}
     names.pop(CODER, None)
     for number, label in enumerate(labels, 1):

@@ -1,13 +1,12 @@
 """ELAN's .eaf files. A tier is a track, and an annotation's value is its label."""
 
-import io
 import mimetypes
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from urllib.parse import unquote
-from xml.etree.ElementTree import Element, ElementTree, ParseError, SubElement, indent
+from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostring
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
@@ -24,6 +23,7 @@ from dyadscope.text import read_bytes
 _STATE, _POINT, _CONFIDENCE = (f"{CODER}-{kind}" for kind in ("state", "point", "confidence"))
 CONFIDENCE_OF = "confidence@"  # starts the name of a tier of confidences
 _STAMP = "pre-coded as"
+_ASSOCIATION = "Symbolic_Association"
 _SCHEMA = "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation"
 
 
@@ -57,13 +57,8 @@ def read(path: Path) -> list[Observation]:
         for note in tier.iterfind("ANNOTATION/*") if kind != _CONFIDENCE else ():
             name = note.get("ANNOTATION_ID", "")
             start, end = spans.get(name) or (0.0, 0.0)
-            code = Code(
-                track,
-                note.findtext("ANNOTATION_VALUE", ""),
-                start,
-                start if kind == _POINT else end,
-                f"annotation {name}",
-            ).scored(scores.get(name))
+            label, end = note.findtext("ANNOTATION_VALUE", ""), start if kind == _POINT else end
+            code = Code(track, label, start, end, f"annotation {name}").scored(scores.get(name))
             if name in spans:
                 observation.add(code)
             else:
@@ -74,7 +69,7 @@ def read(path: Path) -> list[Observation]:
 
 
 def _linked(link: Element) -> str:
-    """ELAN writes a path as it is. Other programs percent-encode it, unlike the relative path beside it."""
+    """The linked video's path. ELAN does not percent-encode it, but other programs do."""
     path = link.get("MEDIA_URL", "").removeprefix("file://")
     is_plain = PurePosixPath(link.get("RELATIVE_MEDIA_URL", "")).name == PurePosixPath(path).name
     return path if is_plain else unquote(path)
@@ -100,19 +95,19 @@ def _spans(root: Element, path: Path) -> dict[str, tuple[float, float]]:
     timed = list(spans)
     for parent in timed:  # grows as it goes
         for parts in children.pop(parent, {}).values():
-            edges = _shared(*spans[parent], len(parts))
+            edges = _even_edges(*spans[parent], len(parts))
             for child, span in zip(_in_order(parts), pairwise(edges), strict=True):
                 spans[child] = span
                 timed.append(child)
     return spans
 
 
-def _shared(start: float, end: float, parts: int) -> list[float]:
+def _even_edges(start: float, end: float, parts: int) -> list[float]:
     return [*(round(start + (end - start) * part / parts, 6) for part in range(parts)), end]
 
 
 def _in_order(parts: list[Element]) -> list[str]:
-    """Each part of a symbolic subdivision names the one before it."""
+    """Sort the parts of a symbolic subdivision, each of which names the one before it."""
     after = {note.get("PREVIOUS_ANNOTATION"): note.get("ANNOTATION_ID", "") for note in parts}
     ordered: list[str] = []
     while name := after.pop(ordered[-1] if ordered else None, None):
@@ -136,12 +131,12 @@ def _align_subdivisions(root: Element, slots: dict[str | None, float]) -> None:
                 while chain[-1] not in slots and chain[-1] in after:
                     chain.append(after.pop(chain[-1]))
                 if chain[-1] in slots:
-                    edges = _shared(slots[first], slots[chain[-1]], len(chain) - 1)
+                    edges = _even_edges(slots[first], slots[chain[-1]], len(chain) - 1)
                     slots.update(zip(chain, edges, strict=True))
 
 
 def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
-    """One recording, with a tier for each behaviour and the confidence on a tier that depends on it."""
+    """Write one recording, with a tier for each behaviour and a dependent tier for its confidence."""
     (item,) = recordings
     facts = {"AUTHOR": CODER, "DATE": "2000-01-01T00:00:00Z", "FORMAT": "3.0", "VERSION": "3.0"}
     root = Element("ANNOTATION_DOCUMENT", facts | {_SCHEMA: "http://www.mpi.nl/tools/elan/EAFv3.0.xsd"})
@@ -168,46 +163,25 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
             count += 2
             note = _annotate(tier, "ALIGNABLE_ANNOTATION", label, ANNOTATION_ID=f"a{count - 1}")
             slots += [(start, "TIME_SLOT_REF1", note), (max(end, start + 1), "TIME_SLOT_REF2", note)]
-            _annotate(
-                scores,
-                "REF_ANNOTATION",
-                f"{score:.3f}",
-                ANNOTATION_ID=f"a{count}",
-                ANNOTATION_REF=f"a{count - 1}",
-            )
+            ids = {"ANNOTATION_ID": f"a{count}", "ANNOTATION_REF": f"a{count - 1}"}
+            _annotate(scores, "REF_ANNOTATION", f"{score:.3f}", **ids)
     for number, (time, end_name, note) in enumerate(sorted(slots, key=lambda slot: slot[0]), 1):
         SubElement(order, "TIME_SLOT", TIME_SLOT_ID=f"ts{number}", TIME_VALUE=str(time))
         note.set(end_name, f"ts{number}")
-    SubElement(header, "PROPERTY", NAME="recording").text = item.name
-    SubElement(header, "PROPERTY", NAME="description").text = NOTE
-    SubElement(header, "PROPERTY", NAME=_STAMP).text = stamp
-    SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(count)
-
-    for kind in (_STATE, _POINT):
-        SubElement(
-            root,
-            "LINGUISTIC_TYPE",
-            LINGUISTIC_TYPE_ID=kind,
-            TIME_ALIGNABLE="true",
-            GRAPHIC_REFERENCES="false",
-        )
-    dependent = {
-        "TIME_ALIGNABLE": "false",
-        "GRAPHIC_REFERENCES": "false",
-        "CONSTRAINTS": "Symbolic_Association",
-    }
-    SubElement(root, "LINGUISTIC_TYPE", dependent, LINGUISTIC_TYPE_ID=_CONFIDENCE)
-    SubElement(
-        root, "CONSTRAINT", STEREOTYPE="Symbolic_Association", DESCRIPTION="One for each parent annotation"
-    )
+    properties = {"recording": item.name, "description": NOTE, _STAMP: stamp, "lastUsedAnnotationId": count}
+    for name, value in properties.items():
+        SubElement(header, "PROPERTY", NAME=name).text = str(value)
+    timed = {"TIME_ALIGNABLE": "true", "GRAPHIC_REFERENCES": "false"}
+    dependent = timed | {"TIME_ALIGNABLE": "false", "CONSTRAINTS": _ASSOCIATION}
+    for kind, attributes in ((_STATE, timed), (_POINT, timed), (_CONFIDENCE, dependent)):
+        SubElement(root, "LINGUISTIC_TYPE", attributes, LINGUISTIC_TYPE_ID=kind)
+    SubElement(root, "CONSTRAINT", STEREOTYPE=_ASSOCIATION, DESCRIPTION="One for each parent annotation")
     indent(root)
-    file = io.BytesIO()
-    ElementTree(root).write(file, encoding="UTF-8", xml_declaration=True)
-    return file.getvalue()
+    return tostring(root, encoding="UTF-8", xml_declaration=True)
 
 
 def _links(video: Path, folder: Path) -> dict[str, str]:
-    """The video's addresses, which ELAN does not percent-decode. None is relative across Windows drives."""
+    """The video's absolute and relative URLs. There is no relative one across Windows drives."""
     whole, relative = video.absolute().as_posix(), path_input(video, folder)
     links = {"MEDIA_URL": f"file:{whole}" if whole.startswith("//") else f"file:///{whole.lstrip('/')}"}
     if not PureWindowsPath(relative).anchor:

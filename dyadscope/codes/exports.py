@@ -1,4 +1,4 @@
-"""A tool's own columns in its export, apart from the lab's variables, which may have the same names."""
+"""Separating a coding tool's own columns from a lab's variables, which may have the same names."""
 
 import re
 from dataclasses import replace
@@ -39,10 +39,10 @@ def own_columns(table: Table) -> Table:
     if not (fps and subject and fps[0] < subject[-1] < matching(BEHAVIOUR, table.columns)[-1]):
         return _each_once(table, [0, *reversed(everything)])
     variables = range(fps[0] + 1, subject[-1])
-    telling = {
+    identifying = {
         at for column in (CODED_BY, STAMP, CODER, SUBJECT) for at in matching(column, table.columns)
     } - set(subject)
-    return _each_once(table, [at for at in everything if at not in variables or at in telling])
+    return _each_once(table, [at for at in everything if at not in variables or at in identifying])
 
 
 def is_observers(table: Table) -> bool:
@@ -56,13 +56,13 @@ def is_boris(table: Table) -> bool:
 
 
 def _each_once(table: Table, preferred: list[int]) -> Table:
-    """Of the columns that share a name, the one that comes first in `preferred`."""
+    """Keep one column of each name: the one that comes first in `preferred`."""
     kept = {column_key(table.columns[at]).replace("iour", "ior"): at for at in reversed(preferred)}
     return table.select(sorted(kept.values()))
 
 
 def _realigned(table: Table) -> Table:
-    """BORIS writes a heading once, so a variable with a column's exact name shifts the later headings."""
+    """Repair a BORIS header that is shifted because a variable has a built-in column's exact name."""
     if not (len(table) and table.has("Media file name") and table.has("Behavioral category")):
         return table
     kinds = [at for at, cells in enumerate(table.cells) if set(cells.unique().to_pylist()) <= _BORIS_KINDS]

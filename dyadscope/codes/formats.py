@@ -12,7 +12,7 @@ from dyadscope.tables import workbooks
 
 @dataclass(frozen=True)
 class Format:
-    read: Callable[[Path], list[Observation]] | None = None  # None for a table, which its header tells
+    read: Callable[[Path], list[Observation]] | None = None  # None for a table, whose header gives its layout
     render: Callable[[Sequence[PreCodes], Scheme, Path], bytes] | None = None
     one_video: bool = False  # each recording needs a file of its own
 

@@ -1,4 +1,4 @@
-"""Whose each row of a table is: which recording, child, actor and coder."""
+"""Assigning each row of a table to a recording, child, actor and coder."""
 
 import logging
 import re
@@ -40,7 +40,7 @@ _Cells = Sequence[str]
 
 @dataclass(frozen=True)
 class Groups:
-    """A text for each row, which is empty where the table does not say."""
+    """Each row's observation name, track, child and coder. A text is empty where the table has none."""
 
     names: _Cells
     tracks: _Cells
@@ -56,7 +56,7 @@ def group_rows(
     ends: Sequence[float],
     is_mapped: bool = False,
 ) -> Groups:
-    """Sort the rows by the columns that are `given` for a role, and by any other that tells them apart."""
+    """Group the rows by the column `given` for each role, and by any other that distinguishes them."""
     free = [name for name in table.columns if name not in map(table.find, given.values())]
     blank = [""] * len(table)
 
@@ -73,8 +73,8 @@ def group_rows(
     for name in list(people):
         if _names_actors(name, people[name], alone=not (actors or tiers)):
             actors.append(people.pop(name))
-    tracks = _tracks(_needed(actors), _needed(tiers), is_given="track" in given) or blank
-    coders = _joined(_needed([*stated("coder"), *found(CODER).values()])) or blank
+    tracks = _tracks(_distinguishing(actors), _distinguishing(tiers), is_given="track" in given) or blank
+    coders = _joined(_distinguishing([*stated("coder"), *found(CODER).values()])) or blank
 
     own = stated("observation") or [*found(*_RECORDINGS).values()][:1]
     occasions = [*own, *(() if "observation" in given else found(*_RECORDINGS, _OCCASIONS).values())]
@@ -82,7 +82,7 @@ def group_rows(
         others = [*stated("subject"), *(cells for other, cells in people.items() if other != name)]
         keys = list(zip(coders, tracks, *occasions, *others, strict=True))
         if _is_unique(people[name], keys) and (
-            others or (_counts(people[name]) and not _overlap(keys, labels, starts, ends))
+            others or (_are_row_numbers(people[name]) and not _overlap(keys, labels, starts, ends))
         ):
             del people[name]
             if not others:
@@ -91,26 +91,26 @@ def group_rows(
                     table.source,
                     name,
                 )
-    children = _needed([*stated("subject"), *people.values()])
+    children = _distinguishing([*stated("subject"), *people.values()])
 
-    needed = _needed([*occasions, *children])
+    needed = _distinguishing([*occasions, *children])
     if len(needed) > 1 and len({*needed[0]} - {""}) == 1:
         del needed[0]
-    if len(needed) == 1 and len({*needed[0]} - {""}) < 2:  # one recording, which a file's name may tell
+    if len(needed) == 1 and len({*needed[0]} - {""}) < 2:  # one recording, which the file's name may identify
         needed = own if "observation" in given or not is_mapped else []
     needed.sort(key=lambda cells: not any(cells is child for child in children))
     return Groups(_joined(needed) or blank, tracks, children[0] if children else blank, coders)
 
 
 def _texts(table: Table, name: str) -> _Cells:
-    """In ELAN's export of pre-codes, the stamp stands where a participant would."""
+    """A column's cells, without the stamp that ELAN's export of pre-codes has as its participant."""
     names, indices = table.categories(name)
     names = ["" if Stamp.parse(text) else text for text in names]
     return [names[index] for index in indices.tolist()]
 
 
 def _names_actors(name: str, cells: _Cells, alone: bool) -> bool:
-    """`subject` means the actor, as in Observer and BORIS, unless it is numbered or another column does."""
+    """Whether a column of people names actors. `subject` does, unless numbered or another column does."""
     values = {column_key(text) for text in set(cells)} - {""}
     if any(map(_ROLES.fullmatch, values)):
         return True
@@ -118,7 +118,7 @@ def _names_actors(name: str, cells: _Cells, alone: bool) -> bool:
 
 
 def _tracks(actors: list[_Cells], tiers: list[_Cells], is_given: bool) -> _Cells:
-    """`actor/tier` where a table has both, unless the tier already says whose it is."""
+    """Each row's track: `actor/tier` if the table has both, unless the tier already names the actor."""
     if not actors or not tiers or (is_given and not any(_divides(cells, tiers) for cells in actors)):
         return _joined(tiers or actors, whole=False)
     pairs = zip(_joined(actors, whole=False), _joined(tiers, whole=False), strict=True)
@@ -128,8 +128,8 @@ def _tracks(actors: list[_Cells], tiers: list[_Cells], is_given: bool) -> _Cells
     ]
 
 
-def _needed(columns: Sequence[_Cells]) -> list[_Cells]:
-    """The first column, and each other that tells apart rows which those before it do not."""
+def _distinguishing(columns: Sequence[_Cells]) -> list[_Cells]:
+    """The first column, and each later one that splits the rows further."""
     kept = list(columns[:1])
     for cells in columns[1:]:
         if _divides(cells, kept):
@@ -143,7 +143,7 @@ def _divides(cells: _Cells, columns: Sequence[_Cells]) -> bool:
 
 
 def _joined(columns: Sequence[_Cells], whole: bool = True) -> _Cells:
-    """With `whole`, a row that lacks one of the parts has no text."""
+    """Join the columns row by row. With `whole`, a row that lacks a part is empty."""
     if len(columns) == 1:
         return columns[0]
     rows = zip(*columns, strict=True)
@@ -155,8 +155,8 @@ def _is_unique(cells: _Cells, keys: Sequence[tuple[str, ...]]) -> bool:
     return len(set(filled)) == len(filled)
 
 
-def _counts(cells: _Cells) -> bool:
-    """Whether these are plain numbers that start as a count does, or are too many to be a child each."""
+def _are_row_numbers(cells: _Cells) -> bool:
+    """Whether these look like row numbers: whole, and starting at 0 or 1 or too many to be children."""
     numbers = set(cells) - {""}
     plain = all(re.fullmatch(r"0|[1-9]\d*", text) for text in numbers)
     return plain and (bool(numbers & {"0", "1"}) or len(numbers) >= _MANY_ROWS)
@@ -165,7 +165,7 @@ def _counts(cells: _Cells) -> bool:
 def _overlap(
     keys: Sequence[tuple[str, ...]], labels: _Cells, starts: Sequence[float], ends: Sequence[float]
 ) -> bool:
-    """One actor is never in one state twice at once."""
+    """Whether an actor would be in the same state twice at once, which is impossible."""
     reached: dict[object, float] = defaultdict(lambda: float("-inf"))
     for start, end, *kind in sorted(zip(starts, ends, keys, labels, strict=True)):
         if start < reached[tuple(kind)]:

@@ -1,5 +1,6 @@
 """Tables with a row for each event: BORIS's aggregated export, ELAN's, and any CSV."""
 
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,7 +24,7 @@ MODEL_COLUMNS = ("recording", "label", "start_s", "end_s", "score")
 
 
 def _timed(words: str) -> tuple[Column, ...]:
-    """A name with its unit comes first: BORIS's `Start (s)` may stand beside a lab's own `Start time`."""
+    """Patterns for a time column, those with a unit first, so that `Start (s)` beats `Start time`."""
     stem = f"(?:{words})(?:time)?"
     units = ("s", "secs?|seconds|ssmsec", "ms|msec|milliseconds|[uμ]s|ns|minutes", "hhmmssms|hhmmss|")
     return tuple(re.compile(f"{stem}(?:{unit})") for unit in units)
@@ -74,23 +75,23 @@ def read(table: Table, mapping: ColumnMap) -> list[Observation]:
     is_point = [column_key(kind) == "point" for kind in rows.texts(BORIS_KIND)]
     ends = np.where(is_point, starts, ends)
     by_model = holds_precodes(table)
-    scored = "score" in columns and (by_model or mapping.columns or _ranks(table, columns["score"]))
+    scored = "score" in columns and (by_model or mapping.columns or _has_fractions(table, columns["score"]))
     confidence = columns["score"] if scored else _datavyu_confidence(table, columns.get("label", ""))
     scores = table.numbers(confidence, rows.faults).tolist() if confidence else []
     by_model |= bool(confidence) and not scored
 
     labels, spans = rows.texts(columns.get("label")), (starts.tolist(), ends.tolist())
     groups = group_rows(table, columns, labels, *spans, is_mapped=bool(mapping.columns))
-    for row, observation, code in rows.sound(groups, labels, *spans):
+    for row, observation, code in rows.valid_events(groups, labels, *spans):
         observation.by_model |= by_model
         if code.track.startswith(CONFIDENCE_OF) and not observation.stamp:
             cells = (column[row].as_py() or "" for column in table.cells)
             observation.stamp = next(filter(Stamp.parse, cells), "")
-        if code.end != code.end:  # NaN
+        if math.isnan(code.end):
             observation.refuse(
                 code, "is unpaired: it has no end. Add the end, or repeat the start for a point."
             )
-        elif scores and scores[row] == scores[row]:
+        elif scores and not math.isnan(scores[row]):
             observation.add(code._replace(score=scores[row], from_model=by_model))
         else:
             observation.add(code)
@@ -104,7 +105,7 @@ def holds_precodes(table: Table) -> bool:
     if not all(map(table.has, MODEL_COLUMNS)):
         return False
     scores = [numerals.parse_alone(text) or 0 for text in table.categories("score")[0]]
-    return _ranks(table, "score") or not any(score > 1 for score in scores)
+    return _has_fractions(table, "score") or not any(score > 1 for score in scores)
 
 
 def _columns(table: Table) -> dict[str, str]:
@@ -128,6 +129,6 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
     return csv_text(MODEL_COLUMNS, rows).encode()
 
 
-def _ranks(table: Table, column: str) -> bool:
-    """A coder's own `score` is a rating, in words or whole numbers. A model's has fractions."""
+def _has_fractions(table: Table, column: str) -> bool:
+    """Whether a score column has fractions, as a model's does and a coder's ratings do not."""
     return any((numerals.parse_alone(text) or 0) % 1 > 0 for text in table.categories(column)[0])

@@ -35,7 +35,7 @@ _EDGES = {
 
 
 def fits(table: Table) -> bool:
-    """A lab's own variables can give an export the other layout's header too, so then the cells decide."""
+    """Whether the table is an event log. If its header also fits intervals, the cells decide."""
     if not table.has_any(HEADERS):
         return False
     return not intervals.fits(table) or any(
@@ -67,7 +67,7 @@ def read(table: Table, mapping: ColumnMap) -> list[Observation]:
     groups = group_rows(table, {role: name for role, name in own.items() if name}, labels, starts, starts)
     groups = _with_logs_as_coders(groups, logs, labels, starts)
     marks: dict[int, list[tuple[Hashable, Edge, Code]]] = defaultdict(list)
-    for row, observation, code in rows.sound(groups, labels, starts, starts):
+    for row, observation, code in rows.valid_events(groups, labels, starts, starts):
         if (edge := edges[row]) is None:
             observation.refuse(code, f"has the type {kinds[row]!r}. Mark it as a start, a stop or a point.")
         elif edge is Edge.START and ends[row] > code.start:
@@ -87,7 +87,7 @@ def _kinds(table: Table) -> list[str]:
 def _with_logs_as_coders(
     groups: Groups, logs: Sequence[str], labels: Sequence[str], times: Sequence[float]
 ) -> Groups:
-    """Event logs that code one actor's behaviour over the same stretch are two coders' work."""
+    """Treat event logs as separate coders if they code one actor's behaviour over the same time."""
     if len(set(logs)) < 2 or any(groups.coders):
         return groups
     coded: dict[tuple[str, str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))

@@ -49,7 +49,7 @@ class Code(NamedTuple):
 
 
 class Fault(NamedTuple):
-    """An event that cannot be used. Its kind says whether a study needs it."""
+    """An invalid event. Its kind decides whether that matters to a study."""
 
     kind: Kind
     message: str
@@ -104,6 +104,7 @@ class Observation:
         return next(named, self.media[0] if len(self.media) == 1 else None)
 
     def add(self, code: Code) -> None:
+        """Add an event, or record it as invalid if it ends before it starts."""
         if code.end >= code.start:
             self.codes.append(code)
         else:
@@ -111,6 +112,7 @@ class Observation:
             self.refuse(code, f"{reason}. Correct the times.")
 
     def refuse(self, code: Code, reason: str) -> None:
+        """Record an event as invalid."""
         self.faults.append(Fault(code.kind, self.message(code, reason)))
 
     def message(self, code: Code, reason: str) -> str:

@@ -1,4 +1,4 @@
-"""The one pairing of starts with stops."""
+"""Pairing start events with stop events."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable

@@ -49,7 +49,7 @@ class PreCodes:
         return stamps.digest(self.codes)
 
     def stamp(self, tracks: Mapping[str, str], scheme: Scheme) -> stamps.Stamp:
-        """The mark for a tool's file, in which each behaviour stands on its track of `tracks`."""
+        """The stamp for a coding tool's file. `tracks` gives each behaviour's track."""
         codes = [
             Code(track, label, start / 1000, (start if label in scheme.points else end) / 1000, "")
             for label, track in tracks.items()
@@ -58,7 +58,7 @@ class PreCodes:
         return stamps.Stamp(stamps.digest(codes), self.in_training)
 
     def milliseconds(self, label: str) -> Iterator[tuple[int, int, float]]:
-        """(start, end, confidence) on the coder's clock, which starts at 0. No two bouts share an instant."""
+        """Yield (start, end, confidence) on the coder's clock, from 0 on. No two bouts share an instant."""
         bouts = self.bouts.labelled(label).in_time_order()
         exact = (bouts.spans + self.offset) * 1000
         whole = exact.round().astype(int)
@@ -75,5 +75,5 @@ class PreCodes:
 
 
 def summary_path(path: Path) -> Path:
-    """The summary that stands beside a file of pre-codes."""
+    """The path of the summary beside a file of pre-codes."""
     return path.with_suffix(".summary.csv")

@@ -46,7 +46,7 @@ def mark_offsets(observations: Sequence[Observation], path: Path) -> None:
 
 
 def mark_corrected(observations: Sequence[Observation], path: Path, exported: bool) -> None:
-    """Compare pre-codes with their stamp, or else ask the folder's record, or else look for added events."""
+    """Mark pre-codes that were edited: by their stamp, else the folder's record, else added events."""
     precodes = [(one, Stamp.parse(one.stamp)) for one in observations if one.by_model]
     edited = None if all(stamp for _, stamp in precodes) else was_edited(path)
     for observation, stamp in precodes:

@@ -1,4 +1,4 @@
-"""Any coding file, by its suffix or its header."""
+"""Reading any coding file, recognised by its suffix or its header."""
 
 from collections import Counter
 from pathlib import Path
@@ -14,7 +14,7 @@ from dyadscope.tables import ColumnMap, NoHeaderError, Table, read_tables
 
 
 def read_codes(path: Path | str, mapping: ColumnMap | None = None) -> list[Observation]:
-    """Each observation in the file, with its sound events in time order and its faults beside them."""
+    """Read each observation, with its valid events in time order and its invalid ones as faults."""
     path, mapping = Path(path), mapping or ColumnMap()
     mapping.allow(intervals.ROLES)
     limits.require_file(path, limits.CODES_BYTES)
@@ -49,8 +49,7 @@ def _read_table(table: Table, mapping: ColumnMap) -> list[Observation]:
     table = own_columns(table)
     for layout in LAYOUTS:
         if layout.fits(table):
-            observations: list[Observation] = layout.read(table, mapping)
-            return observations
+            return layout.read(table, mapping)
     raise _no_header(table.source)
 
 
@@ -63,7 +62,7 @@ def _no_header(source: object) -> InputError:
 
 
 def _named_by_sheet(sheets: list[tuple[Table, list[Observation]]]) -> list[Observation]:
-    """Among several sheets, each names the observations that have no name, or none of their own."""
+    """In a workbook with several sheets, add the sheet's name to unnamed or duplicate observations."""
     if len(sheets) == 1:
         return sheets[0][1]
     uses = Counter((one.name, one.coder) for _, observations in sheets for one in observations if one.name)

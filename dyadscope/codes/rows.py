@@ -1,5 +1,6 @@
 """What the readers of tables share: a row's observation, actor, label and modifiers."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -29,21 +30,13 @@ class Rows:
         name = self.table.find(*filter(None, columns))
         return self.table.texts(name) if name else [""] * len(self.table)
 
-    def sound(
-        self,
-        groups: Groups,
-        labels: Sequence[str],
-        starts: Sequence[float],
-        ends: Sequence[float],
+    def valid_events(
+        self, groups: Groups, labels: Sequence[str], starts: Sequence[float], ends: Sequence[float]
     ) -> Iterator[tuple[int, Observation, Code]]:
-        """Each row that has no fault. The others become faults of their observation."""
+        """Yield the event of each valid row. Invalid rows become faults of their observation."""
         table, stated = self.table, self.table.stated("Observation id")
         last = len(table) - 1
-        total = (
-            last
-            if last > 0 and column_key(table.cell(table.columns[0], last)) in ("total", "totals", "sum")
-            else None
-        )
+        has_total = last > 0 and column_key(table.cell(table.columns[0], last)) in ("total", "totals", "sum")
         categories = self.texts(re.compile("behaviou?ralcategory"))
         columns = [table.texts(name) for name in table.columns if MODIFIER.fullmatch(column_key(name))]
         modifiers = [()] * len(table) if not columns else map(_modifiers, zip(*columns, strict=True))
@@ -73,9 +66,9 @@ class Rows:
                 code = code.scored(boris.confidence(comments[row]))
             if row in self.faults:
                 observation.faults.append(Fault(code.kind, self.faults[row]))
-            elif row == total:
+            elif has_total and row == last:
                 observation.refuse(code, "is in a row of totals. Remove the row.")
-            elif start != start:  # NaN
+            elif math.isnan(start):
                 observation.refuse(code, "has no time. Fill it in, or remove the row.")
             elif typed != name:
                 observation.refuse(code, "names no observation, unlike other rows. Fill it in on each row.")
@@ -83,7 +76,7 @@ class Rows:
                 yield row, observation, code
 
     def _variable(self, name: str, row: int) -> str:
-        """BORIS gives a variable a column, or in its old export a row above the header."""
+        """The value of a BORIS variable: from its column, or in the old export a row above the header."""
         return self.table.cell(name, row) if self.table.has(name) else self.table.stated(name)
 
     def _media(self, row: int) -> list[Media]:
@@ -96,7 +89,7 @@ class Rows:
 
         def number(text: str) -> float | None:
             value = numerals.parse_alone(text)
-            return value if value == value else None
+            return None if value is None or math.isnan(value) else value
 
         listed = cell("Source", "Media file") or self._stated_players()
         listed = listed or cell("Media file name", "Media file path")
@@ -108,11 +101,11 @@ class Rows:
             paths = [path for path in files.split(";") if path not in _NO_VALUE]
             texts = lengths[player].split(";") if player < len(lengths) else []
             durations = list(map(number, texts)) if len(texts) == len(paths) else [None] * len(paths)
-            media += boris.played_in_turn(paths, durations, float("nan") if player else offset)
+            media += boris.consecutive_media(paths, durations, math.nan if player else offset)
         return media
 
     def _stated_players(self) -> str:
-        """The old export has a row for each file above its header. This lists them as the new one does."""
+        """List the files above the old export's header in the form that the new export has."""
         players: dict[str, list[str]] = {}
         for row in self.table.preamble:
             if len(row) > 1 and (match := _PLAYER.fullmatch(row[0])):

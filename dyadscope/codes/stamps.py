@@ -1,4 +1,4 @@
-"""The mark that pre-codes carry, by which a model's events are told from a person's corrections."""
+"""The checksum that pre-codes carry, which shows whether a person has corrected them."""
 
 import hashlib
 import re
@@ -14,7 +14,7 @@ _STAMP = re.compile(rf"dyadscope_(d(?:[0-9a-f]{{{_DIGITS}}})*)(_in_training)?")
 
 
 class Stamp(NamedTuple):
-    """What was written for one recording. As text it is a valid name in every tool."""
+    """The checksum of one recording's pre-codes. As text it is a valid name in every tool."""
 
     digest: str
     in_training: bool = False
@@ -34,7 +34,7 @@ class Stamp(NamedTuple):
 
 
 def digest(codes: Iterable[Code]) -> str:
-    """Sum up the events of each kind, to the millisecond. The first letter keeps it text in a spreadsheet."""
+    """Hash the events of each kind, to the millisecond. The leading d keeps it text in a spreadsheet."""
     spans = defaultdict(list)
     for code in codes:
         kind = tidy(code.track), tidy(code.label), *code.modifiers

@@ -1,5 +1,6 @@
 """ELAN's text exports: the one with a column for each tier, and pre-codes in either kind."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -49,10 +50,10 @@ def read(table: Table, mapping: ColumnMap) -> list[Observation]:
     first = [cells[0] if cells else ("", "") for cells in filled]
     groups = Groups(rows.texts(*_FILES), [tier for tier, _ in first], blank, blank)
     labels = [label for _, label in first]
-    for row, observation, code in rows.sound(groups, labels, starts.tolist(), ends.tolist()):
+    for row, observation, code in rows.valid_events(groups, labels, starts.tolist(), ends.tolist()):
         if not filled[row]:
             observation.refuse(code, "has no value, so its tier is not known. Name the .eaf file instead.")
-        elif code.end != code.end:  # NaN
+        elif math.isnan(code.end):
             observation.refuse(code, "is unpaired: it has no end. Add the end.")
         else:
             for tier, label in filled[row]:

@@ -1,4 +1,4 @@
-"""Pre-codes in the format that a suffix names."""
+"""Writing pre-codes in the format that the file's suffix names."""
 
 import re
 from collections.abc import Sequence

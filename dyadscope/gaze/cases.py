@@ -12,7 +12,7 @@ KEYS = ("control", "cases")
 
 
 def read_cases(settings: Settings, entries: Sequence[Entry]) -> list[Case]:
-    """Each other group against the controls, unless `cases` lists them."""
+    """The comparisons in `cases`, or by default each other group against the controls."""
     groups = {label_key(entry.group): entry.group for entry in entries}
     names = ", ".join(sorted(groups.values()))
     require(len(groups) > 1, f"participants.csv needs two groups or more to compare, and has only: {names}.")
@@ -41,14 +41,14 @@ def read_cases(settings: Settings, entries: Sequence[Entry]) -> list[Case]:
     for name in listed.values:
         section = listed.section(name).folded()
         section.allow(["group", "only", "all_controls"])
-        only = _limits(section.section("only"), entries)
+        only = _covariate_filter(section.section("only"), entries)
         case = Case(name, group(section.text("group") or name), control, only, section.flag("all_controls"))
         require(case.group != control, f"{section.place}: {control} is the control group. Name another.")
         cases.append(case)
     return cases
 
 
-def _limits(section: Settings, entries: Sequence[Entry]) -> dict[str, str]:
+def _covariate_filter(section: Settings, entries: Sequence[Entry]) -> dict[str, str]:
     only = {name_key(covariate): section.text(covariate) or "" for covariate in section.values}
     Settings(section.place, only).allow(entries[0].covariates)
     for covariate, value in only.items():

@@ -1,4 +1,4 @@
-"""A table's columns as gaze files mean them: coordinates, times and labels."""
+"""Reading a gaze table's columns as coordinates, times and labels."""
 
 from collections.abc import Callable
 
@@ -18,7 +18,7 @@ def coordinates(table: Table, column: Column) -> np.ndarray:
 
 
 def times(table: Table, column: Column, unit: str | None) -> np.ndarray:
-    """In seconds."""
+    """Read a column of times, in seconds."""
     return _bounded(table, column, table.seconds(column, unit), LATEST_S)
 
 
@@ -47,6 +47,7 @@ def rows_that_say(table: Table, column: Column, *words: str) -> np.ndarray:
 
 
 def refuse_rows(table: Table, column: Column, wrong: np.ndarray, remedy: str) -> None:
+    """Raise an InputError for the first row that is `wrong`, if any."""
     if wrong.any():
         row = int(wrong.argmax())
         cell = f"{table.cell(column, row)[:80]!r}" if table.cell(column, row) else "empty"

@@ -1,4 +1,4 @@
-"""What the user says of a table whose header is not enough."""
+"""A user's column map, for a table whose header is not recognised."""
 
 import re
 import unicodedata

@@ -16,8 +16,10 @@ KEYS = ("behaviours", "cant_tell", "window", "unused", "coders")
 
 
 class Meaning(NamedTuple):
+    """What a code stands for in the map."""
+
     behaviours: tuple[str, ...] = ()
-    hides: tuple[str, ...] = ()  # the behaviours that cannot be told while it lasts
+    hides: tuple[str, ...] = ()  # the behaviours that cannot be coded while it lasts
     is_window: bool = False
 
 
@@ -95,7 +97,7 @@ class CodeMap:
         return [tidy(code) for rule in self._rules for code in rule.codes]
 
     def meaning(self, kind: Kind, coder: str = "", by_model: bool = False) -> Meaning | None:
-        """None for a code that the map does not name."""
+        """What the map makes of a kind of event. None for a code that it does not name."""
         key = kind, coder, by_model
         if key not in self._meanings:
             self._meanings[key] = (by_model and self._own_name(kind)) or self._meaning(kind, coder)
@@ -144,7 +146,7 @@ class CodeMap:
         return {}
 
     def _own_name(self, kind: Kind) -> Meaning | None:
-        """Pre-codes go by the behaviours' own names. An annotation added with no value takes its track's."""
+        """The meaning of a pre-code, by its behaviour's name. An empty label takes its track's name."""
         meanings = {CANT_TELL: Meaning(hides=tuple(self.behaviours))}
         meanings |= {name: Meaning((name,)) for name in self.behaviours}
         if label := tidy(kind.label):
@@ -171,10 +173,12 @@ class CodeMap:
         meaning, renamed = Meaning(makes, hides, ("window", None) in used), self._as_first_coders(kind, coder)
         if any(meaning) or renamed is None:
             return meaning
-        is_unused = any(rule.matches(renamed) for rule in self.unused) and not self._is_slip(renamed, coder)
+        is_unused = any(rule.matches(renamed) for rule in self.unused) and not self._is_misspelt(
+            renamed, coder
+        )
         return meaning if is_unused else None
 
-    def _is_slip(self, kind: Kind, coder: str) -> bool:
+    def _is_misspelt(self, kind: Kind, coder: str) -> bool:
         """Whether it is another spelling of a code that is used, which a `*` in `unused` would hide."""
         label, track = tidy(kind.label), tidy(kind.track)
         actors = {tidy(actor) for rule in self._rules for actor in rule.actors}

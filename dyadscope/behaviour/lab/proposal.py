@@ -1,4 +1,4 @@
-"""A first code map, from the codes themselves. It also serves where a study or a pair of files has none."""
+"""Proposing a code map from the codes themselves, for a new study or for files that have none."""
 
 import re
 from collections import Counter, defaultdict
@@ -26,11 +26,11 @@ _WINDOW = re.compile("coded(segment|block|window|period|region)s?")
 def stated_or_proposed(
     settings: Settings, observations: Iterable[Observation], problems: Problems
 ) -> CodeMap:
-    """With no `behaviours` in the settings, each code that they do not otherwise name is one."""
+    """The study's code map. If it lists no `behaviours`, each code that it does not name becomes one."""
     stated = CodeMap.parse(settings)
     if stated.behaviours:
         return stated
-    # A stand-in behaviour lets the map tell which codes are spoken for.
+    # With a dummy behaviour, the map can say which codes it already uses.
     probe = replace(stated, behaviours={"": Behaviour(())})
     proposal = propose_map(
         replace(one, codes=[code for code in one.codes if probe.meaning(code.kind) is None])
@@ -89,8 +89,8 @@ def propose_map(observations: Iterable[Observation], max_labels: int | None = No
         elif _is_window(track, label):
             proposal["window"].append(rule)
         elif track not in free:
-            speaks = actors[label] == 1 and sum(map(str.isalpha, label)) > 1
-            name = _name(label if speaks else f"{track} {label}")
+            is_descriptive = actors[label] == 1 and sum(map(str.isalpha, label)) > 1
+            name = _name(label if is_descriptive else f"{track} {label}")
             while name in behaviours:
                 name += "'"
             behaviours[name] = rule | _point(count > 0)
@@ -118,7 +118,7 @@ def _is_window(track: str, label: str) -> bool:
 
 
 def _narrow_cant_tell(proposal: dict[str, Any], codes: Iterable[tuple[str, str]]) -> None:
-    """A mother who is off camera hides her own behaviours, and not her child's."""
+    """Limit each actor's "can't tell" code to that actor's own behaviours."""
     vocabulary: dict[str, set[str]] = defaultdict(set)
     for track, label in codes:
         vocabulary[literal(track)].add(label)

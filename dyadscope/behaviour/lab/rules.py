@@ -1,10 +1,11 @@
-"""A rule of the code map: which events it matches, and whether it or a rule of `unused` is meant."""
+"""A rule of the code map: which events it matches, and whether a rule in `unused` overrides it."""
 
 import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
+from fnmatch import fnmatchcase
 from typing import Any, Self
 
 from dyadscope.codes.observations import Kind
@@ -62,12 +63,12 @@ class Rule:
         return verdict
 
     def _specificity(self, kind: Kind) -> tuple[tuple[float, ...], ...]:
-        """For the actor, the code and the modifier. A subject says more of the actor than a category."""
+        """How specific the rule is about actor, code and modifier. A subject outranks a category."""
         category = [kind.category] if kind.category else []
         return (
-            (_spelt_out(self.actors, [kind.track]), _spelt_out(self.actors, category)),
-            (_spelt_out(self.codes, [kind.label]),),
-            (_spelt_out(self.modifiers, kind.modifiers),),
+            (_fixed_characters(self.actors, [kind.track]), _fixed_characters(self.actors, category)),
+            (_fixed_characters(self.codes, [kind.label]),),
+            (_fixed_characters(self.modifiers, kind.modifiers),),
         )
 
 
@@ -90,21 +91,18 @@ def literal(text: str) -> str:
 
 
 def fits(pattern: str, text: str) -> bool:
-    text = tidy(text)
-    first, *rest = _between_stars(pattern)
-    if not rest:
-        return text == first
-    remaining = text.removeprefix(first) if text.startswith(first) else None
-    for part in filter(None, rest[:-1]):
-        remaining = remaining.partition(part)[2] if remaining and part in remaining else None
-    return remaining is not None and remaining.endswith(rest[-1])
+    """Whether `text` matches a pattern in which only `*` is special."""
+    parts = _between_stars(pattern)
+    if len(parts) == 1:
+        return tidy(text) == parts[0]
+    return fnmatchcase(tidy(text), "*".join(re.sub(r"[*?[]", r"[\g<0>]", part) for part in parts))
 
 
 def _between_stars(pattern: str) -> list[str]:
     return [part.replace(r"\*", "*") for part in re.split(r"(?<!\\)\*", tidy(pattern))]
 
 
-def _spelt_out(patterns: Iterable[str], texts: Iterable[str]) -> float:
+def _fixed_characters(patterns: Iterable[str], texts: Iterable[str]) -> float:
     """The most characters that a fitting pattern fixes. One with no star outranks all that have one."""
     fitting = (_between_stars(one) for one in patterns if any(fits(one, text) for text in texts))
     return max((sum(map(len, parts)) if parts[1:] else math.inf for parts in fitting), default=0)

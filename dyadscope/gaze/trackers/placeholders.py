@@ -8,19 +8,19 @@ _CODES = [0, -1, -9, -99, 999, -999, 9999]  # as both x and y
 _BEYOND_ANY_SCREEN = 9999
 _FAR = 4  # times the range of the gaze, from the origin
 _TAIL = 0.02  # of the gaze on each side, which does not count towards its range
-_ENOUGH = 5000  # samples to learn that range from
-_SUSPECTS = 4  # of the points that are no usual code, the commonest are examined
+_MAX_SAMPLES = 5000  # samples to learn that range from
+_CANDIDATES = 4  # how many other frequent points to examine
 
 
 def placeholders(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Which of one recording's samples are placeholders. They are in time order, with NaN where lost."""
-    found = _absurd(x) | _absurd(y)
+    found = _far_out_of_range(x) | _far_out_of_range(y)
     rows = np.flatnonzero(~found & ~np.isnan(x) & ~np.isnan(y))
-    found[rows] = _artificial(x[rows] + 1j * y[rows])
+    found[rows] = _noiseless(x[rows] + 1j * y[rows])
     return found
 
 
-def _absurd(values: np.ndarray) -> np.ndarray:
+def _far_out_of_range(values: np.ndarray) -> np.ndarray:
     """Large values far beyond the rest of their axis, which may be in any unit."""
     sizes = np.abs(values)
     coded = sizes >= min(_LARGE_CODES)
@@ -28,7 +28,7 @@ def _absurd(values: np.ndarray) -> np.ndarray:
     large = coded | (sizes >= _BEYOND_ANY_SCREEN)
     if not large.any():
         return large
-    distinct = np.unique(_thinned(values[~coded & ~np.isnan(values)]))
+    distinct = np.unique(_subsample(values[~coded & ~np.isnan(values)]))
     small = distinct[np.abs(distinct) < _BEYOND_ANY_SCREEN]
     if not len(distinct):
         return sizes >= _BEYOND_ANY_SCREEN
@@ -36,7 +36,7 @@ def _absurd(values: np.ndarray) -> np.ndarray:
     return large & ((values / _FAR < min(low, 0)) | (values / _FAR > max(high, 0)))
 
 
-def _artificial(points: np.ndarray) -> np.ndarray:
+def _noiseless(points: np.ndarray) -> np.ndarray:
     """Round points, given as x + iy, that lack the tracker's noise.
 
     The eye reaches a real point through its surroundings, and those recur about as often as it does.
@@ -46,24 +46,24 @@ def _artificial(points: np.ndarray) -> np.ndarray:
     if coded.all():
         return coded & (len(points) >= 3)
     rest = points[~coded]
-    distinct = np.unique(_thinned(rest))
-    steps = np.abs(_thinned(np.diff(rest, prepend=rest[0])))
+    distinct = np.unique(_subsample(rest))
+    steps = np.abs(_subsample(np.diff(rest, prepend=rest[0])))
     noisy = len(distinct) >= 20 and (steps > 0).mean() > 0.5  # an export of fixations repeats every point
-    suspects = np.unique(points[coded]).tolist()
+    candidates = np.unique(points[coded]).tolist()
     if noisy:  # 0,0 becomes another corner when y is flipped, or the origin is moved to the centre
         corners, counts = np.unique(rest[_in_a_corner(rest, distinct, _TAIL)], return_counts=True)
         counts[(2 * corners != np.round(2 * corners)) | (counts < 5)] = 0
-        suspects += [corners[index] for index in np.argsort(-counts)[:_SUSPECTS] if counts[index]]
+        candidates += [corners[index] for index in np.argsort(-counts)[:_CANDIDATES] if counts[index]]
 
     found = np.zeros(len(points), dtype=bool)
-    for point in suspects:
+    for point in candidates:
         at = points == point
         outside, recurs = _in_a_corner(np.array(point), distinct, 5 * _TAIL), at.sum() >= 3
         if not (outside or (noisy and recurs)):
             continue
         reach = 0.1 * np.abs(distinct - np.median(distinct.real) - 1j * np.median(distinct.imag)).mean()
         if not (outside and coded[at.argmax()] and recurs):
-            reach = 3 * max(reach, np.median(steps))  # the evidence is weaker, so the jump must be plain
+            reach = 3 * max(reach, np.median(steps))  # the evidence is weaker, so the jump must be larger
         if _is_jumped_to(points, at, reach) or _stands_out(point, at.sum(), points[~at & ~coded]):
             found |= at
     return found
@@ -92,5 +92,5 @@ def _range(values: np.ndarray, tail: float = _TAIL) -> np.ndarray:
     return np.quantile(values, [tail, 1 - tail], method="nearest")
 
 
-def _thinned(values: np.ndarray) -> np.ndarray:
-    return values[:: 1 + len(values) // _ENOUGH]
+def _subsample(values: np.ndarray) -> np.ndarray:
+    return values[:: 1 + len(values) // _MAX_SAMPLES]

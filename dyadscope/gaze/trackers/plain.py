@@ -29,7 +29,7 @@ def read(table: Table, unit: str | None) -> list[GazeSamples]:
 
 
 def read_mapped(table: Table, mapping: ColumnMap) -> list[GazeSamples]:
-    """`valid` names a column that is true for good samples, and `lost` one that is filled for bad ones."""
+    """Read the mapped columns. `valid` is true for good samples, and `lost` is filled for lost ones."""
     columns = mapping.columns
     has_points = "x" in columns and "y" in columns
     require(

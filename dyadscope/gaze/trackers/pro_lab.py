@@ -28,15 +28,8 @@ _MEDIA = MediaColumns(
 )
 _EVENTS = ("Event", _pixels("mousepositionx"))
 HEADERS = [[_CLOCK, _X, _Y]]
-KEEP = [
-    "Participant name",
-    "Recording name",
-    "Sensor",
-    _TRACKER_CLOCK,
-    *tobii.VALIDITY,
-    *_EVENTS,
-    *_MEDIA.all,
-]
+_PARTICIPANT, _RECORDING = "Participant name", "Recording name"
+KEEP = [_PARTICIPANT, _RECORDING, "Sensor", _TRACKER_CLOCK, *tobii.VALIDITY, *_EVENTS, *_MEDIA.all]
 
 
 def read(table: Table, unit: str | None) -> list[GazeSamples]:
@@ -50,15 +43,15 @@ def read(table: Table, unit: str | None) -> list[GazeSamples]:
         table,
         times(table, _CLOCK, ColumnMap(unit=unit).unit_of(table, _CLOCK) or _unit_from_rate(table)),
         tobii.points(table, _X, _Y),
-        participant="Participant name",
-        recording="Recording name",
+        participant=_PARTICIPANT,
+        recording=_RECORDING,
         media=_MEDIA,
         tracker_s=times(table, _TRACKER_CLOCK, "us") if table.has(_TRACKER_CLOCK) else None,
     )
 
 
 def _unit_from_rate(table: Table) -> str:
-    """Pro Lab writes ms or μs, and Tobii's trackers run at 25 to 1200 Hz, so at most one unit fits."""
+    """Infer ms or μs from the sampling rate, which is 25 to 1200 Hz on Tobii's trackers."""
     steps = np.diff(times(table, _CLOCK, "us") * 1e6)
     step = np.median(steps[steps > 0]) if (steps > 0).any() else np.nan
     if 0.8 <= step <= 41:

@@ -1,4 +1,4 @@
-"""From a table's rows of samples to one GazeSamples for each recording."""
+"""Splitting a table of gaze samples into recordings."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -37,7 +37,7 @@ def split_recordings(
     default_participant: str = "",
     tracker_s: np.ndarray | None = None,
 ) -> list[GazeSamples]:
-    """Every row of `table` is a sample. The columns named here may be absent.
+    """Make one GazeSamples for each participant and recording. The columns named here may be absent.
 
     `regions` holds their names, and each row's index among them or -1.
     `tracker_s` is a finer clock for the same samples, with an origin of its own.
@@ -46,36 +46,27 @@ def split_recordings(
         row = int(np.argmax(np.isnan(time_s)))
         raise InputError(f"{table.place(row)}: this sample has no time. Fill it in, or remove the row.")
     time_s = time_s.copy()
-    people, person = _owners(table, participant)
-    takes, take = _owners(table, recording)
-    group = person.astype(np.int64) * len(takes) + take
+    people, person = _names_on_every_row(table, participant)
+    recording_names, recording_of = _names_on_every_row(table, recording)
+    group = person.astype(np.int64) * len(recording_names) + recording_of
     order = np.argsort(group, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(order) else []
     numbers = [time_s, *(points or ())]
     if len(groups) > 1:
         refuse_totals(table, np.arange(len(table)), numbers)
-    shown = _Shown(table, media) if media and all(map(table.has, media.box)) else None
+    on_screen = _MediaRows(table, media) if media and all(map(table.has, media.box)) else None
     recordings = []
     for rows in sorted(groups, key=lambda rows: rows[0]):
-        refuse_totals(table, rows, numbers, [people[person[rows[0]]], takes[take[rows[0]]]])
+        who, name = people[person[rows[0]]], recording_names[recording_of[rows[0]]]
+        refuse_totals(table, rows, numbers, [who, name])
         rows = _in_time_order(table, time_s, rows)
         if tracker_s is not None:
             time_s[rows] = _refined(time_s[rows], tracker_s[rows])
         x, y = _real_points(table, rows, points) if points else (None, None)
         looks, names = _own_regions(regions[0], regions[1][rows]) if regions else (None, ())
-        recordings.append(
-            GazeSamples(
-                people[person[rows[0]]] or default_participant,
-                time_s[rows],
-                x,
-                y,
-                looks,
-                names,
-                shown.stretches(rows, time_s) if shown else (),
-                takes[take[rows[0]]],
-                table.source,
-            )
-        )
+        stimuli = on_screen.stretches(rows, time_s) if on_screen else ()
+        who = who or default_participant
+        recordings.append(GazeSamples(who, time_s[rows], x, y, looks, names, stimuli, name, table.source))
     return recordings
 
 
@@ -89,8 +80,8 @@ def _real_points(table: Table, rows: np.ndarray, points: Points) -> Points:
     return x, y
 
 
-def _owners(table: Table, column: Column) -> tuple[list[str], np.ndarray]:
-    """A name on only some rows, as merged cells leave it, would split the others off unnoticed."""
+def _names_on_every_row(table: Table, column: Column) -> tuple[list[str], np.ndarray]:
+    """Read a column of names, refusing gaps (as merged cells leave), which would split a recording."""
     names, indices = labels(table, column)
     if "" in names and len(names) > 1:
         refuse_rows(table, column, indices == names.index(""), "Fill it in on every row.")
@@ -105,7 +96,7 @@ def _own_regions(names: list[str], indices: np.ndarray) -> tuple[np.ndarray, tup
 
 
 def _in_time_order(table: Table, time_s: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Rows out of order are sorted, unless that would shuffle two recordings into each other."""
+    """Sort the rows by time, unless that would interleave two recordings."""
     times = time_s[rows]
     back = np.flatnonzero(np.diff(times) < 0)
     if not len(back):
@@ -133,7 +124,7 @@ def _refined(time_s: np.ndarray, tracker_s: np.ndarray) -> np.ndarray:
     return time_s
 
 
-class _Shown:
+class _MediaRows:
     """What was on the screen at each row. The cells hardly ever change, so each is compared as text."""
 
     def __init__(self, table: Table, columns: MediaColumns) -> None:

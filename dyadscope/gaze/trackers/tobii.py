@@ -23,7 +23,7 @@ def sample_rows(table: Table, x: Column, marks: Sequence[Column], events: Sequen
 
 
 def points(table: Table, x_column: Column, y_column: Column) -> tuple[np.ndarray, np.ndarray]:
-    """NaN where neither eye was found, which Studio may write as the point 0,0."""
+    """Read x and y, with NaN where neither eye was found. Studio may write that as 0,0."""
     x, y = table.numbers(x_column), table.numbers(y_column)
     x = np.where((x == 0) & (y == 0), np.nan, x)
     if all(map(table.has, VALIDITY)):

@@ -46,7 +46,7 @@ def lost_by_heading(table: Table, points: Points | None) -> np.ndarray:
 
 
 def not_valid(table: Table, column: Column) -> np.ndarray:
-    """From a column that is true for good samples, or gives a confidence from 0 to 1."""
+    """The lost samples, from a column that is true for good ones or gives a confidence from 0 to 1."""
     lost = rows_that_say(table, column, *_NO, *_EMPTY)
     unknown = ~lost & ~rows_that_say(table, column, *_YES)
     if unknown.any():
@@ -63,7 +63,7 @@ def not_valid(table: Table, column: Column) -> np.ndarray:
 
 
 def marked_lost(table: Table, column: Column) -> np.ndarray:
-    """From a column that is filled, and not with 0 or false, for lost samples."""
+    """The lost samples, from a column that is filled for them with anything but 0 or false."""
     return ~rows_that_say(table, column, *_NO, *_EMPTY)
 
 
@@ -77,7 +77,7 @@ def lost_in_tobii(table: Table, eyes: Sequence[Column], points: Points) -> np.nd
 
 
 def _by_either_scale(table: Table, columns: Sequence[str], points: Points | None) -> np.ndarray:
-    """From a validity for the sample, or one for each eye: 1 or 0, or Tobii's 0 (good) to 4 (lost)."""
+    """The lost samples, from validity codes: 1 or 0, or Tobii's 0 (good) to 4 (lost)."""
     if _any_says(table, columns, "4"):
         for column in columns:
             unknown = ~rows_that_say(table, column, *"01234", *_EMPTY)
@@ -95,7 +95,7 @@ def _by_either_scale(table: Table, columns: Sequence[str], points: Points | None
 
 
 def _unconfident(confidence: np.ndarray) -> np.ndarray:
-    """On a scale other than 0 to 1, only 0 has a known meaning."""
+    """The samples of low confidence. On a scale other than 0 to 1, only 0 has a known meaning."""
     return confidence <= 0 if (confidence > 1).any() else confidence < _LEAST_CONFIDENCE
 
 
