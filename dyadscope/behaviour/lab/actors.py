@@ -1,4 +1,4 @@
-"""Whose events a code map takes: refusing a map that would pool actors, or that leaves a code in doubt."""
+"""Checking that a code map does not pool several actors' events or leave a code ambiguous."""
 
 import re
 from collections import defaultdict
@@ -22,7 +22,7 @@ _OWN_NAME = "the recording's own subject"
 def check_actors(
     code_map: CodeMap, seen: Iterable[tuple[Kind, str]], own_names: Collection[str], problems: Problems
 ) -> None:
-    """Refuse rules that are open to two readings.
+    """Refuse ambiguous rules.
 
     Args:
         seen: Each kind of event in the study, with its coder.

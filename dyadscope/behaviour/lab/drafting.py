@@ -1,4 +1,4 @@
-"""A first recordings.csv and study.yaml, from a folder of videos and coding files."""
+"""Drafting recordings.csv and study.yaml from a folder of videos and coding files."""
 
 import math
 import re
@@ -9,9 +9,9 @@ from typing import Any
 import yaml
 
 from dyadscope.behaviour import annotated
-from dyadscope.behaviour.lab import gathering, sheet, watched
-from dyadscope.behaviour.lab.casting import cast
-from dyadscope.behaviour.lab.gathering import Coded, Videos, stem
+from dyadscope.behaviour.lab import file_search, sheet, watched
+from dyadscope.behaviour.lab.coder_roles import assign_roles
+from dyadscope.behaviour.lab.file_search import FoundCoding, Videos, stem
 from dyadscope.behaviour.lab.proposal import propose_map
 from dyadscope.behaviour.lab.subjects import guess_subjects
 from dyadscope.codes.formats import FORMATS
@@ -49,7 +49,7 @@ _GUIDE = """\
 # exclusive: groups that never overlap, such as [[look_face, look_object]]
 # cant_tell: codes during which nothing can be judged. That time is left out.
 # window: codes that mark the stretches that were coded. All other time is left out.
-# unused: codes to pass over. A code that is listed nowhere is an error.
+# unused: codes to ignore. A code that is listed nowhere is an error.
 """
 
 
@@ -58,23 +58,25 @@ def draft_study(root: Path, mapping: ColumnMap) -> list[str]:
     """Write recordings.csv, and study.yaml unless there is one. Return what the user should look at."""
     require(root.is_dir(), f"{root} is not a folder. Name the one that holds the videos and the codes.")
     for path in (find(root, sheet.NAME), find(root, annotated.NAME)):
-        require(not path.exists(), f"{path} exists already. Move it away to draft afresh.")
+        require(not path.exists(), f"{path} exists already. Move it away to draft a new one.")
     kept = settings_file(root)
     notes = [f"{kept} is kept as it is. Move it away to have a code map drafted."] if kept else []
     mapping = mapping or ColumnMap.of_settings(Settings.of_study(root))
-    files = sorted(gathering.files_under(root, notes))
-    inputs = gathering.named([path for path in files if path.suffix.lower() in VIDEO_SUFFIXES], root)
+    files = sorted(file_search.files_under(root, notes))
+    inputs = file_search.recording_names(
+        [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES], root
+    )
     stored = find(root, "features")
     arrays = [stem(path) for path in files if path.parent == stored and path.suffix.lower() == ".npy"]
     inputs |= {name: None for name in arrays if name not in inputs}
     paths = [path for path in files if path.suffix.lower() in FORMATS]
-    coded = list(gathering.observations_in(paths, mapping, notes))
+    coded = list(file_search.observations_in(paths, mapping, notes))
     require(
         inputs or coded, "\n".join([f"{root} holds no videos or coding files. Check the folder.", *notes])
     )
 
     videos = Videos(inputs)
-    codings: dict[str, list[Coded]] = {name: [] for name in inputs}
+    codings: dict[str, list[FoundCoding]] = {name: [] for name in inputs}
     for one in coded:
         names = videos.coded_by(one)
         if not names:
@@ -85,7 +87,7 @@ def draft_study(root: Path, mapping: ColumnMap) -> list[str]:
             codings.setdefault(name, []).append(one)
 
     rows, used, subjects = [], {}, _subjects(codings, videos, root)
-    for name, roles in cast(codings, root, notes).items():
+    for name, roles in assign_roles(codings, root, notes).items():
         video = inputs.get(name)
         row = {
             "recording": name,
@@ -117,8 +119,8 @@ def draft_study(root: Path, mapping: ColumnMap) -> list[str]:
     return notes
 
 
-def _subjects(codings: Mapping[str, list[Coded]], videos: Videos, root: Path) -> dict[str, str]:
-    """What the coding files say, or else the paths. A recording that is in any doubt is left out."""
+def _subjects(codings: Mapping[str, list[FoundCoding]], videos: Videos, root: Path) -> dict[str, str]:
+    """Each recording's child, from the coding files or else the paths. Doubtful ones are left out."""
     paths = {
         name: [*video.relative_to(root).parent.parts, stem(video)]
         if (video := videos.inputs.get(name))
@@ -166,7 +168,7 @@ def _window(observation: Observation, video: Path | None, notes: list[str]) -> d
 
 
 def _yaml(settings: dict[str, Any]) -> str:
-    """Each behaviour, group and rule on a line of its own."""
+    """Write YAML with each behaviour, group and rule on a line of its own."""
 
     def inline(value: Any) -> str:
         return yaml.safe_dump(

@@ -1,15 +1,18 @@
-"""A recording's rows as its first and second coding, each of which may be made in several passes."""
+"""Joining a recording's rows into its main and reliability codings, each of one or more passes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
 from dyadscope.behaviour.events import Coding, Events
+from dyadscope.behaviour.lab import watched
 from dyadscope.behaviour.lab.sheet import Row
 from dyadscope.behaviour.lab.translation import Translation
+from dyadscope.behaviour.study import Recording
 from dyadscope.codes.observations import CodedBy, Observation
 from dyadscope.errors import InputError, Problems, require
 from dyadscope.spans import as_spans, merge
@@ -25,33 +28,96 @@ class Pass(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.row.texts["coding_pass"]
+        return self.row.coding_pass
+
+
+class RecordingPasses(NamedTuple):
+    """A recording with no coding yet, and the passes of its two coders."""
+
+    recording: Recording
+    first: list[Pass]
+    second: list[Pass]
 
 
 def by_coding(rows: Sequence[Row]) -> tuple[list[Row], list[Row]]:
-    """The rows of the first coding, and those of the second: each pass's first and second row."""
+    """Divide rows between the first and the second coding: each pass's first and second row."""
     first: list[Row] = []
     second: list[Row] = []
     for row in rows:
-        rivals = [one for one in first if share_a_pass(one, row)]
+        same_pass = [one for one in first if share_a_pass(one, row)]
         if any(share_a_pass(one, row) for one in second):
             raise InputError(
                 f"it has {len(rows)} rows. Keep one, or two with a second coder, for each `coding_pass`."
             )
         require(
-            all(one.texts["coder"] != row.texts["coder"] for one in rivals),
+            all(one.coder != row.coder for one in same_pass),
             f"{row.place} has the same name. Rename it, or give each row its coder, with the main coding "
             "first. If they are passes for different behaviours, give each its `coding_pass`.",
         )
-        (second if rivals else first).append(row)
+        (second if same_pass else first).append(row)
     return first, second
 
 
 def share_a_pass(one: Row, other: Row) -> bool:
-    return len({one.texts["coding_pass"], other.texts["coding_pass"]} - {""}) < 2
+    return len({one.coding_pass, other.coding_pass} - {""}) < 2
 
 
-def pass_of_behaviours(passes: Iterable[Pass], problems: Problems) -> dict[str, str]:
+def with_codings(
+    study: Sequence[RecordingPasses], behaviours: Iterable[str], needs_second: bool, problems: Problems
+) -> tuple[Recording, ...]:
+    """Give each recording its codings.
+
+    A second coding that may cover only a part is left out, which is an error if `needs_second`.
+    """
+    found = _pass_of_behaviours((one for item in study for one in item.first + item.second), problems)
+    pass_of = {name: found.get(name, "") for name in behaviours}
+    rates = [len(one.observation.codes) / item.recording.duration for item in study for one in item.first]
+    usual_rate, recordings = median(rates or [0]), []
+    for recording, first, second in study:
+        problems.errors += _window_requests(first, second, pass_of, recording.duration, usual_rate)
+        requests = list(_window_requests(second, first, pass_of, recording.duration, usual_rate))
+        if needs_second:
+            problems.errors += requests
+        else:
+            problems.notices += [f"{text} Until then this second coding is left out." for text in requests]
+        names = {one.name for one in first}
+        if (
+            names
+            and "" not in names
+            and (lacking := [name for name in pass_of if pass_of[name] not in names])
+        ):
+            problems.notices.append(
+                f"Recording {recording.name} has no pass, and so no coding, for: {', '.join(lacking)}."
+            )
+        other = _joined(second, pass_of, recording.duration) if second and not requests else None
+        coding = _joined(first, pass_of, recording.duration)
+        recordings.append(replace(recording, coding=coding, second_coding=other))
+    return tuple(recordings)
+
+
+def _window_requests(
+    passes: list[Pass], others: list[Pass], pass_of: Mapping[str, str], duration: float, usual_rate: float
+) -> Iterator[str]:
+    """Ask for the window of each pass that may cover only a part. `usual_rate` is in codes a second."""
+    others = [one for one in others if one.observation.coded_by is not CodedBy.MODEL]
+    for one in (one for one in passes if not one.translation.has_window):
+        doubt = one.translation.doubt
+        if not one.observation.codes and usual_rate * duration >= watched.FEWEST_CODES:
+            doubt = "it has no code, unlike most recordings. If it is not coded yet, empty its `codes` cell."
+        elif others and not doubt:
+            ours, theirs = _joined([one], pass_of, duration), _joined(others, pass_of, duration)
+            if gap := watched.missed_stretch(ours, theirs, duration):
+                when = watched.in_words([watched.Silence(gap.start + one.offset, gap.end + one.offset)])
+                doubt = (
+                    f"it has no event {when}, where the other coder has several, "
+                    "so perhaps only a part was coded."
+                )
+        if doubt:
+            request = watched.window_request(one.offset, round(one.offset + duration, 3))
+            yield f"{one.row.place}, {one.observation.place}: {doubt} {request}"
+
+
+def _pass_of_behaviours(passes: Iterable[Pass], problems: Problems) -> dict[str, str]:
     """For each behaviour, the pass that has codes of it anywhere in the study."""
     found: dict[str, dict[str, str]] = defaultdict(dict)
     for one in passes:
@@ -67,10 +133,8 @@ def pass_of_behaviours(passes: Iterable[Pass], problems: Problems) -> dict[str, 
     return {behaviour: next(iter(places)) for behaviour, places in found.items()}
 
 
-def joined(
-    passes: Sequence[Pass], behaviours: Iterable[str], pass_of: Mapping[str, str], duration: float
-) -> Coding:
-    """One coding. A behaviour whose pass is missing is not coded, and "can't tell" holds across passes."""
+def _joined(passes: Sequence[Pass], pass_of: Mapping[str, str], duration: float) -> Coding:
+    """Join passes. A behaviour whose pass is missing is uncoded, and "can't tell" holds across passes."""
     whole = as_spans([0, duration])
     if not passes:
         return Coding(Events.of(), whole, duration)
@@ -80,14 +144,9 @@ def joined(
     uncoded = {one.name: one.translation.uncoded for one in passes}
     ignored = {
         name: merge(
-            np.vstack(
-                [
-                    uncoded.get(pass_of.get(name, ""), whole),
-                    *(one.unclear.get(name, as_spans()) for one in parts),
-                ]
-            )
+            np.vstack([uncoded.get(own, whole), *(one.unclear.get(name, as_spans()) for one in parts)])
         )
-        for name in behaviours
+        for name, own in pass_of.items()
     }
     return replace(
         parts[0].coding,

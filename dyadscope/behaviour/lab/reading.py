@@ -18,11 +18,10 @@ from dyadscope.behaviour.fields import (
     video_of,
 )
 from dyadscope.behaviour.lab import codemap, sheet
-from dyadscope.behaviour.lab.assembling import Parts, assemble
-from dyadscope.behaviour.lab.choosing import CodingFile, names_of, nearest
 from dyadscope.behaviour.lab.codemap import CodeMap
-from dyadscope.behaviour.lab.passes import Pass, by_coding, share_a_pass
-from dyadscope.behaviour.lab.placing import place
+from dyadscope.behaviour.lab.observation_lookup import CodingFile, names_of, nearest
+from dyadscope.behaviour.lab.offsets import find_placement
+from dyadscope.behaviour.lab.passes import Pass, RecordingPasses, by_coding, share_a_pass, with_codings
 from dyadscope.behaviour.lab.proposal import stated_or_proposed
 from dyadscope.behaviour.lab.sheet import Row, read_sheet
 from dyadscope.behaviour.lab.translation import Placement, Translator
@@ -64,28 +63,32 @@ class LabStudy:
         self._coding_files: dict[Path, CodingFile | InputError] = {}
         self.observations: dict[str, Observation] = {}
         self.code_map = CodeMap(settings.place, {})
+        firsts = {name: rows[0] for name, rows in self.sheet.items()}
         if Needs.CODES in needs:
             self.observations = self._find_observations()
             self.code_map = stated_or_proposed(settings, self.observations.values(), problems)
         elif Needs.OFFSETS in needs:
-            self.sheet = {name: [rows[0].with_subject()] for name, rows in self.sheet.items()}
-            self.observations = self._find_clocks()
+            self.sheet = {name: [replace(row, subject=row.subject or name)] for name, row in firsts.items()}
+            self.observations = self._find_offsets()
         else:
-            self.sheet = {name: [rows[0].unlabelled()] for name, rows in self.sheet.items()}
+            self.sheet = {
+                name: [replace(row, subject=name, codes="", family="", split="")]
+                for name, row in firsts.items()
+            }
         self.translator = Translator(self.code_map, problems)
 
     def read(self) -> BehaviourStudy:
         items = []
         for name, rows in self.sheet.items():
             with self.problems.collect(f"{rows[0].place}, recording {name}"):
-                items.append(self._parts(name, rows))
+                items.append(self._recording(name, rows))
         if Needs.CODES not in self.needs:
             return BehaviourStudy(self.root, tuple(item.recording for item in items))
         self.translator.report_unmapped()
         if self.observations and len(items) == len(self.sheet):
             self.translator.report_unmatched()
         # A summary has no use for the second coder.
-        recordings = assemble(items, self.code_map.behaviours, Needs.INPUTS in self.needs, self.problems)
+        recordings = with_codings(items, self.code_map.behaviours, Needs.INPUTS in self.needs, self.problems)
         if count := sum(item.coding.coded_by is CodedBy.CORRECTED for item in recordings):
             self.problems.notices.append(
                 f"Codings that a person made from a model's pre-codes: {count}. Coders tend to accept what "
@@ -95,14 +98,11 @@ class LabStudy:
         return BehaviourStudy(self.root, recordings, self.code_map.points)
 
     def _files(self, row: Row) -> list[Path | None]:
-        name, video = row.texts["recording"], row.texts["video"]
-        return [
-            features_of(self.files, name),
-            self.files.file(video) if video else video_of(self.files, name),
-        ]
+        video = self.files.file(row.video) if row.video else video_of(self.files, row.recording)
+        return [features_of(self.files, row.recording), video]
 
     def _coding_file(self, path: Path) -> CodingFile | InputError:
-        """A file is read once, however many rows name it."""
+        """Read a coding file once, however many rows name it."""
         if path not in self._coding_files:
             try:
                 observations = read_codes(path, ColumnMap.of_settings(self.settings))
@@ -112,25 +112,25 @@ class LabStudy:
         return self._coding_files[path]
 
     def _find_observations(self) -> dict[str, Observation]:
-        """By the place of each row."""
-        found, first_use, told = {}, dict[int, Row](), set[Path]()
+        """Each row's observation, by the row's place."""
+        found, first_use, reported = {}, dict[int, Row](), set[Path]()
         for name, rows in self.sheet.items():
-            for row in (row for row in rows if row.texts["codes"]):
+            for row in (row for row in rows if row.codes):
                 with self.problems.collect(f"{row.place}, recording {name}"):
-                    file = self._coding_file(path := self._existing(row.texts["codes"]))
+                    file = self._coding_file(path := self._existing(row.codes))
                     if isinstance(file, InputError):
-                        if path in told:
+                        if path in reported:
                             continue
-                        told.add(path)
+                        reported.add(path)
                         raise file
-                    row = row.with_names_of(rows[0])
+                    row = replace(row, subject=rows[0].subject, video=rows[0].video)  # may be blank here
                     found[row.place] = observation = file.choose(row)
                     first = first_use.setdefault(id(observation), row)
-                    if first.texts["recording"] == name:
+                    if first.recording == name:
                         continue
-                    also = f"{observation.place} also codes {first.texts['recording']}"
+                    also = f"{observation.place} also codes {first.recording}"
                     require(
-                        first.texts["subject"] == row.texts["subject"],
+                        first.subject == row.subject,
                         f"{also}, of another subject. Name the right file and observation.",
                     )
                     require(
@@ -141,16 +141,16 @@ class LabStudy:
                         f"{also}. Add a column `recording` to it, or name the `observation` in both rows.",
                     )
         for file in self._coding_files.values():
-            self.problems.errors += file.divided(first_use) if isinstance(file, CodingFile) else []
+            self.problems.errors += file.spelling_errors(first_use) if isinstance(file, CodingFile) else []
         return found
 
-    def _find_clocks(self) -> dict[str, Observation]:
-        """The observations that can be read. Another is an error only if its offset is stated nowhere."""
+    def _find_offsets(self) -> dict[str, Observation]:
+        """Read observations for their offsets alone. One that fails is an error if no offset is stated."""
         found = {}
         for name, (row,) in self.sheet.items():
             try:
-                if row.texts["codes"]:
-                    file = self._coding_file(self._existing(row.texts["codes"]))
+                if row.codes:
+                    file = self._coding_file(self._existing(row.codes))
                     if isinstance(file, InputError):
                         raise InputError(str(file))
                     found[row.place] = file.choose(row)
@@ -158,7 +158,7 @@ class LabStudy:
                 if row.times.get("offset", self.settings.number("offset")) is None:
                     self.problems.errors.append(
                         f"{row.place}, recording {name}: its offset is not known, as its codes cannot be "
-                        f"read. Give the row an offset (0 for none), or mend this: {error}"
+                        f"read. Give the row an offset (0 for none), or fix this: {error}"
                     )
         return found
 
@@ -169,26 +169,24 @@ class LabStudy:
         hint = nearest(path.name, self._names_in(path.parent))
         raise InputError(f"{path} is missing. {hint or 'Check the path.'}")
 
-    def _parts(self, name: str, rows: list[Row]) -> Parts:
+    def _recording(self, name: str, rows: list[Row]) -> RecordingPasses:
         require_plain_name(name)
         first, codings = rows[0], by_coding(rows)
         self._check_rows(rows)
-        require(
-            first.texts["subject"], "it has no subject. Name the child, so that splits keep children apart."
-        )
+        require(first.subject, "it has no subject. Name the child, so that splits keep children apart.")
         video, features, duration = self._inputs(name, first)
         placements = {row.place: self._placement(row, first, video, features, duration) for row in rows}
-        crop = re.findall(r"[^\s,;\[\]()]+", first.texts["crop"]) or None
+        crop = re.findall(r"[^\s,;\[\]()]+", first.crop) or None
         recording = Recording(
             name=name,
-            subject=first.texts["subject"],
+            subject=first.subject,
             duration=duration,
             coding=Coding(Events.of(), as_spans([0, duration]), duration),
-            subset=parse_role(first.texts["split"]),
-            family=first.texts["family"] or None,
+            subset=parse_role(first.split),
+            family=first.family or None,
             covariates=first.covariates,
             features=features,
-            sources=parse_sources(video, crop, first.texts["face"]),
+            sources=parse_sources(video, crop, first.face),
             offset=placements[first.place].offset,
         )
         main, second = (
@@ -199,12 +197,12 @@ class LabStudy:
             ]
             for own in codings
         )
-        return Parts(recording, main, second)
+        return RecordingPasses(recording, main, second)
 
     def _check_rows(self, rows: list[Row]) -> None:
         for at, row in enumerate(rows[1:], 1):
             for column in _SHARED:
-                same = row.texts[column] in ("", rows[0].texts[column])
+                same = getattr(row, column) in ("", getattr(rows[0], column))
                 require(same, f"its {column} is different in {row.place}. Make them agree.")
             observation = self.observations.get(row.place)
             for other in rows[:at]:
@@ -212,7 +210,7 @@ class LabStudy:
                     observation is None
                     or observation is not self.observations.get(other.place)
                     or not share_a_pass(row, other)
-                    or any(one.texts["coder"] in self.code_map.coders for one in (row, other)),
+                    or any(one.coder in self.code_map.coders for one in (row, other)),
                     "both coders have the same codes. Name each one's own file or observation, or say under "
                     "`coders` in study.yaml which columns are the second coder's.",
                 )
@@ -222,7 +220,7 @@ class LabStudy:
         if not (codes_only and "duration" in row.times) and (stored := features_of(self.files, name)):
             features = open_features(stored, stated_grid(self.settings), "in study.yaml")
         try:
-            video = self._existing(row.texts["video"]) if row.texts["video"] else video_of(self.files, name)
+            video = self._existing(row.video) if row.video else video_of(self.files, name)
             require(video or features, f"it has no video. Name one, or add features/{name}.npy.")
         except InputError as error:
             if not (features or codes_only):
@@ -238,7 +236,7 @@ class LabStudy:
             duration = probe(video).duration
         if duration is None and features:
             duration = features.grid.duration(features.steps)
-        if duration is None and (media := self._media(row, Path(row.texts["video"] or f"{name}.mp4"))):
+        if duration is None and (media := self._media(row, Path(row.video or f"{name}.mp4"))):
             duration = media.duration
         if duration is None or duration <= 0:
             raise InputError("its length is not known. Name its video, or give its duration in seconds.")
@@ -256,13 +254,13 @@ class LabStudy:
             by_steps = features and not video and features.grid.fits(features.steps, seconds)
             return bool(by_steps) or abs(seconds - duration) <= OVERRUN_S
 
-        media = self._media(row, video or Path(first.texts["video"] or f"{first.texts['recording']}.mp4"))
+        media = self._media(row, video or Path(first.video or f"{first.recording}.mp4"))
         observation, offset = self.observations.get(row.place), self.settings.number("offset")
-        return place(row, first, observation, media, duration, has_length, offset)
+        return find_placement(row, first, observation, media, duration, has_length, offset)
 
     def _pass(self, row: Row, placement: Placement) -> Pass:
         observation = self.observations[row.place]
-        if row.precodes_checked:
+        if row.is_checked:
             observation = replace(observation, corrected=True)
         translation = self.translator.translate(observation, placement)
         events = translation.coding.events

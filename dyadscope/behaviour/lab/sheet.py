@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 from dyadscope.errors import Problems
@@ -10,19 +10,36 @@ from dyadscope.sheets import SUBJECT, UNIT, find_columns, seconds
 from dyadscope.tables import column_key, read_table
 
 NAME = "recordings.csv"
-_OWN_TEXTS = (
-    "recording",
-    "video",
-    "codes",
-    "observation",
-    "coder",
-    "coding_pass",
-    "precodes_checked",
-    "crop",
-    "face",
-)
-_TEXTS = (*_OWN_TEXTS, "subject", "family", "split")
 _TIMES = ("offset", "coded_start", "coded_end", "duration")
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str  # the file and the row, for messages
+    times: dict[str, float]  # those of _TIMES that are filled, in seconds
+    covariates: dict[str, str]
+    # The rest are the cells of the columns of these names, or "".
+    subject: str
+    family: str
+    split: str
+    recording: str
+    video: str
+    codes: str
+    observation: str
+    coder: str
+    coding_pass: str
+    precodes_checked: str
+    crop: str
+    face: str
+
+    @property
+    def is_checked(self) -> bool:
+        """Whether a person checked these pre-codes."""
+        return self.precodes_checked.lower() in _YES
+
+
+_TEXTS = [field.name for field in fields(Row) if field.type is str and field.name != "place"]
+_OWN_TEXTS = [name for name in _TEXTS if name not in ("subject", "family", "split")]  # sheets.py finds these
 _OWN = {role: re.compile(column_key(role)) for role in _OWN_TEXTS} | {
     "coded_start": re.compile(f"(?:coded|window)start{UNIT}?"),
     "coded_end": re.compile(f"(?:coded|window)end{UNIT}?"),
@@ -41,31 +58,8 @@ _ONE_WINDOW = re.compile(f"cod(?:ed|ing)window{UNIT}?")
 _YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0", "")
 
 
-@dataclass(frozen=True)
-class Row:
-    place: str
-    texts: dict[str, str]  # every column of _TEXTS
-    times: dict[str, float]  # those of _TIMES that are filled, in seconds
-    covariates: dict[str, str]
-
-    @property
-    def precodes_checked(self) -> bool:
-        return self.texts["precodes_checked"].lower() in _YES
-
-    def with_subject(self) -> "Row":
-        return replace(self, texts=self.texts | {"subject": self.texts["subject"] or self.texts["recording"]})
-
-    def with_names_of(self, first: "Row") -> "Row":
-        """A recording's later rows may leave out its subject and its video."""
-        return replace(self, texts=self.texts | {key: first.texts[key] for key in ("subject", "video")})
-
-    def unlabelled(self) -> "Row":
-        blanks = {"codes": "", "family": "", "split": "", "subject": self.texts["recording"]}
-        return replace(self, texts=self.texts | blanks)
-
-
 def read_sheet(path: Path, problems: Problems) -> dict[str, list[Row]]:
-    """Each recording's rows, in the file's order."""
+    """Read recordings.csv into each recording's rows, in the file's order."""
     table = read_table(path, ["recording", SUBJECT, "codes"])
     guarded = [name for names in _GUARDED if not table.find(*names) for name in names]
     columns = find_columns(table, _OWN, guarded, problems)
@@ -83,12 +77,12 @@ def read_sheet(path: Path, problems: Problems) -> dict[str, list[Row]]:
     for index in range(len(table)):
         row = Row(
             table.place(index),
-            {role: cells[index] for role, cells in texts.items()},
             {role: cells[index] for role, cells in times.items() if not math.isnan(cells[index])},
             {name: cells[index] for name, cells in covariates.items() if cells[index]},
+            **{role: cells[index] for role, cells in texts.items()},
         )
-        if index in faults or not row.texts["recording"]:
+        if index in faults or not row.recording:
             problems.errors.append(faults.get(index, f"{row.place}: the recording has no name. Give it one."))
         else:
-            recordings.setdefault(row.texts["recording"], []).append(row)
+            recordings.setdefault(row.recording, []).append(row)
     return recordings

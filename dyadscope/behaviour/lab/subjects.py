@@ -1,18 +1,12 @@
-"""The child that a recording's path names, where the names leave no doubt."""
+"""Guessing each recording's child from its path, where the names leave no doubt."""
 
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from dyadscope.visits import VISITS_IN_PATH
+
 _START, _GAP = r"(?<![^\W\d_])", "[-_ ]?"
-_VISITS = tuple(
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        rf"{_START}(?:visit|wave|time(?:point)?|tp|t|v|w|session|sess?|month|week|day|year|age){_GAP}\d{{1,2}}(?!\d)",
-        rf"(?<![^\W_])\d{{1,2}}(?:[mwy]|{_GAP}(?:mos?|mths?|months?|wks?|weeks?|yrs?|years?))(?![^\W_])",
-        rf"{_START}(?:pre|post|baseline|follow{_GAP}up)(?![^\W_])",
-    )
-)
 _DATE = re.compile(r"(?<!\d)(?:(?:19|20)\d\d([-_.]?)[01]\d\1[0-3]\d|\d\d[-.]\d\d[-.](?:19|20)\d\d)(?!\d)")
 _PART = re.compile(
     rf"{_START}(?:(?:cam(?:era)?|part|take|trial|block){_GAP}\d+|free{_GAP}play|still{_GAP}face|videos?)(?![^\W_])",
@@ -30,7 +24,7 @@ _NOT_A_CHILD = re.compile(
 
 
 def guess_subjects(paths: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    """By recording, from its folders and its name. One that is in any doubt is left out."""
+    """Guess each recording's child from its folders and its name. Doubtful ones are left out."""
     if len(paths) == 1:
         ((name, parts),) = paths.items()
         return _numbered({name: parts[-1]}) or {name: name}
@@ -44,8 +38,8 @@ def guess_subjects(paths: Mapping[str, Sequence[str]]) -> dict[str, str]:
 
 
 def _plain(text: str) -> str:
-    """Without what tells one child's recordings apart."""
-    for pattern in (_DATE, *_VISITS, _PART):
+    """Remove dates, visits and parts, which differ between one child's recordings."""
+    for pattern in (_DATE, *VISITS_IN_PATH, _PART):
         text = pattern.sub("/", text)
     return text
 
@@ -55,7 +49,7 @@ def _words(text: str) -> tuple[str, ...]:
 
 
 def _numbered(texts: Mapping[str, str]) -> dict[str, str]:
-    """Names such as p07, which say that they count children."""
+    """Find children in names such as p07."""
     found: dict[str, re.Match[str]] = {}
     for name, text in texts.items():
         matches = list(_CHILD.finditer(_plain(text)))
@@ -88,11 +82,11 @@ def _numbered(texts: Mapping[str, str]) -> dict[str, str]:
 
 
 def _by_visits(texts: Mapping[str, str]) -> dict[str, str]:
-    """Names such as AB_6mo: one code beside a visit or an age, where each code comes back at other visits."""
+    """Find children in names such as AB_6mo, provided that the codes come back at other visits."""
     codes, visits = {}, defaultdict(set)
     for name, text in texts.items():
         words = _words(_plain(text))
-        visit = tuple(found.casefold() for pattern in _VISITS for found in pattern.findall(text))
+        visit = tuple(found.casefold() for pattern in VISITS_IN_PATH for found in pattern.findall(text))
         if len(words) != 1 or not visit or not _CODE.fullmatch(words[0]) or _NOT_A_CHILD.fullmatch(words[0]):
             return {}
         codes[name] = words[0]

@@ -1,4 +1,4 @@
-"""From an observation, through the code map, to a coding on the recording's clock."""
+"""Applying the code map to an observation, to get a coding on the recording's clock."""
 
 import math
 from collections import defaultdict
@@ -21,7 +21,7 @@ _FAR_S = 1e10  # a coder's clock may count from 1970
 
 @dataclass(frozen=True)
 class Placement:
-    """How an observation lies on its recording."""
+    """An observation's offset and coded window, and whose recording it codes."""
 
     duration: float | None = None
     offset: float = 0.0  # seconds on the coder's clock at which the recording starts
@@ -46,7 +46,7 @@ class Translation:
 
 @dataclass
 class Translator:
-    """Keeps count over a whole study, so that a code in no map is told once, and not for each event."""
+    """Applies a code map to a whole study, and reports each unmapped code once, not for each event."""
 
     code_map: CodeMap
     problems: Problems
@@ -71,7 +71,7 @@ class Translator:
             abs(placement.offset) < _FAR_S / 2,
             f"{observation.place}: its offset is {placement.offset:g}. Give it in seconds.",
         )
-        found, hidden, windows = self._sorted(observation, placement)
+        found, hidden, windows = self._by_meaning(observation, placement)
         uncoded = self._uncoded(observation, placement, windows)
         events = Events.join(
             self._events(observation, name, codes, placement, uncoded) for name, codes in found.items()
@@ -134,6 +134,7 @@ class Translator:
             )
 
     def report_unmatched(self) -> None:
+        """Refuse behaviours that have no event."""
         for name, behaviour in self.code_map.behaviours.items():
             if name in self._matched:
                 if name not in self._kept and not self.problems.errors:
@@ -153,7 +154,7 @@ class Translator:
                 f"{self.code_map.place}: the behaviour {name!r} matches no event. {hint}"
             )
 
-    def _sorted(
+    def _by_meaning(
         self, observation: Observation, placement: Placement
     ) -> tuple[dict[str, list[Code]], dict[str, list[Code]], list[Code]]:
         """The codes that make each behaviour, those that hide each, and those that mark the window."""
@@ -193,7 +194,7 @@ class Translator:
         return found, hidden, windows
 
     def _uncoded(self, observation: Observation, placement: Placement, windows: list[Code]) -> np.ndarray:
-        """On the coder's clock: what lies outside any of the windows that are stated."""
+        """The time outside any of the stated windows, on the coder's clock."""
         stated = [as_spans(window) for window in (placement.window, observation.window) if window]
         if windows or (self.code_map.window_of(placement.coder) and not stated and not observation.by_model):
             stated.append(merge(as_spans([code[2:4] for code in windows])))
@@ -218,7 +219,7 @@ class Translator:
         played = [one for one in observation.media if placement.joined and one.joined and one.duration]
         ends = [start, end, *(one.offset + shift for one in played for shift in (0, one.duration or 0))]
         spans = spans_of(observation)
-        # A long state that is passed over, such as Datavyu's `id` cell, does not show what was watched.
+        # A long state that is ignored, such as Datavyu's `id` cell, does not show what was watched.
         for at in np.flatnonzero(lengths(spans) > placement.duration / 2):
             if self.code_map.meaning(observation.codes[at].kind, placement.coder) == Meaning():
                 spans[at, 1] = spans[at, 0]
@@ -230,7 +231,7 @@ class Translator:
         if not silences:
             return ""
         return (
-            f"it has no code {in_words(silences)}, which is too long to be chance beside the rest, "
+            f"it has no code {in_words(silences)}, a gap too long to be chance, "
             "so perhaps only a part was coded."
         )
 
@@ -257,11 +258,9 @@ class Translator:
             placement.offset - OVERRUN_S,
             placement.offset + (placement.duration or math.inf) + OVERRUN_S,
         )
-        outside = (spans[:, 0] < first) | (spans[:, 1] > last)
-        if outside.any():
-            outside &= (spans[:, 0] < first) & ~covers(uncoded, spans[:, 0]) | (spans[:, 1] > last) & ~covers(
-                uncoded, spans[:, 1]
-            )
+        early, late = spans[:, 0] < first, spans[:, 1] > last
+        if (outside := early | late).any():
+            outside = early & ~covers(uncoded, spans[:, 0]) | late & ~covers(uncoded, spans[:, 1])
         if outside.any():
             code = codes[int(np.argmax(outside))]
             self._refuse(
@@ -278,7 +277,7 @@ class Translator:
 
 
 def _bouts(codes: list[Code], ranked: bool) -> list[Code]:
-    """Codes that overlap are one bout, and so are two different codes that follow without a break."""
+    """Merge codes that overlap into one bout, and also different codes that follow without a break."""
     bouts: list[Code] = []
     for code in codes:
         last = bouts[-1] if bouts and not (ranked and bouts[-1].score != code.score) else None

@@ -29,7 +29,7 @@ def spans_of(observation: Observation) -> np.ndarray:
 
 
 def certain_block(spans: np.ndarray, start: float, end: float) -> tuple[float, float] | None:
-    """A block that states fill in turn. One long state with events inside it is no proof of a window."""
+    """Find a stretch that states fill one after another. One long state with events in it does not count."""
     block = _block(spans, start, end)
     if block and _block(spans[lengths(spans) < (block[1] - block[0]) / 2], start, end) == block:
         return block

@@ -1,4 +1,4 @@
-"""The videos and the coding files in a folder, and which codes which."""
+"""Finding the videos and coding files in a folder, and matching each coding to its video."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from dyadscope.behaviour.lab.choosing import differs_in_number
+from dyadscope.behaviour.lab.observation_lookup import differs_in_number
 from dyadscope.codes import reading
 from dyadscope.codes.observations import Observation
 from dyadscope.errors import InputError
@@ -20,13 +20,13 @@ _OWN_FOLDERS = (["run.json"], [".description"], ["report.html", "looks.csv"])
 _OWN_HEADER = re.compile(rb"codable_s\W")
 
 
-class Coded(NamedTuple):
+class FoundCoding(NamedTuple):
     path: Path
     observation: Observation
 
 
 def files_under(root: Path, notes: list[str]) -> Iterator[Path]:
-    """Leaves out caches, runs and descriptions. Follows links, but to no folder twice."""
+    """List files at any depth, except in caches, runs and descriptions. Each linked folder is read once."""
     waiting, seen = [root], set(root.resolve().parents)
     while waiting:
         folder = waiting.pop()
@@ -49,8 +49,8 @@ def stem(path: Path) -> str:
     return composed(path.stem).strip()
 
 
-def named(videos: list[Path], root: Path) -> dict[str, Path | None]:
-    """A video is named by its stem, or by its whole path where two have the same."""
+def recording_names(videos: list[Path], root: Path) -> dict[str, Path | None]:
+    """Name each video by its stem, or by its whole path where two have the same."""
     repeats = Counter(stem(video).casefold() for video in videos)
     return {
         stem(video)
@@ -60,8 +60,8 @@ def named(videos: list[Path], root: Path) -> dict[str, Path | None]:
     }
 
 
-def observations_in(paths: list[Path], mapping: ColumnMap, notes: list[str]) -> Iterator[Coded]:
-    """A project comes before its exports. Of dyadscope's own outputs, only pre-codes are codings."""
+def observations_in(paths: list[Path], mapping: ColumnMap, notes: list[str]) -> Iterator[FoundCoding]:
+    """Read the coding files, projects before exports. Of dyadscope's outputs, only pre-codes are read."""
     for path in sorted(paths, key=lambda path: path.suffix.lower() != ".boris"):
         if _is_own_table(path):
             continue
@@ -72,7 +72,7 @@ def observations_in(paths: list[Path], mapping: ColumnMap, notes: list[str]) -> 
             continue
         for observation in observations:
             if observation.codes or observation.faults:
-                yield Coded(path, observation)
+                yield FoundCoding(path, observation)
             else:
                 notes.append(f"Left out, as not yet coded: {observation.place}.")
 
@@ -86,7 +86,7 @@ class Videos:
         for name, video in inputs.items():
             self.by_stem[(stem(video) if video else name).casefold()].append(name)
 
-    def linked_by(self, coded: Coded) -> list[tuple[str, bool]]:
+    def linked_by(self, coded: FoundCoding) -> list[tuple[str, bool]]:
         """Each recording that it links, and whether that shares its clock with others."""
         return [
             (name, media.joined)
@@ -94,8 +94,8 @@ class Videos:
             for name in self._named(media.stem, media.path) or self._named(media.stem, str(coded.path))
         ]
 
-    def coded_by(self, coded: Coded) -> list[str]:
-        """By the videos that it links, or else by its name: `p01_rel` and `pre-p01` both go with `p01`."""
+    def coded_by(self, coded: FoundCoding) -> list[str]:
+        """The recordings that it codes, by its links or else its name: `p01_rel` goes with `p01`."""
         path, observation = coded
         if linked := self.linked_by(coded):
             return [name for name, joined in linked if joined] or [linked[0][0]]
@@ -132,7 +132,7 @@ def _is_own_folder(folder: Path) -> bool:
 
 
 def _is_own_table(path: Path) -> bool:
-    """The tables beside pre-codes, and what `summary` printed. Windows may have saved that as UTF-16."""
+    """Whether `predict` or `summary` wrote this table, which Windows may have saved as UTF-16."""
     if path.name.endswith((".summary.csv", ".review.csv")):
         return True
     try:

@@ -1,4 +1,4 @@
-"""What each of a video's coding files is: the main coding, a pass of it, a second coder's, or a copy."""
+"""Sorting a video's coding files into the main coding, its passes, a second coder's and copies."""
 
 import re
 from collections import Counter, defaultdict
@@ -7,9 +7,9 @@ from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
-from dyadscope.behaviour.lab.gathering import Coded
+from dyadscope.behaviour.lab.file_search import FoundCoding
 from dyadscope.behaviour.lab.proposal import is_about_coding
-from dyadscope.codes.observations import CodedBy
+from dyadscope.codes.observations import CodedBy, Observation
 
 _RELIABILITY = re.compile(r"rel|reli|reliab\w*|irr|ioa|interrater|double")
 _SECOND = re.compile(r"(?:coder|rater|observer)(?:2|b)|second|secondary")
@@ -20,15 +20,19 @@ _Vocabulary = frozenset[tuple[str, str]]
 
 
 class Role(NamedTuple):
-    coded: Coded
+    coded: FoundCoding
     coder: str
     coding_pass: str
 
 
 class _File(NamedTuple):
-    coded: Coded
+    coded: FoundCoding
     words: tuple[str, ...]  # of its path, observation and coder, apart from its recording's name
     vocabulary: _Vocabulary
+
+    @property
+    def observation(self) -> Observation:
+        return self.coded.observation
 
     def is_named(self, pattern: re.Pattern[str]) -> bool:
         return any(map(pattern.fullmatch, self.words))
@@ -38,8 +42,10 @@ class _File(NamedTuple):
         return self.is_named(_RELIABILITY) or self.is_named(_SECOND)
 
 
-def cast(codings: Mapping[str, list[Coded]], root: Path, notes: list[str]) -> dict[str, list[Role]]:
-    """Each recording's rows, the main coding first. The coder is blank where that cannot be told."""
+def assign_roles(
+    codings: Mapping[str, list[FoundCoding]], root: Path, notes: list[str]
+) -> dict[str, list[Role]]:
+    """Each recording's rows, the main coding first. The coder is blank where that is unclear."""
     files = {
         name: _distinct([_File(one, _words(one, name, root), _vocabulary(one)) for one in found], notes)
         for name, found in codings.items()
@@ -63,26 +69,26 @@ def cast(codings: Mapping[str, list[Coded]], root: Path, notes: list[str]) -> di
             known = [pair for pair in groups if all(file.is_second for file in pair[1])]
             coders = ("coder1", "coder2") if len(known) == 1 else ("", "")
             roles[name] = [
-                Role(file.coded, coder and (file.coded.observation.coder or coder), passes.name_of(file))
+                Role(file.coded, coder and (file.observation.coder or coder), passes.name_of(file))
                 for coder, group in zip(coders, (known or groups)[0], strict=True)
                 for file in group
             ]
         else:
             roles[name] = [
                 role
-                for title, rivals in (by_pass or {"": whole}).items()
-                for role in _coders(rivals, title, notes)
+                for title, same_pass in (by_pass or {"": whole}).items()
+                for role in _coders(same_pass, title, notes)
             ]
     return roles
 
 
 def _distinct(files: list[_File], notes: list[str]) -> list[_File]:
-    """A copy of the same events, or pre-codes beside a person's own coding, is no second coder."""
+    """Drop copies of the same events, and pre-codes of a video that a person has coded."""
     if len(files) < 2:
         return files
     kept: dict[object, _File] = {}
-    for file in sorted(files, key=lambda file: list(CodedBy).index(file.coded.observation.coded_by)):
-        observation = file.coded.observation
+    for file in sorted(files, key=lambda file: list(CodedBy).index(file.observation.coded_by)):
+        observation = file.observation
         origin = observation.codes[0].start if observation.codes else 0
         events = sorted((code.label, round(code.start - origin, 2)) for code in observation.codes)
         key = observation.coder, file.is_second, *events
@@ -93,7 +99,7 @@ def _distinct(files: list[_File], notes: list[str]) -> list[_File]:
     return list(kept.values())
 
 
-def _words(coded: Coded, recording: str, root: Path) -> tuple[str, ...]:
+def _words(coded: FoundCoding, recording: str, root: Path) -> tuple[str, ...]:
     def split(text: str) -> list[str]:
         return re.findall(r"[^\W_]+", re.sub(r"(coder|rater|observer)[\W_]", r"\1", text.casefold()))
 
@@ -103,7 +109,7 @@ def _words(coded: Coded, recording: str, root: Path) -> tuple[str, ...]:
     return tuple(dict.fromkeys(word for word in split(text) if word not in own))
 
 
-def _vocabulary(coded: Coded) -> _Vocabulary:
+def _vocabulary(coded: FoundCoding) -> _Vocabulary:
     return frozenset(
         pair for pair in {code[:2] for code in coded.observation.codes} if not is_about_coding(*pair)
     )
@@ -134,7 +140,7 @@ class _Passes:
             self.groups[name or f"pass{len(self.groups) + 1}"] = group
 
     def name_of(self, file: _File) -> str:
-        """By its codes, or else by its name. Empty for a file that codes everything."""
+        """The file's pass, by its codes or else its name. Empty for a file that codes everything."""
         names = [name for name, group in self.groups.items() if not group.isdisjoint(file.vocabulary)]
         names = names or [name for name in self.groups if name in file.words]
         return names[0] if len(names) == 1 else ""
@@ -149,39 +155,36 @@ def _connected(vocabularies: Iterable[_Vocabulary]) -> list[_Vocabulary]:
 
 
 def _coders(files: list[_File], coding_pass: str, notes: list[str]) -> list[Role]:
-    """The main coding of one pass, and one other."""
+    """Choose the main coding of one pass, and its reliability coding."""
     if files and all(file.is_named(_RELIABILITY) for file in files):
         notes += [
-            f"Left out, as a reliability coding with no main one: {file.coded.observation.place}."
-            for file in files
+            f"Left out, as a reliability coding with no main one: {file.observation.place}." for file in files
         ]
         return []
     if len(files) < 2:
-        return [Role(file.coded, file.coded.observation.coder, coding_pass) for file in files]
+        return [Role(file.coded, file.observation.coder, coding_pass) for file in files]
     main = _main(files)
-    coders = dict.fromkeys(file.coded.observation.coder for file in files)
+    coders = dict.fromkeys(file.observation.coder for file in files)
     if main is None and len(coders) == len(files) and all(coders):
         main = files[0]
         notes.append(
-            f"{main.coded.observation.place} has the coders {', '.join(coders)}. The first one's is taken as "
+            f"{main.observation.place} has the coders {', '.join(coders)}. The first one's is taken as "
             "the main coding. Swap their rows to change that."
         )
     if main is None:
-        places = " or ".join(file.coded.observation.place for file in files)
+        places = " or ".join(file.observation.place for file in files)
         notes.append(f"The main coding may be {places}. Put its row first, and give each row its coder.")
         return [Role(file.coded, "", coding_pass) for file in files]
     second, *rest = (file for file in files if file is not main)
-    notes += [
-        f"Left out, as its video has two coders already: {file.coded.observation.place}." for file in rest
-    ]
+    notes += [f"Left out, as its video has two coders already: {file.observation.place}." for file in rest]
     return [
-        Role(file.coded, file.coded.observation.coder or f"coder{number}", coding_pass)
+        Role(file.coded, file.observation.coder or f"coder{number}", coding_pass)
         for number, file in enumerate([main, second], 1)
     ]
 
 
 def _main(files: list[_File]) -> _File | None:
-    """The one that is named as the main coding or not as reliability, or else the one that is much fuller."""
+    """Find the main coding by its name, or else as the one that has many more codes."""
     files = (
         [file for file in files if file.is_named(_MAIN) and not file.is_named(_RELIABILITY)]
         or [file for file in files if not file.is_second]
@@ -198,5 +201,5 @@ def _main(files: list[_File]) -> _File | None:
 
 
 def _extent(file: _File) -> tuple[float, float]:
-    codes = file.coded.observation.codes
+    codes = file.observation.codes
     return len(codes), (max(code.end for code in codes) - codes[0].start if codes else 0)

@@ -1,4 +1,4 @@
-"""Where a row's recording lies on its coder's clock."""
+"""Working out a recording's offset and coded window on its coder's clock."""
 
 import math
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from dyadscope.codes.observations import Media, Observation
 from dyadscope.errors import InputError, require
 
 
-def place(
+def find_placement(
     row: Row,
     first: Row,
     observation: Observation | None,
@@ -18,7 +18,7 @@ def place(
     has_length: Callable[[float], bool],
     study_offset: float | None,
 ) -> Placement:
-    """The offset and the coded window of a row.
+    """Take the offset and the coded window from the row, its coding file or study.yaml.
 
     Args:
         first: The recording's first row.
@@ -63,4 +63,4 @@ def place(
     elif is_cut and media and media.duration and media.duration < duration and not math.isnan(media.offset):
         window = media.offset, media.offset + media.duration  # the coder saw no more
     joined = any(one.joined for one in linked)
-    return Placement(duration, offset, window, joined, row.texts["coder"], subject=first.texts["subject"])
+    return Placement(duration, offset, window, joined, row.coder, subject=first.subject)

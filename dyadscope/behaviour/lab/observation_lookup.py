@@ -1,4 +1,4 @@
-"""Which of a coding file's observations a row of recordings.csv means."""
+"""Finding the observation that a row of recordings.csv refers to, in a coding file that has several."""
 
 import re
 from collections import defaultdict
@@ -29,8 +29,8 @@ class CodingFile:
             for stem in {media.stem.casefold() for media in observation.media}:
                 self.by_video[stem].append(observation)
 
-    def divided(self, used: Collection[int]) -> list[str]:
-        """Rows under another spelling of an observation's name would be left out. `used` holds ids."""
+    def spelling_errors(self, used: Collection[int]) -> list[str]:
+        """Report names spelt in two ways, of which only one is read. `used` holds observations' ids."""
         errors = (
             f"{self.observations[0].source}: an observation is spelt {' and '.join(map(repr, twins))}. "
             "Use one spelling, or names that are less alike."
@@ -41,9 +41,10 @@ class CodingFile:
         return list(dict.fromkeys(errors))
 
     def choose(self, row: Row) -> Observation:
+        """The one observation that fits the row's names and coder."""
         if not self.observations:
-            return Observation(row.texts["codes"])
-        own, coder = names_of(row), likeness(row.texts["coder"])
+            return Observation(row.codes)
+        own, coder = names_of(row), likeness(row.coder)
         found = self._named(row) or self._unnamed(row)
         found = (
             [one for one in found if one.subject and likeness(one.subject) in own]
@@ -54,12 +55,12 @@ class CodingFile:
             found = [one for one in found if likeness(one.coder) == coder]
         if len(found) == 1:
             return found[0]
-        name = row.texts["observation"] or row.texts["recording"]
+        name = row.observation or row.recording
         listed = [_described(one) for one in (found or self.observations)[: _MAX_LISTED + 1]]
         listed[_MAX_LISTED:] = ["..."] * len(listed[_MAX_LISTED:])
         column = "coder" if len({one.coder for one in found}) > 1 else "observation"
         raise InputError(
-            f"{row.texts['codes']} has {len(found) or 'no'} observations for {name!r}"
+            f"{row.codes} has {len(found) or 'no'} observations for {name!r}"
             f"{':' if found else '. It holds:'} {'; '.join(listed)}. Check the file and the subject, or name "
             f"one in the column `{column}`. {'' if found else nearest(name, self.by_name)}".strip()
         )
@@ -69,8 +70,8 @@ class CodingFile:
         return bool(observation.subject) and len(self.by_subject) > 1 and not self._named(row)
 
     def _named(self, row: Row) -> list[Observation]:
-        stated, name = row.texts["observation"], row.texts["recording"]
-        video = stated or Media(row.texts["video"]).stem or name
+        stated, name = row.observation, row.recording
+        video = stated or Media(row.video).stem or name
         return (
             self.by_name.get(stated or name)
             or self.by_video.get(video.casefold())
@@ -79,9 +80,9 @@ class CodingFile:
 
     def _unnamed(self, row: Row) -> list[Observation]:
         """The child's observations, or else the file's only one, unless they are evidently another's."""
-        if row.texts["observation"]:
+        if row.observation:
             return []
-        found = self.by_subject.get(row.texts["subject"], []) if row.texts["subject"] else []
+        found = self.by_subject.get(row.subject, []) if row.subject else []
         # A model's table names its recordings, and leaves out those with no bouts.
         is_table = self.observations[0].by_model and "" not in self.by_name
         if not found and len(self.by_name) == len(self.by_subject) == 1 and not is_table:
@@ -102,7 +103,7 @@ class CodingFile:
 
 def names_of(row: Row) -> set[str]:
     """The `likeness` of its recording, its subject and its video."""
-    names = row.texts["recording"], row.texts["subject"], Media(row.texts["video"]).stem
+    names = row.recording, row.subject, Media(row.video).stem
     return {likeness(name) for name in names if name}
 
 
@@ -116,7 +117,7 @@ def differs_in_number(name: str, others: Iterable[str]) -> bool:
 
 
 def nearest(name: str, names: Collection[str]) -> str:
-    """Empty if none is near, or if there are so many that a search for each row would be slow."""
+    """Suggest a near spelling, unless there are so many names that searching would be slow."""
     hint = suggest(name, names) if len(names) <= _MAX_NAMES else ""
     return hint if hint.startswith("Did") else ""
 
