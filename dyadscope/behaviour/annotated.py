@@ -69,7 +69,7 @@ def read_study(
 
 
 def _second_coder(path: Path, first: dict[str, Recording], problems: Problems) -> dict[str, Coding]:
-    """A recording that is listed without `annotations` was not coded twice."""
+    """Read the second coder's file. A recording listed without `annotations` was not coded twice."""
     document = read_document(path, problems)
     for name, known in respelt(document.recordings, first).items():
         problems.errors.append(f"{path}: {name!r} is spelt {known!r} in {NAME}. Use one spelling.")

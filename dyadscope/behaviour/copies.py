@@ -1,4 +1,4 @@
-"""Telling from their data that two recordings are copies of one."""
+"""Detecting recordings that are copies of each other."""
 
 import hashlib
 import os
@@ -48,7 +48,7 @@ def video_digest(video: Path) -> str:
 
 
 def _content(item: Recording) -> str | None:
-    """None for features that never change, and so show nothing of anyone."""
+    """A digest of the recording's data, or None for constant features, which identify nobody."""
     if features := item.features:
         values = features.read()
         return hashlib.sha256(values.tobytes()).hexdigest() if (values != values[0]).any() else None

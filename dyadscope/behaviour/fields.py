@@ -49,7 +49,7 @@ def stated_grid(settings: Settings) -> dict[str, float]:
 
 
 def open_features(path: Path, entry: dict[str, Any], where: str) -> Features:
-    """On the clock that `extract` recorded beside the file, or else on the one that `entry` states."""
+    """Open a `.npy` on the time grid that `extract` recorded beside it, or else on that of `entry`."""
     from dyadscope.features.signature import grid_beside  # slow to import, and `events` has no use for it
 
     if grid := grid_beside(path):

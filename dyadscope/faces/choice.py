@@ -56,26 +56,26 @@ class FaceChoice:
             return rows
         frames, places = frames[rows], places[rows]
         tracks = np.unique(tracks[rows], return_inverse=True)[1]
-        company = np.bincount(frames)[frames] > 1
+        together = np.bincount(frames)[frames] > 1
         passing = min(_PASSING_S * fps, _PASSING_SHARE * len(np.unique(frames)))
 
-        def elect(score: np.ndarray, by_place: bool) -> np.ndarray:
-            """A track is one person throughout, so it goes by most of its frames in company."""
+        def vote(score: np.ndarray, by_place: bool) -> np.ndarray:
+            """Keep the tracks that score best in most of the frames that they share with another."""
             won = np.zeros(len(rows), bool)
             won[_best_in_each(frames, score)] = True
-            votes = np.bincount(tracks, np.where(won, 1, -1) * company)
+            votes = np.bincount(tracks, np.where(won, 1, -1) * together)
             if by_place:
-                ours, theirs = (np.median(places[company & side], axis=0) for side in (won, ~won))
+                ours, theirs = (np.median(places[together & side], axis=0) for side in (won, ~won))
                 nearer = np.bincount(tracks, np.sign(_distance(places, theirs) - _distance(places, ours)))
                 votes = np.where(votes == 0, nearer, votes)
             kept = np.flatnonzero(votes[tracks] >= 0)
             return kept[_best_in_each(frames[kept], score[kept])]
 
-        if self.rule != "only" and company.any():
-            chosen = elect(places @ _RULES[self.rule], by_place=True)
+        if self.rule != "only" and together.any():
+            chosen = vote(places @ _RULES[self.rule], by_place=True)
             if min(len(chosen), len(rows) - len(chosen)) >= passing:
                 return rows[chosen]
-        chosen = elect(np.bincount(tracks)[tracks], by_place=False)  # whoever stays longest
+        chosen = vote(np.bincount(tracks)[tracks], by_place=False)  # whoever stays longest
         others = len(rows) - len(chosen)
         require(
             self.rule != "only" or others < passing,

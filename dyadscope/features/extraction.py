@@ -1,4 +1,4 @@
-"""From videos to cached features. Whatever the cache already holds needs no network and no video library."""
+"""Extracting features from videos. What the cache already holds needs no model and no video library."""
 
 import logging
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""All that features depend on besides the video, so that a run is fed only the kind it learnt from."""
+"""A record of how features were made, so that a run is given only the kind that it was trained on."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -23,7 +23,7 @@ _FREE = ("face", "precision")
 
 
 def signature(settings: ExtractSettings) -> Signature:
-    """Plain JSON values. Fetches the weights if they are not at hand."""
+    """Describe the features that `settings` give, as JSON values. Downloads the weights if need be."""
     streams = {
         name: {
             "grid": asdict(settings.grid),

@@ -56,7 +56,7 @@ class Features:
 
     @cached_property
     def _mappers(self) -> list[Callable[[], np.ndarray]]:
-        """Parsing a header takes far longer than reading a crop, so it is done once."""
+        """A function to map each file. Headers are parsed once, as that takes far longer than a read."""
         return [
             partial(_remap, path, array.shape, array.dtype, array.offset, array.strides)
             for path, array in zip(self.paths, map(_map, self.paths), strict=True)
@@ -64,7 +64,7 @@ class Features:
 
     @cached_property
     def checksum(self) -> int:
-        """Reads every value, and refuses any that is not finite."""
+        """A CRC of all values. Refuses any that is not finite."""
         checksum = 0
         for start in range(0, self.steps, _SCAN_STEPS):
             with np.errstate(over="ignore", invalid="ignore"):
@@ -93,7 +93,7 @@ def _remap(
 
 
 def _map(path: Path) -> np.memmap:
-    """Mapping never unpickles."""
+    """Memory-map a `.npy` of steps × channels. This never unpickles."""
     limits.require_file(path, limits.FEATURE_BYTES)
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -1,4 +1,4 @@
-"""Carrying gaze from the tracker's screen and clock to the video's pixels and clock."""
+"""Converting gaze from the tracker's screen and clock to the video's pixels and clock."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -27,7 +27,7 @@ def sequences_of(
         allowed_s = _FREE_HOURS * 3600.0
         for entry, recording in recordings:
             with problems.collect(entry.place):
-                allowed_s = _less_the_span(allowed_s, recording)
+                allowed_s = _time_left(allowed_s, recording)
                 if (count := len(recording.gaze)) > 1:
                     problems.notices.append(f"{entry.name}: {count} recordings are joined end to end.")
                 entries.append(entry)
@@ -47,7 +47,8 @@ def sequences_of(
     return found
 
 
-def _less_the_span(allowed_s: float, recording: Recording) -> float:
+def _time_left(allowed_s: float, recording: Recording) -> float:
+    """Subtract the recording's length from what the rows so far could plausibly span."""
     allowed_s += _SECONDS_A_ROW * sum(map(len, recording.gaze)) - checked_seconds(recording.gaze)
     require(
         allowed_s >= 0,

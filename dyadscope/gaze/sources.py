@@ -29,7 +29,7 @@ _HINTS = 20  # missing people for whom a near spelling is sought
 
 @dataclass
 class Sources:
-    """Files are named after their participant. A gaze file with any other name says inside whose it is."""
+    """A study's files, by participant. A gaze file that is not named after one says inside whose it is."""
 
     setup: Setup
     cache: Path
@@ -110,7 +110,7 @@ class Sources:
                         yield entry, self._recording(entry, picked, [name])
         missing = [name for name in wanted if name not in owners]
         problems.errors += unread.errors if missing else []  # otherwise they are notes, which nobody owns
-        strangers = [name for name in held if name not in wanted]
+        unlisted = [name for name in held if name not in wanted]
         for index, name in enumerate(missing):
             entry = wanted[name]
             if name in held:
@@ -119,7 +119,7 @@ class Sources:
                 )
             else:
                 cause = f"there is no file such as gaze/{entry.name}.csv. Add it, or remove the row."
-                cause += _near_name(name, strangers) if index < _HINTS else ""
+                cause += _near_name(name, unlisted) if index < _HINTS else ""
             problems.errors.append(f"{entry.place}: {cause}")
 
     def _people_in(self, path: Path) -> dict[str, list[GazeSamples]]:
@@ -150,7 +150,7 @@ class Sources:
 def _own(
     people: dict[str, list[GazeSamples]], name: str, listed: Collection[str], path: Path
 ) -> list[GazeSamples]:
-    """The file's name decides, unless the file itself names another child on the list, or several people."""
+    """A participant's gaze in their own file. Refuses one that names another listed child, or several."""
     if name in people:
         return people[name]
     require(
@@ -174,7 +174,7 @@ def _near_name(name: str, others: Sequence[str]) -> str:
 
 
 def _files(inside: Iterable[Path], kind: str) -> list[Path]:
-    """`Video/` is `videos/` too. If it were passed over, the study would silently have no faces."""
+    """The files of one kind. `Video/` counts as `videos/`, or the study would silently have no faces."""
     found = []
     for folder in inside:
         if name_key(folder.name).removesuffix("s") == kind.removesuffix("s") and folder.is_dir():

@@ -39,7 +39,7 @@ def timestamps(video: Video, size: Size) -> list[float] | None:
 def frames(
     video: Video, size: Size, times: list[float], threads: int, otherwise: Iterator[Timed]
 ) -> Generator[Timed, None, None]:
-    """Where decord meets damage, the frames of `otherwise` take over."""
+    """Decode each frame. Where decord meets damage, the frames of `otherwise` take over."""
     import decord
 
     decord.logging.set_level(decord.logging.QUIET)

@@ -1,4 +1,4 @@
-"""A video, read from its two ends. As in a player, second 0 is where picture or sound starts."""
+"""Reading a video's length, size and rate. As in a player, second 0 is where picture or sound starts."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -100,7 +100,7 @@ def decoded(packet: Any) -> list[Any] | None:
 
 
 def probe(path: Path) -> Video:
-    """Refuses a file that is no video, or holds less than its header promises."""
+    """Read a video's properties. Refuses a file that is no video, or is shorter than its header says."""
     with opened(path) as container:
         stream = picture_stream(container)
         require(stream is not None and stream.codec_context, f"{path} has no picture. Name a video file.")
@@ -120,7 +120,7 @@ def probe(path: Path) -> Video:
         has_audio = bool(container.streams.audio)
 
     require(not lacks_bytes(path, kind), f"{path} is cut short. Copy it again, or convert it to MP4.")
-    # Seeking is quick but not always possible, so only a walk through the whole file may condemn it.
+    # Seeking is quick but not always possible, so a file is read whole before it is refused.
     picture_end, end = _ends(path, fps, near := (promised or estimate) - _TAIL_S)
     if picture_end < near + _TAIL_S / 2 or end < promised - SLACK_S:
         picture_end, end = _ends(path, fps)

@@ -28,13 +28,13 @@ def frames(video: Video, sizes: Sequence[Size], region: Box, threads: int) -> Ge
         steps.append(
             f"crop=round({width}{across}:round({height}{down}:round({left}{across}:round({top}{down}:exact=1"
         )
-    painters = [
+    scalers = [
         _Filters([*steps, f"scale={across}:{down}:flags=bilinear", "format=rgb24"], threads)
         for across, down in sizes
     ]
 
     def render(frame: Any) -> list[np.ndarray]:
-        return [painter.apply(frame)[-1].to_ndarray() for painter in painters]
+        return [scaler.apply(frame)[-1].to_ndarray() for scaler in scalers]
 
     with opened(video.path) as container:
         picture_stream(container).thread_count = threads
@@ -44,7 +44,7 @@ def frames(video: Video, sizes: Sequence[Size], region: Box, threads: int) -> Ge
 
 
 def _decode(container: Any, video: Video) -> Iterator[Any]:
-    """Frames in display order, each with a timestamp. A little damage is told of, and more is refused."""
+    """Frames in display order, each with a timestamp. Slight damage gets a warning, and more is refused."""
     stream, in_order = picture_stream(container), lacks_display_times(container)
     period = round(1 / (video.fps * stream.time_base))
     stamps: deque[int] = deque()

@@ -56,7 +56,7 @@ def read_views(
 
 
 def _checked(frames: Iterator[Timed], video: Video) -> Iterator[Timed]:
-    """Refuse a clock that runs backwards and a picture that stops early, and tell of long stills."""
+    """Refuse a clock that runs backwards and a picture that stops early, and warn of long freezes."""
     latest, gap, gap_start, reach = None, 0.0, 0.0, 0.0
     for time, render in frames:
         if latest is not None:
@@ -73,4 +73,4 @@ def _checked(frames: Iterator[Timed], video: Video) -> Iterator[Timed]:
     if video.duration - reach > gap:
         gap, gap_start = video.duration - reach, reach
     if gap > _LONG_GAP_S:
-        log.warning(f"{video.path} has no new frame for {gap:.1f} s from {gap_start:.1f} s. One is held.")
+        log.warning(f"{video.path} has no new frame for {gap:.1f} s from {gap_start:.1f} s: it is frozen.")

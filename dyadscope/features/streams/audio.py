@@ -25,7 +25,7 @@ class Audio(Stream):
         self.mel = optional("transformers").WhisperFeatureExtractor.from_pretrained(folder)
 
     def open(self, job: Job) -> Sink:
-        return _Listener(self, job)
+        return _AudioSink(self, job)
 
     def encode(self, sound: np.ndarray) -> np.ndarray:
         """(positions, channels), evenly spaced from the start of the sound."""
@@ -38,8 +38,8 @@ class Audio(Stream):
         return self.encode(np.zeros(self.mel.n_samples, np.float32))
 
 
-class _Listener(Sink):
-    """Keeps pace with the frames, so that progress through the video is progress in every stream."""
+class _AudioSink(Sink):
+    """Encodes the sound in step with the frames, so that one progress bar holds for every stream."""
 
     def __init__(self, stream: Audio, job: Job) -> None:
         self._stream, self._block_s = stream, stream.mel.chunk_length
@@ -53,16 +53,16 @@ class _Listener(Sink):
 
     def add(self, frame: None) -> None:
         if next(self._times) >= self._reached and (block := next(self._blocks, None)) is not None:
-            self._hear(block)
+            self._add_block(block)
 
     def finish(self) -> np.ndarray:
         for block in self._blocks:
-            self._hear(block)
+            self._add_block(block)
         if not self._counts[-1]:  # a last step that starts after the last position
             self._sums[-1], self._counts[-1] = self._sums[-2], self._counts[-2]
         return self._sums / self._counts[:, None]
 
-    def _hear(self, block: np.ndarray) -> None:
+    def _add_block(self, block: np.ndarray) -> None:
         if np.abs(block).max() < _SILENCE:
             states = self._stream.silence
         else:

@@ -13,10 +13,10 @@ class Face(Stream):
         FaceTracker(self.files)  # each video gets its own; this one finds a missing library before any starts
 
     def open(self, job: Job) -> Sink:
-        return _Watcher(self, job)
+        return _FaceSink(self, job)
 
 
-class _Watcher(Sink):
+class _FaceSink(Sink):
     def __init__(self, stream: Face, job: Job) -> None:
         region, self._step = job.video.region(job.crop), stream.settings.step
         self._follower = Follower(

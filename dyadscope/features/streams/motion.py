@@ -20,7 +20,7 @@ MAX_FLOW = 20  # pixels a frame; the network was trained on flow clipped to this
 Network = Callable[[torch.Tensor], torch.Tensor]
 
 
-class _Snippets(Stream):
+class _I3DStream(Stream):
     channels: int
     levels: torch.dtype
 
@@ -28,7 +28,7 @@ class _Snippets(Stream):
         network = I3D.load(self.files[0], self.channels, self.dtype).to(self.device)
         self.network: Network = partial(network, step=self.settings.step)
         if self.device.type == "cuda":
-            self.network = _recorded(self.network, self.new_clip().to(self.device))
+            self.network = _as_cuda_graph(self.network, self.new_clip().to(self.device))
 
     def new_clip(self) -> torch.Tensor:
         """Room for one snippet, which a video fills again and again."""
@@ -36,7 +36,7 @@ class _Snippets(Stream):
         return torch.empty(shape, dtype=self.levels, pin_memory=self.device.type == "cuda")
 
 
-class Rgb(_Snippets):
+class Rgb(_I3DStream):
     channels, levels = 3, torch.uint8
 
     def open(self, job: Job) -> Sink:
@@ -50,7 +50,7 @@ class Rgb(_Snippets):
         return Batches(job, self.view(job), SNIPPET, encode)
 
 
-class Flow(_Snippets):
+class Flow(_I3DStream):
     channels, levels = 2, torch.float32
 
     def load(self) -> None:
@@ -63,7 +63,7 @@ class Flow(_Snippets):
         super().load()
 
     def open(self, job: Job) -> Sink:
-        return _Pairs(self, job)
+        return _FlowSink(self, job)
 
     def between(self, first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
         """Write (224, 224, 2) motion rightwards and downwards, as levels from 0 to 255."""
@@ -82,7 +82,7 @@ class Flow(_Snippets):
         out += GREY
 
 
-class _Pairs(Batches):
+class _FlowSink(Batches):
     """Starts on the flow from each frame to the next as soon as the next arrives."""
 
     def __init__(self, stream: Flow, job: Job) -> None:
@@ -111,7 +111,7 @@ class _Pairs(Batches):
         return super().finish()
 
 
-def _recorded(network: Network, clip: torch.Tensor) -> Network:
+def _as_cuda_graph(network: Network, clip: torch.Tensor) -> Network:
     """The network as one CUDA graph. Launched one by one, its kernels queue with decoders for the GIL."""
     graph, turn = torch.cuda.CUDAGraph(), Lock()
     with torch.cuda.device(clip.device):

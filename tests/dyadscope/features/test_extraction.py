@@ -24,7 +24,7 @@ from dyadscope.features.extraction import extract
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import settings_of, signature
 from dyadscope.features.streams.base import Batches, Stream
-from dyadscope.features.streams.catalogue import STREAMS, Kind
+from dyadscope.features.streams.catalogue import STREAMS, StreamSpec
 from dyadscope.storage import sha256
 from dyadscope.video.source import Source
 
@@ -198,7 +198,7 @@ class Brightness(Stream):
 
 def test_a_new_stream_needs_only_its_line_in_the_catalogue(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "own_streams", SimpleNamespace(Brightness=Brightness))
-    monkeypatch.setitem(STREAMS, "brightness", Kind("own_streams:Brightness", (), lambda _: []))
+    monkeypatch.setitem(STREAMS, "brightness", StreamSpec("own_streams:Brightness", (), lambda _: []))
     source = Source(write_video(tmp_path / "a.mp4", [np.full((96, 160, 3), 100, np.uint8)] * 20))
     (features,) = extract([source], ExtractSettings(streams="face,brightness"), tmp_path)
     assert features.channels == 30 and features.read()[:, -1] == pytest.approx([100] * 3, abs=3)
