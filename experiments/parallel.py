@@ -18,6 +18,7 @@ from dyadscope.errors import require
 from dyadscope.runs import Run
 from experiments.config import Config, Task
 from experiments.stopping import deaf_children, end_with_parent
+from experiments.tracking import send_stored_curves
 from experiments.training import Training, quiet_lightning
 
 Job = TypeVar("Job")
@@ -70,6 +71,7 @@ def side_by_side(training: Training, work: Callable[[Training, Job], None], jobs
                 futures = [pool.submit(_do, job) for job in jobs]
             for future in progress(as_completed(futures)):
                 future.result()
+                send_stored_curves(training.run)
         except BaseException as error:
             for worker in set(multiprocessing.active_children()) - others:
                 worker.kill()

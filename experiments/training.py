@@ -31,7 +31,7 @@ from dyadscope.text import read_text
 from experiments.config import Config
 from experiments.config_files import as_list
 from experiments.stopping import callers_signals, end_with_launcher, launching
-from experiments.tracking.session import tracked
+from experiments.tracking import fit_loggers, tracked
 from experiments.trial import agent_folder, under_agent
 from lightning_modules.callbacks.fitting import (
     REFIT,
@@ -112,6 +112,7 @@ class Training:
         record = FitRecord(self.run, name, self.config.config.checkpoint_every_s, monitor, maximize)
         bar = [] if self.config.config.trainer.enable_progress_bar is False else [EpochBar(name)]
         trainer = self.trainer([EpochSeed(self.seed_of(name)), *callbacks, *bar], **overrides)
+        trainer.loggers += fit_loggers(name)
         trainer.callbacks.append(record)  # type: ignore[attr-defined]
         if resumed := resume.exists():
             log.info(f"Resuming {name}.")

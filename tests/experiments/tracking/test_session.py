@@ -62,6 +62,11 @@ def call(server, home, *command, status=0, **variables):
     return done.stdout + done.stderr
 
 
+def curve(server, run, fit, metric):
+    key = f"{fit}/{metric}"
+    return [(one[f"{fit}/epoch"], one[key]) for one in server.histories[run] if key in one]
+
+
 def assert_nothing_leaked(server, home):
     assert len(server.traffic) > 4
     secrets = [PLANTED, str(home.parent), sys.prefix, ".ckpt", ".npy", ".csv", "Traceback"]
@@ -94,17 +99,17 @@ def test_an_agent_runs_the_shipped_sweep(cli, server, home, task, metric):
         assert logged[metric] == pytest.approx(float(row[metric])) and logged[metric] > 0
         assert not any(key.startswith("test/") for key in logged)
         for fit in ["model"] if task == "tal" else ["case-0-split-0", "case-0-split-1"]:
-            sent = [
-                one[f"{fit}/train/loss"] for one in server.histories[row["trial"]] if f"{fit}/epoch" in one
-            ]
+            sent = curve(server, row["trial"], fit, "train/loss")
             kept = rows_of(home / "runs/sweep-s1" / row["trial"] / "fits" / fit / "history.csv")
-            assert len(sent) == 2 and sent == pytest.approx([float(one["train/loss"]) for one in kept])
+            assert sent == [(epoch, pytest.approx(float(kept[epoch - 1]["train/loss"]))) for epoch in (1, 2)]
+            last = (2, pytest.approx(float(kept[-1][metric])))
+            assert curve(server, row["trial"], fit, metric)[-1] == last
     assert_nothing_leaked(server, home)
 
 
 def test_an_offline_run_sends_nothing_until_it_is_synced(server, home):
     study, run = planted_study("fxs", home / "study"), home / f"{PLANTED}-run"
-    options = ["--data.study", study, "--run_dir", run, "--config", json.dumps(QUICK["fxs"])]
+    options = ["--data.study", study, "--run_dir", run, "--config", json.dumps(QUICK["fxs"]), "--jobs=2"]
     told = call(server, home, DYADSCOPE, "train-fxs", *options, "--wandb=offline")
     assert server.traffic == []
     assert "wandb: null" in (run / "config.yaml").read_text()
@@ -114,10 +119,60 @@ def test_an_offline_run_sends_nothing_until_it_is_synced(server, home):
     auc = metrics(run)["cases"][f"{PLANTED}-case"]["models"]["rnn"]["auc"]["value"]
     assert server.logged(name)["test/case1/rnn/auc"] == auc
     assert server.configs[name]["data.window_s"] == {"value": 3}
+    for fit in ("case-0-split-0", "case-0-split-1"):  # each in a worker process
+        assert [epoch for epoch, _ in curve(server, name, fit, "train/loss")] == [1, 2]
     assert any(content.startswith(b"\x89PNG") for content in server.files.values())
 
     call(server, home, DYADSCOPE, "train-fxs", *options, "--wandb")
     assert server.configs.keys() == {name}, "one folder is one W&B run"
+    assert_nothing_leaked(server, home)
+
+
+def test_a_resumed_fit_sends_its_earlier_epochs_too(server, home):
+    shutil.copytree(Path(__file__).parents[2] / "stored/run-1", home, dirs_exist_ok=True)
+    options = "--config=stopped/config.yaml", "--run_dir=stopped", "--wandb"
+    assert "Resuming" in call(server, home, DYADSCOPE, "train-tal", *options)
+    [name] = server.exit_codes
+    assert curve(server, name, "model", "train/loss") == [
+        (float(row["epoch"]), pytest.approx(float(row["train/loss"])))
+        for row in rows_of(home / "stopped/fits/model/history.csv")
+    ]
+
+
+STOCK_TRAINER = """
+import torch
+from lightning import LightningModule, Trainer
+from lightning.pytorch.callbacks import LearningRateMonitor, ModelCheckpoint
+from lightning_modules.loggers import PrivateWandbLogger
+
+class Model(LightningModule):
+    def __init__(self, lr, study, optimizer, zq7):
+        super().__init__()
+        self.save_hyperparameters()
+        self.layer = torch.nn.Linear(1, 1)
+
+    def training_step(self, batch):
+        print("zq7")
+        self.log_dict({"train/loss": 0.25, "train/zq7/f1": 1.0, "zq7": 1.0}, on_step=False, on_epoch=True)
+        return self.layer(batch).sum()
+
+    def configure_optimizers(self):
+        return torch.optim.SGD([{"params": self.parameters(), "name": "zq7"}], 0.1)
+
+callbacks = [LearningRateMonitor(), ModelCheckpoint()]
+trainer = Trainer(max_epochs=2, accelerator="cpu", logger=PrivateWandbLogger(), callbacks=callbacks)
+trainer.fit(Model(0.5, "zq7-study", "zq7.Optimizer", 3), torch.ones(1, 1))
+raise ValueError("zq7")
+"""
+
+
+def test_the_logger_sends_only_listed_values_under_a_stock_trainer(server, home):
+    (home / f"{PLANTED}.py").write_text(STOCK_TRAINER)
+    printed = call(server, home, sys.executable, f"{PLANTED}.py", status=1)
+    assert "ValueError: zq7" in printed
+    [name] = server.exit_codes
+    assert [(one["epoch"], one["train/loss"]) for one in server.histories[name]] == [(0, 0.25), (1, 0.25)]
+    assert server.configs[name].keys() == {"lr", "_wandb"} and list(home.rglob("*.ckpt"))
     assert_nothing_leaked(server, home)
 
 

@@ -1,1 +1,0 @@
-"""Weights & Biases: what may be sent, and the one place that sends it."""
