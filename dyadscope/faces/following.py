@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -18,22 +17,12 @@ from dyadscope.video.source import Source
 MAX_SHORT_SIDE = 720  # larger frames are scaled down: the mesh sees a face at 192 pixels anyway
 
 
-@dataclass(frozen=True, eq=False)
-class FaceTrack:
-    video: Video
-    times: np.ndarray  # seconds
-    points: np.ndarray  # (times, 468, 3): x, y and depth in displayed pixels; NaN where the face is not found
-
-    @property
-    def found(self) -> np.ndarray:
-        return ~np.isnan(self.points[:, 0, 0])
-
-
 def follow_face(
     source: Source, models: Sequence[Path], fps: float = 5.0, each_frame: Callable[[], None] = lambda: None
-) -> FaceTrack:
+) -> np.ndarray:
     """Find the mesh of the source's face, in the middle of each 1 / `fps` seconds.
 
+    Returns (times, 468, 3): x, y and depth in displayed pixels, and NaN where the face is not found.
     `models` are the files of `FaceTracker`. `each_frame` may raise to end the search.
     """
     video = probe(source.path)
@@ -41,7 +30,7 @@ def follow_face(
     for frame in read_frames(video, follower.times, follower.size, source.crop):
         each_frame()
         follower.add(frame)
-    return FaceTrack(video, follower.times, follower.finish().reshape(-1, POINTS, 3))
+    return follower.finish().reshape(-1, POINTS, 3)
 
 
 class Follower:

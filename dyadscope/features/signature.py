@@ -39,12 +39,8 @@ def signature(settings: ExtractSettings) -> Signature:
 def settings_of(stored: Signature) -> ExtractSettings:
     """The settings behind a run's features, provided that they give the same features on this machine."""
     settings = stated_settings(stored, "The run's record of its features")
-    difference = _difference(signature(settings), stored)
-    require(
-        not difference,
-        f"Features made here would differ from the run's: {difference}. "
-        f"Set {FOLDER_VARIABLE} to the weights that the run was trained with, or train again.",
-    )
+    remedy = f"Set {FOLDER_VARIABLE} to the weights that the run was trained with, or train again."
+    _require_same(signature(settings), stored, "Features made here would differ from the run's", remedy)
     return settings
 
 
@@ -60,22 +56,15 @@ def stated_settings(stored: Signature, source: object) -> ExtractSettings:
 def require_same_features(path: Path, stored: Signature | None) -> None:
     """Refuse a loose .npy whose record, if `extract` left one beside it, is not the run's."""
     if stored and (found := signature_beside(path)):
-        difference = _difference(found, stored)
-        require(
-            not difference,
-            f"{path} differs from the run's features: {difference}. Give predict the video instead.",
-        )
+        remedy = "Give predict the video instead."
+        _require_same(found, stored, f"{path} differs from the run's features", remedy)
 
 
 def require_same_signature(found: Signature | None, wanted: Signature | None, what: str) -> None:
     """Refuse the features of `what`, such as a study, if they and the run's are known to differ."""
     if found and wanted:
-        difference = _difference(found, wanted)
-        require(
-            not difference,
-            f"The features of {what} differ from the run's: {difference}. "
-            "Extract them with the run's settings, or give the videos instead.",
-        )
+        remedy = "Extract them with the run's settings, or give the videos instead."
+        _require_same(found, wanted, f"The features of {what} differ from the run's", remedy)
 
 
 def shared_signature(paths: Sequence[Path]) -> Signature | None:
@@ -86,8 +75,7 @@ def shared_signature(paths: Sequence[Path]) -> Signature | None:
     (first, wanted), *_ = records.items()
     stated_settings(wanted, first.with_suffix(".json"))
     for path, record in records.items():
-        difference = _difference(record, wanted)
-        require(not difference, f"{path} differs from {first.name}: {difference}. Extract all in one way.")
+        _require_same(record, wanted, f"{path} differs from {first.name}", "Extract all in one way.")
     return {key: wanted[key] for key in _KEYS} if len(records) == len(paths) else None
 
 
@@ -111,7 +99,7 @@ def _has_recipes(found: Any) -> bool:
     return isinstance(streams, dict) and all(isinstance(recipe, dict) for recipe in streams.values())
 
 
-def _difference(found: Signature, wanted: Signature) -> str:
+def _require_same(found: Signature, wanted: Signature, problem: str, remedy: str) -> None:
     require(_has_recipes(wanted), "The run's record of its features is damaged. Copy the run again.")
     pairs = [("the format", found.get("format"), wanted.get("format"))]
     pairs.append(("the streams", ", ".join(found["streams"]), ", ".join(wanted["streams"])))
@@ -122,4 +110,5 @@ def _difference(found: Signature, wanted: Signature) -> str:
             for key in recipe | found["streams"][name]
             if key not in _FREE
         ]
-    return next((f"{what}: {ours}, not {theirs}" for what, ours, theirs in pairs if ours != theirs), "")
+    for what, ours, theirs in pairs:
+        require(ours == theirs, f"{problem}: {what}: {ours}, not {theirs}. {remedy}")

@@ -131,7 +131,7 @@ class Recording:
 
             logging.getLogger("dyadscope").info(f"Searching {source.path} for the face.")
             models = [model.path() for model in FACE_MODELS]
-            return (follow_face(replace(source, face=face), models, RATE_HZ, check_stop).points[..., :2],)
+            return (follow_face(replace(source, face=face), models, RATE_HZ, check_stop)[..., :2],)
 
         # What else the landmarks depend on: the video that times OpenFace's rows, or our own models.
         basis = [model.digest for model in FACE_MODELS]

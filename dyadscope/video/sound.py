@@ -22,7 +22,7 @@ def read_sound(video: Video, rate: int, block_s: float, mean: bool = True) -> It
     With `mean`, a sound is as loud on any number of channels as on one. Otherwise FFmpeg mixes them.
     """
     size = round(rate * block_s)
-    pieces = (_averaged if mean else _mixed)(video, rate) if video.has_audio else iter(())
+    pieces = _mono(video, rate, mean) if video.has_audio else iter(())
     piece = next(pieces, None)
     for start in range(0, math.ceil(video.duration * rate), size):
         block = np.zeros(size, np.float32)
@@ -36,13 +36,9 @@ def read_sound(video: Video, rate: int, block_s: float, mean: bool = True) -> It
         yield block
 
 
-def _mixed(video: Video, rate: int) -> Iterator[tuple[int, np.ndarray]]:
-    return ((position, samples[:, 0]) for position, samples in _pieces(video, rate, "mono"))
-
-
-def _averaged(video: Video, rate: int) -> Iterator[tuple[int, np.ndarray]]:
+def _mono(video: Video, rate: int, mean: bool) -> Iterator[tuple[int, np.ndarray]]:
     weights = {1: np.ones(1, np.float32)}  # by number of channels, which may change within a file
-    for position, samples in _pieces(video, rate):
+    for position, samples in _pieces(video, rate, None if mean else "mono"):
         if (channels := samples.shape[1]) not in weights:
             weights[channels] = _weights(video, rate, channels)
         yield position, samples @ weights[channels]

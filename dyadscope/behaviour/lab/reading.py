@@ -1,5 +1,6 @@
 """Loading a lab's study: each row's video, its coders' observations, and their meaning under the code map."""
 
+import math
 import re
 from collections.abc import Collection
 from dataclasses import replace
@@ -20,7 +21,6 @@ from dyadscope.behaviour.fields import (
 from dyadscope.behaviour.lab import codemap, sheet
 from dyadscope.behaviour.lab.codemap import CodeMap
 from dyadscope.behaviour.lab.observation_lookup import CodingFile, names_of, nearest
-from dyadscope.behaviour.lab.offsets import find_placement
 from dyadscope.behaviour.lab.passes import Pass, RecordingPasses, by_coding, share_a_pass, with_codings
 from dyadscope.behaviour.lab.proposal import stated_or_proposed
 from dyadscope.behaviour.lab.sheet import Row, read_sheet
@@ -189,13 +189,9 @@ class LabStudy:
             sources=parse_sources(video, crop, first.face),
             offset=placements[first.place].offset,
         )
+        coded = self.observations if Needs.CODES in self.needs else {}
         main, second = (
-            [
-                self._pass(row, placements[row.place])
-                for row in own
-                if row.place in self.observations and Needs.CODES in self.needs
-            ]
-            for own in codings
+            [self._pass(row, placements[row.place]) for row in own if row.place in coded] for own in codings
         )
         return RecordingPasses(recording, main, second)
 
@@ -250,13 +246,47 @@ class LabStudy:
     def _placement(
         self, row: Row, first: Row, video: Path | None, features: Features | None, duration: float
     ) -> Placement:
-        def has_length(seconds: float) -> bool:
-            by_steps = features and not video and features.grid.fits(features.steps, seconds)
-            return bool(by_steps) or abs(seconds - duration) <= OVERRUN_S
-
+        """Take a row's offset and coded window from the row, its coding file or study.yaml."""
+        observation = self.observations.get(row.place)
         media = self._media(row, video or Path(first.video or f"{first.recording}.mp4"))
-        observation, offset = self.observations.get(row.place), self.settings.number("offset")
-        return find_placement(row, first, observation, media, duration, has_length, offset)
+        coded_s = (media and media.duration) or duration  # the video's length, as its coding file gives it
+        fits_steps = features and not video and features.grid.fits(features.steps, coded_s)
+        is_cut = not (abs(coded_s - duration) <= OVERRUN_S or fits_steps)
+        if media and is_cut and "offset" not in row.times:
+            raise InputError(
+                f"its coding file says that {media.name} lasts {coded_s:g} s, and the video lasts "
+                f"{duration:g} s. Name the video that was coded or, if this one was cut from it, give the "
+                "row an offset: the time on the coder's clock at which it starts."
+            )
+        linked = [media] if media else observation.media if observation else []
+        offset = row.times.get("offset", self.settings.number("offset"))
+        by_model = observation and observation.by_model
+        if by_model and media and not is_cut and not math.isnan(media.offset):
+            offset = media.offset  # pre-codes say which clock they were written on
+        elif observation and observation.offset is not None:
+            offset = observation.offset
+        elif by_model and offset and "offset" not in row.times:
+            raise InputError(
+                "its pre-codes link no video, so their clock is not known. Give this row an offset: "
+                f"{offset:g} if predict was given the study, and 0 if it was given the file alone."
+            )
+        elif offset is None:
+            offset = linked[0].offset if linked else first.times.get("offset", 0.0)
+            require(
+                all(one.offset == offset for one in linked),  # NaN equals nothing
+                "its coding file links several videos, and does not say where this one starts. "
+                "Give the row an offset: the time on the coder's clock at which it does.",
+            )
+
+        window = None
+        if row.times.keys() & {"coded_start", "coded_end"}:
+            start, end = row.times.get("coded_start", offset), row.times.get("coded_end", offset + duration)
+            window = start, end
+            require(start < end, f"its coded window, {start:g}–{end:g} s, is empty or reversed. Correct it.")
+        elif is_cut and media and coded_s < duration and not math.isnan(media.offset):
+            window = media.offset, media.offset + coded_s  # the coder saw no more
+        joined = any(one.joined for one in linked)
+        return Placement(duration, offset, window, joined, row.coder, subject=first.subject)
 
     def _pass(self, row: Row, placement: Placement) -> Pass:
         observation = self.observations[row.place]

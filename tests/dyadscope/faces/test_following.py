@@ -23,6 +23,10 @@ def follow(path, fps=5, face=None, crop=None):
     return follow_face(Source(path, crop, face), [model.path() for model in FACE_MODELS], fps)
 
 
+def found(track):
+    return ~np.isnan(track[:, 0, 0])
+
+
 def scene(*faces):
     """Each face is the portrait at (x, y, scale, degrees clockwise), x and y being where its centre goes."""
     frame = np.full((360, 640, 3), 90, np.uint8)
@@ -42,17 +46,17 @@ def test_the_mesh_moves_and_turns_with_the_face(tmp_path):
     track = follow(write_video(tmp_path / "v.mp4", [scene(pose) for pose in poses]), 25)
     on_portrait = [
         cv2.transform(points[None, :, :2], cv2.invertAffineTransform(placing(*pose)))[0]
-        for points, pose in zip(track.points, poses, strict=True)
+        for points, pose in zip(track, poses, strict=True)
     ]
     assert (
         np.linalg.norm(on_portrait - np.median(on_portrait, axis=0), axis=-1).mean() < 3
     )  # of a 170 px face
-    rolls = np.degrees([measure(points, PICTURE)[MEASURES.index("roll")] for points in track.points])
+    rolls = np.degrees([measure(points, PICTURE)[MEASURES.index("roll")] for points in track])
     np.testing.assert_allclose(rolls - rolls[0], 1.5 * np.arange(25), atol=3)
 
 
 def test_turning_the_head_changes_its_pose_and_not_its_shape(tmp_path):
-    (points,) = follow(write_video(tmp_path / "v.mp4", [scene((320, 180, 0.7, 0))])).points
+    (points,) = follow(write_video(tmp_path / "v.mp4", [scene((320, 180, 0.7, 0))]))
     before = measure(points, PICTURE)
     # The nose points at the camera, to negative depth. These turns take it to the right, and upwards.
     for name, axis in (("yaw", (0, -0.3, 0)), ("pitch", (-0.3, 0, 0))):
@@ -72,15 +76,15 @@ def dyad(tmp_path):
 
 def test_the_chosen_face_is_followed_and_missed(dyad):
     track = follow(dyad, 5, "smallest")
-    assert track.found.tolist() == [True] * 8 + [False] * 4 + [True] * 4
-    assert np.abs(track.points[track.found, NOSE, 0] - 150).max() < 15
+    assert found(track).tolist() == [True] * 8 + [False] * 4 + [True] * 4
+    assert np.abs(track[found(track), NOSE, 0] - 150).max() < 15
     with pytest.raises(InputError, match=r"dyad\.mp4: more than one face"):
         follow(dyad)
 
 
 def test_points_within_a_crop_are_in_the_whole_picture(dyad):
     cropped, whole = follow(dyad, 5, crop=(320, 20, 320, 340)), follow(dyad, 5, "right")
-    np.testing.assert_allclose(cropped.points[:, NOSE], whole.points[:, NOSE], atol=3)
+    np.testing.assert_allclose(cropped[:, NOSE], whole[:, NOSE], atol=3)
 
 
 def test_the_face_stream_flags_presence(dyad, tmp_path):
@@ -92,6 +96,6 @@ def test_the_face_stream_flags_presence(dyad, tmp_path):
 
 def test_real_clips(reference):
     clips = reference / "data/face-clips"
-    assert all(follow(path, 25).found.all() for path in clips.glob("*.mkv"))
+    assert all(found(follow(path, 25)).all() for path in clips.glob("*.mkv"))
     left, right = (follow(clips / "head-pose-two.gif", 5, side) for side in ("left", "right"))
-    assert left.points[:, NOSE, 0].max() < 240 < right.points[:, NOSE, 0].min()
+    assert left[:, NOSE, 0].max() < 240 < right[:, NOSE, 0].min()
