@@ -1,4 +1,4 @@
-"""How a command's processes end. All that they write is whole or absent, so any moment is safe."""
+"""Ctrl-C, and the end of child processes. Every file is written atomically, so any moment is safe."""
 
 import os
 import signal
@@ -19,13 +19,13 @@ _LAUNCHER = "DYADSCOPE_LAUNCHER"
 
 @contextmanager
 def ended_by_ctrl_c() -> Iterator[None]:
-    """For a whole process: Ctrl-C gives one line and status 130, whatever a library makes of it."""
+    """Make Ctrl-C end the whole process with one line and status 130, even if a library catches it."""
     if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:  # as under nohup
         yield
         return
     ours, pressed = os.getpid(), threading.Event()
 
-    def tell() -> None:
+    def announce() -> None:
         pressed.set()
         with suppress(OSError):
             os.write(2, b"\ndyadscope: interrupted. Repeat the command to go on.\n")
@@ -35,7 +35,7 @@ def ended_by_ctrl_c() -> Iterator[None]:
         if os.getpid() != ours:  # a forked worker, which its parent ends
             return
         again = pressed.is_set()
-        tell()
+        announce()
         # An exception in the middle of an import can abort the process.
         if again or any(
             "importlib._bootstrap" in one.f_code.co_filename for one, _ in traceback.walk_stack(frame)
@@ -49,7 +49,7 @@ def ended_by_ctrl_c() -> Iterator[None]:
             while signal.SIGINT not in reader.recv(64):
                 pass
             time.sleep(_GRACE_S)
-            tell()
+            announce()
             os._exit(INTERRUPTED)
 
     reader, writer = socket.socketpair()
@@ -67,7 +67,7 @@ def ended_by_ctrl_c() -> Iterator[None]:
 
 @contextmanager
 def callers_signals() -> Iterator[None]:
-    """Undo Lightning, which turns Ctrl-C into an exit and then ignores it for good."""
+    """Restore the caller's signal handlers. Lightning turns Ctrl-C into an exit, and then ignores it."""
     numbers = [one for one in signal.Signals if one.name in ("SIGINT", "SIGTERM", "SIGUSR1")]
     handlers = {number: signal.getsignal(number) for number in numbers}
     try:
@@ -83,8 +83,8 @@ def callers_signals() -> Iterator[None]:
 
 
 @contextmanager
-def deaf_children() -> Iterator[None]:
-    """Processes started in the block never hear Ctrl-C, not even while they import. End them yourself."""
+def sigint_blocked() -> Iterator[None]:
+    """Block Ctrl-C for the processes started in the block, even while they import. End them yourself."""
     if sys.platform == "win32":
         yield
         return
@@ -95,22 +95,9 @@ def deaf_children() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def end_with_parent() -> None:
-    """For a multiprocessing worker. A killed run must not leave any that go on writing to its folder."""
-
-    from multiprocessing import parent_process  # slow, and most commands have no workers
-
-    def watch() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
 @contextmanager
 def launching() -> Iterator[None]:
-    """Commands started in the block call `end_with_launcher`, or they would wait half an hour for it."""
+    """Mark the commands started in the block, so that `end_with_launcher` ties them to this process."""
     os.environ[_LAUNCHER] = str(os.getpid())
     try:
         yield
@@ -119,17 +106,19 @@ def launching() -> Iterator[None]:
 
 
 def end_with_launcher() -> None:
+    """Exit when the launching process does. Otherwise this one would wait half an hour for it."""
+
     def watch(launcher: str) -> None:
         while str(os.getppid()) == launcher:
             time.sleep(0.1)
         os._exit(1)
 
-    def tell_late(*error: Any) -> None:
-        """An error that only follows from the launcher's own end is not worth telling."""
+    def report_late(*error: Any) -> None:
+        """An error that only follows from the launcher's own end is not worth reporting."""
         time.sleep(_GRACE_S + 1)
         sys.__excepthook__(*error)
 
     if (launcher := os.environ.pop(_LAUNCHER, None)) and sys.platform != "win32":
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        sys.excepthook = tell_late
+        sys.excepthook = report_late
         threading.Thread(target=watch, args=[launcher], daemon=True).start()

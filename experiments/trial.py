@@ -26,13 +26,13 @@ def in_sweep() -> bool:
 
 
 def agent_folder(run_dir: str | None) -> Path:
-    """Named by W&B's ids, since two trials may have equal settings."""
+    """The folder of an agent's trial, named by W&B's ids, since two trials may have equal settings."""
     sweep, run = (Path(os.environ[name]).name for name in AGENT)
     return Path(run_dir or f"runs/sweep-{sweep}") / run
 
 
 def default_study(task: str) -> str | None:
-    """A sweep file holds no path, so trials take the environment's study, or share a simulated one."""
+    """The study named in the environment, or else, in a sweep, a simulated one that all trials share."""
     if os.environ.get(STUDY) or not in_sweep():
         return os.environ.get(STUDY)
     log.warning(f"No study is named, by an option or by {STUDY}, so trials run on simulated data.")

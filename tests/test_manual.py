@@ -134,7 +134,7 @@ def lab(page, tmp_path, monkeypatch, request):
 def test_commands(page, lab, cli, monkeypatch):
     for name, *options in commands(page):
         if name == "tables":  # only started here: the tests of sweeps run the short tables to their end
-            monkeypatch.setattr("experiments.sweeps.running.Runner.job", lambda *_: sys.exit(0))
+            monkeypatch.setattr("experiments.sweeps.running.Runner.run", lambda *_: sys.exit(0))
         cli(name, *options, *(ONE_SHORT_TRIAL if name == "sweep" else []))
 
 

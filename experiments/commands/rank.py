@@ -1,4 +1,4 @@
-"""Rank the trials that `wandb agent` ran, and give a test figure that is free of the selection.
+"""Rank the trials that `wandb agent` ran, and give a test score without selection bias.
 
 Writes the same results into the folder as `dyadscope sweep` does. Nothing is sent or fetched.
 """
@@ -6,11 +6,11 @@ Writes the same results into the folder as `dyadscope sweep` does. Nothing is se
 from pathlib import Path
 
 from dyadscope.errors import require
-from dyadscope.runs import Run, locked, reading
+from dyadscope.runs import Run, locked
 from experiments.arguments import command_parser
-from experiments.sweeps.definition import Sweep
-from experiments.sweeps.results import conclude
-from experiments.sweeps.trials import Ledger, Trial
+from experiments.sweeps.definition import Sweep, setting_value
+from experiments.sweeps.results import write_results
+from experiments.sweeps.trials import SweepFolder, Trial
 
 
 def main(args: list[str]) -> None:
@@ -20,14 +20,14 @@ def main(args: list[str]) -> None:
     options = parser.parse_args(args)
     sweep, folder = Sweep.named(options.file), options.folder
     require(folder.is_dir(), f"{folder} is not a folder. Name the one that holds the trials.")
-    with locked(folder, "Wait for it."), reading(folder):
-        conclude(sweep, _trials(sweep, folder), folder)
+    with locked(folder, "Wait for it."):
+        write_results(sweep, _trials(sweep, folder), folder)
 
 
 def _trials(sweep: Sweep, folder: Path) -> list[Trial]:
-    ledger = Ledger(folder)
+    local = SweepFolder(folder)
     runs = [Run(path) for path in sorted(folder.iterdir())]
-    trials = ledger.trials() if ledger.exists else [_trial(sweep, run) for run in runs if run.begun]
+    trials = local.trials() if local.has_record else [_trial(sweep, run) for run in runs if run.begun]
     require(trials, f"{folder} holds no trial. Name the folder that holds the trials' own folders.")
     for trial in trials:
         require(
@@ -43,7 +43,6 @@ def _trial(sweep: Sweep, run: Run) -> Trial:
     settings = run.manifest["identity"]
     if run.finished:
         settings |= {"preset": run.settings["preset"]}
+    values = {name: setting_value(settings, name) for name in sweep.parameters}
     # W&B does not say which of its Bayesian trials were drawn at random.
-    return Trial(
-        run.folder, {name: settings.get(name) for name in sweep.parameters}, steered=sweep.method == "bayes"
-    )
+    return Trial(run.folder, values, steered=sweep.method == "bayes")

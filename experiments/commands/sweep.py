@@ -6,11 +6,10 @@ Repeat the command to resume, or raise --count to add trials. OUT/results.csv ha
 from pathlib import Path
 
 from dyadscope.errors import require
-from dyadscope.runs import reading
 from experiments.arguments import command_parser
 from experiments.sweeps import running
 from experiments.sweeps.definition import Sweep
-from experiments.sweeps.results import conclude, require_replaceable
+from experiments.sweeps.results import require_replaceable, write_results
 from experiments.sweeps.search import DEFAULT_TRIALS, Search
 
 
@@ -29,8 +28,5 @@ def main(args: list[str]) -> None:
     sweep = Sweep.named(options.file)
     search = Search(sweep, options.count, options.seed)
     with running.runner_for(search, f"sweep-{Path(options.file).stem}", options, passed) as runner:
-        with reading(runner.ledger.folder):
-            require_replaceable(sweep, runner.ledger.trials(), runner.ledger.folder)
-        trials = runner.run()
-        with reading(runner.ledger.folder):
-            conclude(sweep, trials, runner.ledger.folder)
+        require_replaceable(sweep, runner.folder.trials(), runner.folder.path)
+        write_results(sweep, runner.run(), runner.folder.path)

@@ -13,7 +13,7 @@ from experiments.sweeps.definition import Sweep
 from experiments.sweeps.search import Search
 from experiments.task import task_named, tasks
 
-_SHORT = "Short form: training is cut far short of the paper's, so these figures do not rank the methods."
+_SHORT = "Short form: training is cut far short of the paper's, so these scores do not rank the methods."
 
 
 def main(args: list[str]) -> None:
@@ -25,9 +25,9 @@ def main(args: list[str]) -> None:
     paper, name = task_named(options.task).paper_tables, f"tables_{options.task}" + "_short" * options.short
     search = Search(Sweep.named(name), None, 0)
     with running.runner_for(search, name.replace("_", "-"), options, passed) as runner:
-        trials = runner.run(lambda trial: paper.options_for(trial.values))
+        trials = runner.run(paper.options_for)
         Problems([f"{trial.folder}: {trial.error}" for trial in trials if not trial.finished]).raise_errors()
         tables, notes = paper.tables([(trial.values, trial.run) for trial in trials])
         notes = [SIMULATED] * trials[0].run.metrics["simulated"] + [_SHORT] * options.short + notes
-        print(write_tables(runner.ledger.folder, tables, notes))
-        print(f"Tables: {runner.ledger.folder / 'tables'}.md, .csv and .tex")
+        print(write_tables(runner.folder.path, tables, notes))
+        print(f"Tables: {runner.folder.path / 'tables'}.md, .csv and .tex")

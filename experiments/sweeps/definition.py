@@ -21,12 +21,12 @@ log = logging.getLogger("dyadscope")
 _METHODS = ("grid", "random", "bayes")
 _KEYS = ("method", "metric", "parameters", "command", "run_cap", "early_terminate")
 _FOR_WANDB = ("program", "name", "description", "project", "entity")
-# What `wandb agent` does with these forms. Here, each hands on all of a trial's values.
-_UNSOUND = {
+# What `wandb agent` does with these forms. Here, each passes on all of a trial's values.
+_LOSSY = {
     "${args_no_boolean_flags}": "leaves out a parameter that is false, which then keeps its default",
     "${args_no_hyphens}": "writes options that dyadscope refuses",
 }
-_AS_OPTIONS = ("${args}", "${args_no_equals}", *_UNSOUND)
+_AS_OPTIONS = ("${args}", "${args_no_equals}", *_LOSSY)
 _MACROS = (*_AS_OPTIONS, "${args_json}", "${args_json_file}")
 
 
@@ -41,7 +41,7 @@ class Sweep:
 
     @classmethod
     def named(cls, name: str) -> Self:
-        """A file's path, or the name of a shipped file."""
+        """Read a sweep from a file's path, or the name of a shipped file."""
         shipped = {path.stem: path for path in Path(__file__).parent.glob("*.yaml")}
         return cls.read(shipped.get(name, Path(name)))
 
@@ -99,18 +99,37 @@ class Sweep:
         )
         return [dict(zip(self.parameters, point, strict=True)) for point in itertools.product(*axes)]
 
-    def arguments(self, values: Mapping[str, Any]) -> list[str]:
-        """A trial's command line. All of it goes through --config, which checks what a file may set."""
-        return [f"train-{self.task}", *(f"--config={part or _inline(values)}" for part in self.command)]
+    def arguments(self, values: Mapping[str, Any], options: Sequence[str] = ()) -> list[str]:
+        """Build a trial's command line. The file's part goes through --config, to be checked there."""
+        return [
+            f"train-{self.task}",
+            *(f"--config={part or _inline(values)}" for part in self.command),
+            *options,
+        ]
 
     def refuse_overrides(self, options: Sequence[str]) -> None:
         for name in (option.removeprefix("--").partition("=")[0] for option in options):
-            require(name not in self.varied, f"The sweep varies {name}, so --{name} cannot also be given.")
+            require(
+                _plain(name) not in map(_plain, self.varied),
+                f"The sweep varies {name}, so --{name} cannot also be given.",
+            )
             require(name != "run_dir", "Each trial has a folder of its own under --out. Remove --run_dir.")
 
 
+def setting_value(settings: Mapping[str, Any], name: str) -> Any:
+    """Look up a parameter in a run's settings, where a class's arguments stand under its option."""
+    option, _, argument = _plain(name).rpartition(".")
+    if isinstance(own := settings.get(option), dict):
+        return own.get("class_path") if argument == "class_path" else own.get("init_args", {}).get(argument)
+    return settings.get(name)
+
+
+def _plain(name: str) -> str:
+    return name.replace(".init_args.", ".")
+
+
 def _command(words: Any) -> tuple[str, list[str | None]]:
-    """The task, and its options. Whatever program the file names, only a training command is ever run."""
+    """Parse `command` into the task and its options. The program that the file names is never run."""
     example = "such as [dyadscope, train-tal, --config, '${args_json}']"
     require(isinstance(words, list), f"give `command` as a list, {example}.")
     words = [re.sub(r"\$\{envvar:(\w+)\}", _variable, str(word)) for word in words]
@@ -124,8 +143,8 @@ def _command(words: Any) -> tuple[str, list[str | None]]:
         name, equals, value = word.partition("=")
         if not equals and word not in _MACROS:
             value = rest.pop(0) if rest and not rest[0].startswith(("--", *_AS_OPTIONS)) else "true"
-        if word in _UNSOUND:
-            log.warning(f"Under `wandb agent`, {word} {_UNSOUND[word]}. Prefer --config ${{args_json}}.")
+        if word in _LOSSY:
+            log.warning(f"Under `wandb agent`, {word} {_LOSSY[word]}. Prefer --config ${{args_json}}.")
         if word in _MACROS or value in _MACROS:
             options.append(None)
         else:

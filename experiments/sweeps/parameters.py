@@ -29,7 +29,7 @@ class Choice:
         return self.values[min(index, len(self.values) - 1)]
 
     def middles(self) -> list[float]:
-        """A quantile for each value."""
+        """The quantile at the middle of each value's probability."""
         return (np.cumsum(self.probabilities) - np.divide(self.probabilities, 2)).tolist()
 
     def grid(self) -> list[Any]:
@@ -48,6 +48,7 @@ class Range:
     b: float = 1
 
     def at(self, quantile: float) -> float:
+        """The inverse CDF."""
         kind, quantile = self.distribution.removeprefix("q_"), min(max(quantile, 1e-9), 1 - 1e-9)
         if kind == "int_uniform":
             return math.floor(self.min + quantile * (self.max + 1 - self.min))
@@ -118,5 +119,5 @@ def _number(value: Any, key: str) -> float:
 
 
 def _tidy(value: float) -> float:
-    """A whole multiple suits an option that takes integers, and 3 × 0.1 is 0.3."""
+    """Remove rounding error, so that 3 × 0.1 is 0.3, and give whole numbers as integers."""
     return int(value) if value == int(value) else round(value, 12)

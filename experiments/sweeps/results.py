@@ -1,16 +1,15 @@
-"""The end of a sweep: its ranked table, its best config and the test figure to report."""
+"""A sweep's results: its ranked table, its best config and the test scores to report."""
 
 import csv
 import io
 import json
 import math
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dyadscope.errors import InputError, require
+from dyadscope.errors import require
 from dyadscope.limits import TABLE_BYTES
 from dyadscope.outputs import Outputs, was_edited
 from dyadscope.reports.blocks import SIMULATED, Table
@@ -21,16 +20,14 @@ from dyadscope.tables.writing import unguarded
 from dyadscope.text import read_text
 from experiments.sweeps.definition import Sweep
 from experiments.sweeps.selection import ranked, select
-from experiments.sweeps.trials import FORMAT, Trial
+from experiments.sweeps.trials import Trial
 
 _TABLE, _BEST, _SELECTION, _SUMMARY = _FILES = "results.csv", "best.yaml", "selection.json", "summary.txt"
 _REMEDY = "Copy the trials to another folder"
-# The ends of intervals, which releases may reckon differently, and the widths of their columns.
-_INTERVALS = re.compile(rb'\[-?[\d.]+, -?[\d.]+\]|"(low|high)": [-\w.]+|--+|\s')
 
 
-def conclude(sweep: Sweep, trials: Sequence[Trial], folder: Path) -> None:
-    """Write and print the results. No trial's own test figure is among them."""
+def write_results(sweep: Sweep, trials: Sequence[Trial], folder: Path) -> None:
+    """Write and print the results. The ranked table holds no test score."""
     require_replaceable(sweep, trials, folder)
     texts, best_first = _render(sweep, trials), ranked(trials, sweep.metric)
     files = {folder / name: text.encode() for name, text in texts.items()}
@@ -51,10 +48,10 @@ def require_replaceable(sweep: Sweep, trials: Sequence[Trial], folder: Path) -> 
     """Refuse a folder whose results were edited, or rank by another metric."""
     paths = [folder / name for name in _FILES]
     if unrecorded := [path for path in paths if path.is_file() and was_edited(path) is None]:
+        # A file with no record is ours if the trials that it lists give it again.
         texts = _render(sweep, _as_listed(trials, folder / _TABLE))
-        # A file with no record is ours if its trials give it again.
-        found = {path: path.read_bytes() for path in unrecorded if path.name in texts}
-        Outputs(folder).write({path: one for path, one in found.items() if _is_same(one, texts[path.name])})
+        ours = {path: texts[path.name].encode() for path in unrecorded if path.name in texts}
+        Outputs(folder).write({path: one for path, one in ours.items() if path.read_bytes() == one})
     _outputs(sweep, folder).require_replaceable(paths)
 
 
@@ -71,66 +68,38 @@ def _as_listed(trials: Sequence[Trial], table: Path) -> Sequence[Trial]:
     ] or trials
 
 
-def _is_same(content: bytes, text: str) -> bool:
-    return _INTERVALS.sub(b"", content) == _INTERVALS.sub(b"", text.encode())
-
-
 def _render(sweep: Sweep, trials: Sequence[Trial]) -> dict[str, str]:
     """Each file's text, by name. Where no trial is best there is only the table."""
     metric, best_first = sweep.metric, ranked(trials, sweep.metric)
-    listed: list[tuple[int | None, Trial]] = [*enumerate(best_first, 1)]
-    listed += [(None, trial) for trial in trials if not trial.finished]
-    rows = [
-        [rank, trial.folder.name, "finished" if rank else "failed", trial.scores[metric] if rank else None]
-        for rank, trial in listed
-    ]
-    columns = ["rank", "trial", "status", metric]
     simulated = any(trial.run.metrics["simulated"] for trial in best_first)
-    table = csv_text(
-        [*columns, *sweep.parameters, "seconds", "simulated", "error"],
-        (
-            [
-                *row,
-                *(_text(trial.values.get(name)) for name in sweep.parameters),
-                trial.seconds,
-                simulated,
-                trial.error,
-            ]
-            for row, (_, trial) in zip(rows, listed, strict=True)
-        ),
-    )
+    columns = ["rank", "trial", "status", metric]
+    rows: dict[Trial, list[Any]] = {
+        one: [rank, one.folder.name, "finished", one.scores[metric]] for rank, one in enumerate(best_first, 1)
+    }
+    rows |= {one: [None, one.folder.name, "failed", None] for one in trials if not one.finished}
+    full = [
+        [*row, *_values(one, sweep.parameters), one.seconds, simulated, one.error]
+        for one, row in rows.items()
+    ]
+    table = csv_text([*columns, *sweep.parameters, "seconds", "simulated", "error"], full)
     if not best_first or math.isnan(best_first[0].scores[metric]):
         return {_TABLE: table}
 
-    winner = best_first[0]
-    shown = [
-        [*row, *(_text(trial.values.get(name), ".3g") for name in sweep.varied)]
-        for row, (_, trial) in zip(rows, listed, strict=True)
-    ]
-    parts: list[object] = [f"{SIMULATED}\n"] * simulated
-    parts.append(Table("Trials, ranked on validation people.", [*columns, *sweep.varied], shown))
-    record: dict[str, Any] = {"format": FORMAT, "simulated": simulated, "best": winner.folder.name}
-    try:
-        selection = select(trials, metric)
-    except InputError as error:
-        parts.append(f"No test figure is free of this selection. {error}\n")
-        record |= {"explanation": str(error), "test": None}
-    else:
-        parts += [f"{selection.explanation}\n", *selection.tables]
-        chosen = [
-            {"case": case or None, "split": split, "trial": trial.folder.name}
-            for (case, split), trial in selection.chosen.items()
-        ]
-        record |= {"explanation": selection.explanation, "chosen": chosen, "test": selection.test}
+    record, tables = select(trials, metric, simulated)
+    shown = [[*row, *_values(one, sweep.varied, ".3g")] for one, row in rows.items()]
+    ranking = Table("Trials, ranked on validation people.", [*columns, *sweep.varied], shown)
+    verdict = "There is no test score without selection bias. " * (record["test"] is None)
+    parts = [*[f"{SIMULATED}\n"] * simulated, ranking, f"{verdict}{record['explanation']}\n", *tables]
     return {
         _TABLE: table,
-        _BEST: read_text(winner.folder / CONFIG),
+        _BEST: read_text(best_first[0].folder / CONFIG),
         _SELECTION: to_json(record),
         _SUMMARY: "".join(f"{part}\n" for part in parts),
     }
 
 
-def _text(value: Any, digits: str = "") -> str:
-    if isinstance(value, float):
-        return format(value, digits)
-    return value if isinstance(value, str) else json.dumps(value)
+def _values(trial: Trial, names: Iterable[str], digits: str = "") -> list[str]:
+    return [
+        format(one, digits) if isinstance(one, float) else one if isinstance(one, str) else json.dumps(one)
+        for one in map(trial.values.get, names)
+    ]

@@ -3,18 +3,27 @@
 import argparse
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import pkgutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from dyadscope.errors import InputError
+from dyadscope.errors import InputError, require
 from experiments.sweeps.search import Search
-from experiments.sweeps.trials import Ledger, Trial, digest
-from experiments.sweeps.workers import Job, Workers
-from experiments.trial import STUDY
+from experiments.sweeps.selection import ranked
+from experiments.sweeps.trials import SweepFolder, Trial, digest
+from experiments.trial import AGENT, STUDY, SWEEP
+from experiments.workers import THREADS, Slot, run_in_workers
 
 log = logging.getLogger("dyadscope")
+
+# By name, so that the sweep's own process never imports torch.
+_PLAN, _TRAIN = (
+    partial(pkgutil.resolve_name, f"experiments.trial_worker:{one}") for one in ("plan_slots", "train")
+)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -34,42 +43,48 @@ def positive(text: str) -> int:
 class Runner:
     search: Search
     options: Sequence[str]  # for every trial
-    ledger: Ledger
-    workers: Workers
+    folder: SweepFolder
+    slots: Sequence[Slot]
 
-    def job(self, trial: Trial, *more: str) -> Job:
-        arguments = [*self.search.sweep.arguments(trial.values), *self.options, *more]
-        log_file = trial.folder.parent / "logs" / f"{trial.folder.name}.txt"
-        return Job([*arguments, f"--run_dir={trial.folder}"], log_file)
-
-    def run(self, more: Callable[[Trial], Sequence[str]] = lambda trial: ()) -> list[Trial]:
-        """Every trial, finished or failed. `more` gives further options for each.
+    def run(self, options_for: Callable[[Mapping[str, Any]], Sequence[str]] = lambda _: ()) -> list[Trial]:
+        """Run every trial to its end or its failure. `options_for` gives further options for its values.
 
         Recorded trials are started again: each run resumes by itself, and refuses a study that has changed.
         """
-        trials, metric = self.ledger.trials(), self.search.sweep.metric
-        count, by_log, were_finished = self.search.count_with(trials), {}, set()
+        trials, sweep, logs = self.folder.trials(), self.search.sweep, self.folder.path / "logs"
+        count, started = self.search.count_with(trials), {}
+        were_finished = {trial for trial in trials if trial.run.finished}
+        first_scored = None
+        logs.mkdir(exist_ok=True)
 
-        def jobs() -> Iterator[Job]:
+        def jobs() -> Iterator[tuple[list[str], Path]]:
             for index in range(count):
                 if index == len(trials):
-                    trials.append(self.search.propose(self.ledger.trial_folder(index), trials))
-                    self.ledger.save(trials)
-                elif trials[index].run.finished:
-                    were_finished.add(trials[index])
-                job = self.job(trials[index], *more(trials[index]))
-                by_log[job.log] = trials[index]
-                yield job
+                    trials.append(self.search.propose(self.folder.trial_folder(index), trials))
+                    self.folder.save(trials)
+                trial = trials[index]
+                path = logs / f"{trial.folder.name}.txt"
+                started[path] = trial, path.stat().st_size if path.exists() else 0
+                options = *self.options, *options_for(trial.values), f"--run_dir={trial.folder}"
+                yield sweep.arguments(trial.values, options), path
 
-        log.info(f"{count} trials, {len(self.workers.seats)} at a time, into {self.ledger.folder}.")
-        for number, ended in enumerate(self.workers.run(jobs()), 1):
-            trial = by_log[ended.job.log]
-            trial.error = ended.error or ("" if trial.run.finished else "It stopped before its end.")
-            if trial not in were_finished:
-                trial.seconds = round((trial.seconds or 0) + ended.seconds, 1)
-            self.ledger.save(trials)
-            news = f"failed. {trial.error}" if trial.error else f"{metric} {trial.scores[metric]:.3f}"
-            log.info(f"[{number}/{count}] {trial.folder.name}: {news}")
+        log.info(f"{count} trials, {len(self.slots)} at a time, into {self.folder.path}.")
+        with closing(run_in_workers(_TRAIN, jobs(), self.slots, "forkserver")) as finished:
+            for number, ((_, path), _, status, seconds) in enumerate(finished, 1):
+                trial, offset = started[path]
+                error = _error(status, path, offset) if status else ""
+                trial.error = error or ("" if trial.run.finished else "It stopped before its end.")
+                if trial not in were_finished:
+                    trial.seconds = round((trial.seconds or 0) + seconds, 1)
+                self.folder.save(trials)
+                if not trial.error:  # stop now if the trials cannot be ranked
+                    ranked([first_scored := first_scored or trial, trial], sweep.metric)
+                news = (
+                    f"failed. {trial.error}"
+                    if trial.error
+                    else f"{sweep.metric} {trial.scores[sweep.metric]:.3f}"
+                )
+                log.info(f"[{number}/{count}] {trial.folder.name}: {news}")
         return trials
 
 
@@ -77,26 +92,45 @@ class Runner:
 def runner_for(
     search: Search, name: str, options: argparse.Namespace, passed: Sequence[str]
 ) -> Iterator[Runner]:
-    """Claim the sweep's folder and start its workers. By default the same command finds the same folder."""
+    """Lock the sweep's folder and plan its workers. By default the same command finds the same folder."""
     sweep = search.sweep
     passed = [*([f"--data.study={options.study.resolve()}"] if options.study else []), *passed]
     sweep.refuse_overrides(passed)
-    identity = [*passed, os.environ.get(STUDY, ""), str(search.seed)]
-    ledger = Ledger(options.out or Path("runs") / f"{name}-{digest(sweep, identity)}")
-    with ledger.claim(sweep, identity):
-        yield Runner(search, passed, ledger, _workers(search, ledger, passed, options.jobs))
+    identity = digest(sweep, [*passed, os.environ.get(STUDY, ""), str(search.seed)])
+    folder = SweepFolder(options.out or Path("runs") / f"{name}-{identity}", identity)
+    with folder.claim():
+        yield Runner(search, passed, folder, _slots(search, folder.path, passed, options.jobs))
 
 
-def _workers(search: Search, ledger: Ledger, passed: Sequence[str], jobs: int | None) -> Workers:
-    """One trial's bad value must not stop the sweep, but a fault that the first few share is the file's."""
-    earlier: list[Trial] = []
+def _slots(search: Search, folder: Path, passed: Sequence[str], jobs: int | None) -> list[Slot]:
+    """Plan from the first valid trial. An error that the first few trials share is the sweep file's."""
+    shared: Slot = {name: os.environ[name] for name in THREADS if name in os.environ}  # the user's own stand
+    shared |= dict.fromkeys(AGENT) | {
+        SWEEP: str(folder),
+        "PYTHONSAFEPATH": "1",  # the user's folder may have an experiments/ of its own
+        "SLURM_JOB_NAME": "interactive",  # so that Lightning does not take a trial for the whole job
+    }
+    trials: list[Trial] = []
     errors = []
     for _ in range(min(search.count, 5)):
-        earlier.append(search.propose(ledger.folder, earlier))
+        trials.append(search.propose(folder, trials))
+        job = search.sweep.arguments(trials[-1].values, passed), jobs
         try:
-            return Workers.at_hand(
-                ledger.folder, [*search.sweep.arguments(earlier[-1].values), *passed], jobs
-            )
+            [done] = run_in_workers(_PLAN, [job], [shared], "forkserver")
+            require(done.result, "The first trial's options could not be read, for the reason given above.")
+            return [slot | shared for slot in done.result]
         except InputError as error:
             errors.append(error)
     raise errors[0]
+
+
+def _error(status: int, path: Path, offset: int) -> str:
+    """Read a trial's error from its log. A failing disk is no fault of its settings, and stops the sweep."""
+    if status < 0:
+        return f"It was killed by signal {-status}, perhaps for want of memory."
+    text = path.read_bytes()[offset:].decode(errors="replace").strip()
+    _, ours, message = text.rpartition("dyadscope: ")
+    if status != 2 and "Traceback" not in text:  # the log may have had no room for the message
+        whole = ours and message.endswith(".")
+        raise OSError(message if whole else f"{path} was cut short. Make room, and repeat the command.")
+    return " ".join((message if ours else text.rpartition("\n")[2]).split()) or f"Exit status {status}."

@@ -26,7 +26,7 @@ class Search:
         self.count = self.count_with([])
 
     def count_with(self, earlier: Sequence[Trial]) -> int:
-        """How many trials there will be, with those that are recorded."""
+        """Count the sweep's trials, including the recorded ones."""
         if self.sweep.method != "grid":
             return max(self._most or DEFAULT_TRIALS, len(earlier))
         whole = len(earlier) + sum(1 for _ in self._untried(earlier))
@@ -37,7 +37,7 @@ class Search:
         return self.sweep.grid()
 
     def _untried(self, earlier: Sequence[Trial]) -> Iterator[dict[str, Any]]:
-        """By value and not by place, since a stored sweep may hold trials that are not on the grid."""
+        """Yield the grid points that no trial has. A stored sweep may hold trials that are off the grid."""
         tried = Counter(
             json.dumps([trial.values.get(name) for name in self.sweep.parameters]) for trial in earlier
         )
@@ -58,20 +58,18 @@ class Search:
             if one.finished and not math.isnan(one.scores[sweep.metric])
         ]
         if steered := len(scored) >= RANDOM_START:
-            quantiles |= self._promising(scored, int(rng.integers(2**32)))
+            quantiles |= self._suggest(scored, int(rng.integers(2**32)))
         values = {name: sweep.parameters[name].at(quantile) for name, quantile in quantiles.items()}
         return Trial(folder, values, quantiles, steered)
 
-    def _promising(self, scored: Sequence[Trial], seed: int) -> dict[str, float]:
-        """Optuna searches over quantiles, so that it serves every one of W&B's distributions."""
+    def _suggest(self, scored: Sequence[Trial], seed: int) -> dict[str, float]:
+        """Ask Optuna's TPE for the next values, as quantiles, which suit all of W&B's distributions."""
         import optuna
         from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        parameters, metric = (
-            {name: self.sweep.parameters[name] for name in self.sweep.varied},
-            self.sweep.metric,
-        )
+        metric = self.sweep.metric
+        parameters = {name: self.sweep.parameters[name] for name in self.sweep.varied}
         space: dict[str, BaseDistribution] = {
             name: CategoricalDistribution(one.middles())
             if isinstance(one, Choice)

@@ -1,30 +1,39 @@
-"""Choosing among trials by validation people, and a test figure that the choice has not flattered.
+"""Ranking trials on validation people, and a test score without selection bias.
 
 Where people recur across splits, the trial with the best mean was chosen partly by its own test people. So
 each split makes the choice again, from its own validation people alone, and those tests are pooled.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NotRequired, TypedDict
 
-from dyadscope.errors import require
+from dyadscope.errors import InputError, require
 from dyadscope.reports.blocks import Table
-from experiments.scores import SplitKey
-from experiments.sweeps.trials import Trial
+from experiments.scores import Role, SplitKey
+from experiments.sweeps.trials import FORMAT, Trial
 from experiments.task import task_of_run
 
 
-@dataclass(frozen=True)
-class Selection:
+class SplitChoice(TypedDict):
+    case: str | None
+    split: int
+    trial: str
+
+
+class SelectionRecord(TypedDict):
+    """`selection.json`. Where every test score would be biased, `test` is None."""
+
+    format: int
+    simulated: bool
+    best: str
     explanation: str
-    chosen: dict[SplitKey, Trial]
-    test: dict[str, Any]
-    tables: list[Table]
+    chosen: NotRequired[list[SplitChoice]]
+    test: dict[str, Any] | None
 
 
-def order(trial: Trial, metric: str, split: SplitKey | None = None) -> tuple[float, ...]:
+def _order(trial: Trial, metric: str, split: SplitKey | None = None) -> tuple[float, ...]:
     """A sort key that puts the best trial first, and an undefined score last."""
     task, scores = task_of_run(trial.run).scores, trial.splits[split] if split else trial.scores
     signed = (
@@ -34,41 +43,58 @@ def order(trial: Trial, metric: str, split: SplitKey | None = None) -> tuple[flo
 
 
 def ranked(trials: Sequence[Trial], metric: str) -> list[Trial]:
-    return sorted((one for one in trials if one.finished), key=lambda one: order(one, metric))
+    """Sort the finished trials, best first."""
+    finished = [one for one in trials if one.finished]
+    for one in finished:
+        has = f"{one.folder} has the scores {', '.join(one.scores)}"
+        require(metric in one.scores, f"{has}, and not {metric}. Choose one of them as the metric.")
+        require(
+            one.scores.keys() == finished[0].scores.keys(),
+            f"{has}, unlike {finished[0].folder.name}. Score all trials in the same way, to rank them.",
+        )
+    return sorted(finished, key=lambda one: _order(one, metric))
 
 
-def select(trials: Sequence[Trial], metric: str) -> Selection:
-    """Raises InputError, with the reason, where the trials give no figure that is free of the choice."""
-    winner = ranked(trials, metric)[0]
-    task = task_of_run(winner.run).scores
+def select(trials: Sequence[Trial], metric: str, simulated: bool) -> tuple[SelectionRecord, list[Table]]:
+    """Choose a trial for each split, and pool their test scores."""
+    best = ranked(trials, metric)[0]
+    task = task_of_run(best.run).scores
     roles = {trial: task.roles(trial.run) for trial in trials if trial.finished}
-    tested = {person for *_, person, role in roles[winner] if role == "test"}
-    if not any(role != "test" and person in tested for one in roles.values() for *_, person, role in one):
-        chosen = dict.fromkeys(winner.splits, winner)
-        explanation = (
-            f"The test figures are {winner.folder.name}'s. Its test people had no part in choosing it."
-        )
-    else:
-        free = [
-            trial for trial in roles if not trial.steered
-        ]  # in the order of the trials, which no score set
-        require(
-            free,
-            "People recur across splits, and the search followed scores that they helped to make. "
-            "Use `method: random`, or test the best config on new people.",
-        )
-        require(
-            len({roles[trial] for trial in free}) == 1,
-            "People who are tested in one trial train or validate in another, whose splits differ. "
-            "Keep the study, the seed and the protocol the same in all trials.",
-        )
-        chosen = {key: min(free, key=lambda one: order(one, metric, key)) for key in free[0].splits}
-        explanation = (
-            "People recur across splits, so the best trial's own test figures are flattered: report these. "
-            "Each split tests the trial that validated best in that split alone."
-        )
-        if len(free) < len(roles):
-            explanation += (
-                f" Only the {len(free)} trials drawn at random take part, since scores steered the rest."
-            )
-    return Selection(explanation, chosen, *task.pooled_test({key: one.run for key, one in chosen.items()}))
+    record = partial(SelectionRecord, format=FORMAT, simulated=simulated, best=best.folder.name)
+    try:
+        chosen, explanation = _choose(roles, best, metric)
+        test, tables = task.pooled_test({key: one.run for key, one in chosen.items()})
+    except InputError as error:
+        return record(explanation=str(error), test=None), []
+    choices = [
+        SplitChoice(case=case or None, split=n, trial=one.folder.name) for (case, n), one in chosen.items()
+    ]
+    return record(explanation=explanation, chosen=choices, test=test), tables
+
+
+def _choose(
+    roles: Mapping[Trial, frozenset[Role]], best: Trial, metric: str
+) -> tuple[dict[SplitKey, Trial], str]:
+    """Each split's trial, and why. Raises InputError where every choice would be biased."""
+    tested = {one.person for one in roles[best] if one.role == "test"}
+    if not any(one.role != "test" and one.person in tested for own in roles.values() for one in own):
+        why = f"The test figures are {best.folder.name}'s. Its test people had no part in choosing it."
+        return dict.fromkeys(best.splits, best), why
+    random = [trial for trial in roles if not trial.steered]  # in the trials' order, which no score set
+    require(
+        random,
+        "People recur across splits, and the search followed scores that they helped to make. "
+        "Use `method: random`, or test the best config on new people.",
+    )
+    require(
+        len({roles[trial] for trial in random}) == 1,
+        "People who are tested in one trial train or validate in another, whose splits differ. "
+        "Keep the study, the seed and the protocol the same in all trials.",
+    )
+    why = (
+        "People recur across splits, so the best trial's own test scores are too high: report these. "
+        "Each split tests the trial that validated best in that split alone."
+    )
+    if len(random) < len(roles):
+        why += f" Only the {len(random)} trials drawn at random take part, since scores steered the rest."
+    return {key: min(random, key=lambda one: _order(one, metric, key)) for key in random[0].splits}, why

@@ -3,28 +3,40 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from dyadscope.errors import require
-from dyadscope.runs import Run, holding, reading
+from dyadscope.records import parse_record
+from dyadscope.runs import Run, holding
 from dyadscope.storage import write_json
 from dyadscope.text import read_json
 from experiments.scores import Scores, SplitKey, mean_scores
 from experiments.sweeps.definition import Sweep
 from experiments.task import task_of_run
 
-FORMAT = 1
+FORMAT: Literal[1] = 1
 _RECORD = "sweep.json"
-_KEPT: dict[str, Any] = {
-    "values": dict,
-    "quantiles": dict,
-    "steered": bool,
-    "error": str,
-    "seconds": float | int | None,
-}
+
+
+@dataclass(frozen=True)
+class TrialRecord:
+    values: dict[str, Any]
+    quantiles: dict[str, float]
+    steered: bool
+    error: str
+    seconds: float | None
+
+
+@dataclass(frozen=True)
+class SweepRecord:
+    """`sweep.json`. A trial's values are written before it starts, so that a resumed sweep keeps them."""
+
+    format: Literal[1]
+    identity: str
+    trials: list[TrialRecord]
 
 
 @dataclass(eq=False)
@@ -54,53 +66,45 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Ledger:
-    """`sweep.json`: each trial's values, written before it starts, so that a resumed sweep keeps them."""
-
-    folder: Path
+class SweepFolder:
+    path: Path
+    identity: str = ""  # the `digest` of the sweep that writes here
 
     @property
-    def exists(self) -> bool:
-        return (self.folder / _RECORD).is_file()
+    def has_record(self) -> bool:
+        return (self.path / _RECORD).is_file()
 
     @contextmanager
-    def claim(self, sweep: Sweep, options: Sequence[str]) -> Iterator[None]:
-        """Hold the folder for a new sweep, or for the same one going on."""
-        with holding(self.folder, _RECORD, "sweep", "--out"):
-            identity = digest(sweep, options)
+    def claim(self) -> Iterator[None]:
+        """Lock the folder for a new sweep, or for the same one to resume."""
+        with holding(self.path, _RECORD, "sweep", "--out"):
             # With nothing begun there is nothing to keep, and a corrected sweep may use the folder.
-            if not self.exists or not any(Run(trial.folder).begun for trial in self.trials()):
-                write_json(self.folder / _RECORD, {"format": FORMAT, "identity": identity, "trials": []})
+            if not self.has_record or not any(trial.run.begun for trial in self.trials()):
+                self.save([])
             require(
-                self._record().get("identity") == identity,
-                f"{self.folder} holds a sweep with another file, study or options. Choose another --out.",
+                self._read().identity == self.identity,
+                f"{self.path} holds a sweep with another file, study or options. Choose another --out.",
             )
             yield
 
     def trial_folder(self, index: int) -> Path:
-        return self.folder / f"trial-{index + 1:03}"
+        return self.path / f"trial-{index + 1:03}"
 
     def trials(self) -> list[Trial]:
-        with reading(self.folder / _RECORD):
-            entries = self._record()["trials"]
-            if not all(isinstance(one[key], kind) for one in entries for key, kind in _KEPT.items()):
-                raise TypeError("a trial's entry is not as it was written")
-            return [Trial(self.trial_folder(index), **one) for index, one in enumerate(entries)]
+        return [Trial(self.trial_folder(index), **vars(one)) for index, one in enumerate(self._read().trials)]
 
     def save(self, trials: Sequence[Trial]) -> None:
-        entries = [{key: getattr(trial, key) for key in _KEPT} for trial in trials]
-        write_json(self.folder / _RECORD, self._record() | {"trials": entries})
+        records = [
+            TrialRecord(one.values, one.quantiles, one.steered, one.error, one.seconds) for one in trials
+        ]
+        write_json(self.path / _RECORD, asdict(SweepRecord(FORMAT, self.identity, records)))
 
-    def _record(self) -> dict[str, Any]:
-        record = read_json(self.folder / _RECORD)
-        require(
-            isinstance(record, dict) and record.get("format") == FORMAT,
-            f"{self.folder / _RECORD} was not written by this release of dyadscope. Choose another folder.",
-        )
-        return record
+    def _read(self) -> SweepRecord:
+        source = f"{self.path / _RECORD} is damaged, or from a later release"
+        return parse_record(SweepRecord, read_json(self.path / _RECORD), source)
 
 
 def digest(sweep: Sweep, options: Sequence[str]) -> str:
-    """Stands for all that decides a sweep's trials, apart from their number."""
+    """Hash all that decides a sweep's trials, apart from their number. Stored sweeps resume by it."""
     facts = sweep.task, sweep.method, sweep.metric, sweep.parameters, sweep.command, list(options)
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:8]

@@ -10,10 +10,11 @@ import pytest
 import yaml
 from scipy import stats
 
-from experiments.sweeps.definition import Sweep
+from dyadscope.errors import InputError
+from experiments.sweeps.definition import Sweep, setting_value
 from experiments.sweeps.parameters import parse_parameter
 from experiments.sweeps.search import RANDOM_START, Search
-from experiments.sweeps.workers import seats
+from experiments.sweeps.trials import digest
 
 GOOD = {
     "method": "grid",
@@ -106,12 +107,15 @@ def test_a_bayesian_search_nears_the_optimum_and_says_which_trials_it_steered(tm
     assert bayes > random / 2
 
 
-def test_trials_get_gpus_and_cores_of_their_own():
-    def shares(*arguments):
-        return [(seat.get("CUDA_VISIBLE_DEVICES"), seat["OMP_NUM_THREADS"]) for seat in seats(*arguments)]
+def test_a_sweep_keeps_the_identity_by_which_its_folder_resumes(tmp_path):
+    parameters = {"model.lr": {"min": 0.1, "max": 0.2}, "model.width": {"values": [8, 16]}}
+    assert digest(sweep_of(tmp_path, method="random", parameters=parameters), ["", "0"]) == "1297e331"
 
-    assert shares(["4", "5", "7"], 1, 12, None) == [("4", "4"), ("5", "4"), ("7", "4")]
-    assert shares(list("01234"), 2, 8, None) == [("0,1", "2"), ("2,3", "2")]
-    assert shares(["0"], 1, 8, 2) == [("0", "4"), ("0", "4")]
-    assert shares([], 1, 2, None) == [(None, "1"), (None, "1")]
-    assert shares([], 2, 2, None) == [(None, "1")]
+
+def test_the_arguments_of_a_class_can_be_varied(tmp_path):
+    sweep = sweep_of(tmp_path, parameters={"model.backbone.width": {"values": [4, 8]}})
+    sweep.refuse_overrides(["--model.backbone=lab.Net", "--model.backbone.depth=2"])
+    with pytest.raises(InputError, match="varies"):
+        sweep.refuse_overrides(["--model.backbone.init_args.width=2"])
+    settings = {"model.backbone": {"class_path": "lab.Net", "init_args": {"width": 8}}}
+    assert setting_value(settings, "model.backbone.width") == 8

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import behaviour_studies
 import gaze_studies
@@ -92,6 +93,26 @@ def test_a_sweeps_folder_is_held_and_distrusted(cli, tmp_path, study):
     assert "through a link" in cli(*sweep, status=2).err and not (tmp_path / "outside.txt").exists()
 
 
+def test_trials_are_ranked_only_on_scores_that_they_all_have(cli, tmp_path):
+    copy = shutil.copytree(Path(__file__).parents[2] / "stored/sweep-1", tmp_path / "copy")
+    file, out = copy / "sweep.yaml", copy / "sweep"
+    for name in ("results.csv", "best.yaml", "selection.json", "summary.txt"):
+        (out / name).unlink()
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"metric": {"name": "val/mAP@0.4"}}))
+    assert "and not val/mAP@0.4" in cli("rank", file, out, status=2).err
+
+    def add_tiou(trial, score):
+        stored = metrics(out / trial)
+        stored["val"]["splits"][0]["0.4"] = score
+        (out / trial / "metrics.json").write_text(json.dumps(stored))
+
+    add_tiou("trial-002", 0.75)
+    assert "unlike trial-001" in cli("rank", "tal", out, status=2).err
+    add_tiou("trial-001", 0.25)
+    cli("rank", file, out)
+    assert [row["val/mAP@0.4"] for row in rows_of(out / "results.csv")] == ["0.75", "0.25"]
+
+
 def test_a_trial_may_take_two_processes_and_the_file_may_name_the_study(cli, tmp_path, study):
     parameters = {"data.study": {"value": str(study)}, "trainer.devices": {"value": 2}}
     file = write_sweep(tmp_path / "s.yaml", "tal", parameters)
@@ -172,7 +193,10 @@ def test_the_gaze_figure_is_free_of_a_choice_that_flatters_the_best_trial(cli, t
     assert np.mean([tested[found["best"], split] for split in range(10)]) > honest["value"] + 0.1
 
     steered = write_sweep(tmp_path / "b.yaml", "fxs", {"model.lr": {"min": 0.001, "max": 0.01}}, "bayes")
-    assert "No test figure is free" in cli("rank", steered, agent).out and selection(agent)["test"] is None
+    assert (
+        "no test score without selection bias" in cli("rank", steered, agent).out
+        and selection(agent)["test"] is None
+    )
     splits = agent / "t0/splits.csv"
     splits.write_text(splits.read_text().replace(",val", ",train", 1))
     assert "whose splits differ" in cli("rank", file, agent).out
