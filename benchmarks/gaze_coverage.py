@@ -11,7 +11,7 @@ import numpy as np
 import sklearn
 from threadpoolctl import threadpool_limits
 
-from datamodules.gaze import GazeDataModule
+from datamodules.gaze import GazeData
 from dyadscope.gaze.regions import REGIONS
 from dyadscope.gaze.sequence import LOST, GazeSequence
 from dyadscope.gaze.simulation import PAPER, draw_cohort
@@ -19,7 +19,7 @@ from dyadscope.gaze.study import Case, GazeStudy, Participant
 from dyadscope.metrics.participants import Verdicts
 from dyadscope.reports.blocks import Cell, Table
 from experiments.fxs.fit import fit_baseline, judge
-from experiments.fxs.protocol import Evaluation, plan
+from experiments.fxs.protocol import Evaluation, folds_of
 
 FIGURES = ("accuracy", "sensitivity", "specificity", "auc")
 # The case group's traits, as a multiple of the simulator's FXS-M; and the most visits of a child.
@@ -42,8 +42,8 @@ def simulated_study(kind: str, people: int, rng: np.random.Generator) -> GazeStu
 def evaluate(kind: str, people: int, seed: int) -> Verdicts:
     study = simulated_study(kind, people, np.random.default_rng([seed, people, list(KINDS).index(kind)]))
     evaluation, tested = Evaluation(), []
-    for fold in plan(study, evaluation, seed):
-        data = GazeDataModule(study.sequences, fold.labels, fold.split, fold.number, study.subjects())
+    for fold in folds_of(study, evaluation, seed):
+        data = GazeData.of_split(study, fold.case, fold.labels, fold.split, fold.number)
         tested.append(judge(data, *fit_baseline("logistic", data), evaluation)[1])
     return Verdicts.of_splits(tested, study.labels(study.cases[0]), study.families(), study.subjects())
 

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from datamodules.gaze import GazeDataModule
+from datamodules.gaze import GazeData
 from dyadscope.gaze.loading import load_study
 from dyadscope.gaze.simulation import simulate
 from dyadscope.gaze.voting import scores, sigmoid
@@ -44,7 +44,7 @@ class Stock(nn.Module):
         return logits[:, 1] - logits[:, 0], attention
 
 
-def trainer(network: nn.Module, data: GazeDataModule, lr: float) -> Callable[[int], None]:
+def trainer(network: nn.Module, data: GazeData, lr: float) -> Callable[[int], None]:
     """A function that takes one step, on a batch of a given size."""
     optimizer = (
         torch.optim.Adam(network.parameters(), lr) if lr else torch.optim.SGD(network.parameters(), 0, 0.9)
@@ -52,8 +52,11 @@ def trainer(network: nn.Module, data: GazeDataModule, lr: float) -> Callable[[in
     rng, device = np.random.default_rng(0), next(network.parameters()).device
 
     def step(size: int) -> None:
-        chosen = data.train.draw(rng, size)
-        arrays = *data.train.take(chosen), data.train_labels[data.train.owner[chosen]].astype(np.float32)
+        chosen = data.windows("train").draw(rng, size)
+        arrays = (
+            *data.windows("train").take(chosen),
+            data.train_labels[data.windows("train").owner[chosen]].astype(np.float32),
+        )
         windows, lengths, labels = (torch.from_numpy(array).to(device) for array in arrays)
         optimizer.zero_grad()
         nn.functional.binary_cross_entropy_with_logits(
@@ -74,7 +77,7 @@ def fastest(work: Callable[[], object], repeats: int) -> float:
     return min(times)
 
 
-def compare(name: str, data: GazeDataModule, device: str, repeats: int) -> list[list[Cell]]:
+def compare(name: str, data: GazeData, device: str, repeats: int) -> list[list[Cell]]:
     torch.manual_seed(0)
     ours = AttentionGRU(data.encoding.channels, 0, *SIZES[name]).to(device)
     learn = trainer(ours, data, lr=0.25 / SIZES[name][0])
@@ -91,11 +94,16 @@ def compare(name: str, data: GazeDataModule, device: str, repeats: int) -> list[
         outputs: list[np.ndarray] = []
         # The stock network votes at whichever batch size suits it.
         sizes = (64, 512) if label.startswith("stock") else (data.vote_batch_size,)
-        votes = [partial(_vote, network.to(device), data.test, size, outputs) for size in sizes]
-        voting = len(data.test) / min(fastest(vote, repeats) for vote in votes)
+        votes = [partial(_vote, network.to(device), data.windows("test"), size, outputs) for size in sizes]
+        voting = len(data.windows("test")) / min(fastest(vote, repeats) for vote in votes)
         training = BATCH / fastest(partial(trainer(network, data, lr=0), BATCH), repeats + 1)
         said = sigmoid(
-            np.array([list(scores(data.test, outputs[0], rule).values()) for rule in ("mean", "majority")])
+            np.array(
+                [
+                    list(scores(data.windows("test"), outputs[0], rule).values())
+                    for rule in ("mean", "majority")
+                ]
+            )
         )
         if not rows:
             stock = voting, training, said
@@ -124,11 +132,11 @@ def main() -> None:
     labels = study.labels(study.cases[1])
     controls, cases = ([name for name in labels if labels[name] == label] for label in (False, True))
     split = Split((*controls[2:19], *cases[2:19]), (), (*controls[:2], *cases[:2]))
-    data = GazeDataModule(study.sequences, labels, split, 0, window_s=50, lost_as="outside")
+    data = GazeData.of_split(study, study.cases[0], labels, split, 0, window_s=50, lost_as="outside")
     rows = [row for name in options.presets for row in compare(name, data, options.device, options.repeats)]
     columns = ["preset", "network", "voting", "training", "gap, mean", "gap, majority", "probabilities"]
     caption = f"Windows a second on {options.device}, and the largest gap in a participant's probability."
-    print(Table(f"{caption} {len(data.test)} windows vote.", columns, rows, digits=4))
+    print(Table(f"{caption} {len(data.windows('test'))} windows vote.", columns, rows, digits=4))
 
 
 if __name__ == "__main__":

@@ -1,46 +1,61 @@
-"""Serves a behaviour study's cached features."""
+"""The DataModule of a behaviour study."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
 
-import numpy as np
-import torch
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
 from datamodules.behaviour_batches import Batch, Clip, Track, build_batch
-from datamodules.sharing import scoring_loader, training_loader
-from dyadscope.behaviour.study import Recording
-from dyadscope.errors import require
-from dyadscope.spans import lengths
+from datamodules.behaviour_sampling import TrainingSet
+from datamodules.distributed import evaluation_loader, shared_seed, training_loader
+from dyadscope.behaviour.loading import load_for_training, load_inputs
+from dyadscope.behaviour.preparation import on_model_steps, pool_size, with_study_features
+from dyadscope.behaviour.splitting import TEST_SHARE, VAL_SHARE, recordings_of, split_people
+from dyadscope.behaviour.study import BehaviourStudy, Recording, coded_behaviours
+from dyadscope.errors import log_notices, require
+from dyadscope.features.settings import ExtractSettings
+from dyadscope.features.signature import Signature
+from dyadscope.splits import ROLES
 
-# Values in a scoring batch, unless one recording alone has more.
-_SCORING_VALUES = 2**22
-# Lengths within this ratio count as alike when whole recordings are batched.
-_BUCKET_RATIO = 1.3
-_STATISTICS_STEPS = 50_000
-_EPOCH_BATCHES = 75
-_SMALL_STUDY_STEPS = 80_000
-_EVENT_SHARE = 0.25
+# Values in an evaluation batch, unless one recording alone has more.
+_EVALUATION_VALUES = 2**22
 
 
 class BehaviourData(LightningDataModule):
-    """Random crops or whole recordings for training, and whole recordings in order of length for scoring.
+    """Loads a behaviour study, extracts its features and splits it by person.
+
+    Training batches are random crops or whole recordings. Validation, test and prediction batches are whole
+    recordings. Prediction covers every recording, and needs no codes.
 
     Args:
+        study: The study's folder.
+        cache: Where features extracted from videos are kept. By default in the study.
+        extract: How features are made from videos.
+        val_share: The share of training people who validate, where the study names none.
+        test_share: The share of people who are tested, where the study names none.
+        split_seed: Draws the people of each subset. Other seeds have no effect on the split.
+        step_frames: Average the stored steps to about this many frames each.
         batch_size: Crops or recordings in a batch, over all processes together.
         crop: Train on random crops. Otherwise an epoch is one pass over the whole recordings.
-        crop_steps: The length of a crop. Null follows from the study's bout lengths.
-        epoch_batches: Batches of crops in an epoch. Null follows from the study's size.
-        reverse: The share of crops that run back in time, for a network that can be told so.
+        crop_steps: The length of a crop. By default, chosen from the bout lengths.
+        epoch_batches: Batches in an epoch. By default, chosen from the study's size.
+        reverse: The share of crops that run back in time, for the pyramid network.
         workers: Loader processes beside each training process.
     """
 
     def __init__(
         self,
-        sides: Mapping[str, Sequence[Recording]],
-        behaviours: Sequence[str],
-        seed: int = 0,
+        study: str | PathLike[str],
+        cache: str | PathLike[str] | None = None,
+        extract: ExtractSettings | None = None,
+        val_share: float = VAL_SHARE,
+        test_share: float = TEST_SHARE,
+        split_seed: int = 0,
+        step_frames: int | None = None,
         *,
         batch_size: int = 8,
         crop: bool = True,
@@ -50,99 +65,119 @@ class BehaviourData(LightningDataModule):
         workers: int = 0,
     ) -> None:
         super().__init__()
-        for name, value in (
-            ("batch_size", batch_size),
-            ("crop_steps", crop_steps),
-            ("epoch_batches", epoch_batches),
-        ):
-            require(value is None or value > 0, f"--data.{name} is {value}. Give a number above 0.")
-        self.sides, self.behaviours, self.seed = sides, list(behaviours), seed
-        self.batch_size, self.crop, self.reverse, self.workers = batch_size, crop, reverse, workers
-        self.tracks = {
-            side: [Track.of(item, self.behaviours) for item in items] for side, items in sides.items()
-        }
-        self.tracks["train"] = [track for track in self.tracks["train"] if track.coded.any()]
-        require(
-            self.tracks["train"], "No step of the training recordings is coded. Check their `ignore` spans."
+        sizes = {"batch_size": batch_size, "crop_steps": crop_steps, "epoch_batches": epoch_batches}
+        for name, value in sizes.items():
+            require(value is None or value > 0, f"data.{name} is {value}. Give a number above 0.")
+        require(crop or not crop_steps, "data.crop_steps would have no effect, as data.crop is false.")
+        self.root, self.cache, self.extract = (
+            Path(study),
+            Path(cache) if cache else None,
+            extract or ExtractSettings(),
         )
-        self.channels = self.tracks["train"][0].features.channels
-        self.bout_steps = np.concatenate([lengths(track.spans) for track in self.tracks["train"]])
-        self.coded_steps = [
-            np.flatnonzero(track.coded.any(axis=1)).astype(np.int32) for track in self.tracks["train"]
-        ]
-        # A crop holds several long bouts, and training grows with the square root of the coded time.
-        longest, coded = np.percentile(self.bout_steps, 95), sum(map(len, self.coded_steps))
-        self.crop_steps = crop_steps or int(np.clip(2 ** np.ceil(np.log2(4 * longest)), 128, 2048))
-        self.epoch_batches = epoch_batches or round(
-            _EPOCH_BATCHES * max(coded / _SMALL_STUDY_STEPS, 1) ** 0.5
+        self.val_share, self.test_share, self.split_seed = val_share, test_share, split_seed
+        self.step_frames, self.batch_size, self.workers = step_frames, batch_size, workers
+        self.crop, self.crop_steps, self.epoch_batches, self.reverse = (
+            crop,
+            crop_steps,
+            epoch_batches,
+            reverse,
         )
+        self.seed: int | None = None  # of the training batches; by default the global one
+        self.subsets: dict[str, list[Recording]] = {}  # "train", "val", "test" and "predict", once set up
+        self.recordings: dict[str, Recording] = {}
+        self.made_with: Signature | None = None  # how the features were made, if that is known
 
-    def statistics(self) -> tuple[torch.Tensor, torch.Tensor]:
-        """Each channel's mean and standard deviation over a sample of coded training steps."""
-        share = min(1, _STATISTICS_STEPS / sum(map(len, self.coded_steps)))
-        count, total, squares = 0, torch.zeros(self.channels).double(), torch.zeros(self.channels).double()
-        for track, coded in zip(self.tracks["train"], self.coded_steps, strict=True):
-            steps = coded[:: round(1 / share)]
-            values = torch.from_numpy(track.features.read()[steps]).double()
-            count, total, squares = (
-                count + len(values),
-                total + values.sum(0),
-                squares + values.square().sum(0),
-            )
-        mean = total / count
-        return mean.float(), (squares / count - mean**2).clamp(min=0).sqrt().float()
+    @classmethod
+    def of_subsets(
+        cls,
+        study: BehaviourStudy,
+        subsets: Mapping[str, Sequence[Recording]],
+        behaviours: Sequence[str] | None = None,
+        seed: int | None = None,
+        **options: Any,
+    ) -> Self:
+        """For a study that is already loaded and split, as in one fold of a cross-validation."""
+        data = cls(study.root, **options)
+        data.seed, data.made_with = seed, study.made_with
+        data._set_split(study, subsets, behaviours)
+        return data
+
+    def prepare_data(self) -> None:
+        """Fill the feature cache, in one process."""
+        self.setup((self.trainer and self.trainer.state.fn) or "fit")
+
+    def setup(self, stage: str) -> None:
+        if stage == "predict" and "predict" not in self.subsets:
+            self._add({"predict": self._with_features(load_inputs(self.root)).recordings})
+        elif stage != "predict" and "train" not in self.subsets:
+            study = self._with_features(load_for_training(self.root))
+            log_notices(study.notices)
+            split = split_people(study, self.val_share, self.test_share, self.split_seed)
+            self._set_split(study, {role: recordings_of(study, getattr(split, role), role) for role in ROLES})
+
+    @cached_property
+    def training_set(self) -> TrainingSet:
+        return TrainingSet([Track.of(item, self.behaviours) for item in self.subsets["train"]])
 
     def train_dataloader(self) -> DataLoader[Batch]:
-        build = partial(build_batch, self.tracks["train"], len(self.behaviours))
-        return training_loader(self._crops if self.crop else self._buckets, build, self.seed, self.workers)
+        train = self.training_set
+        if self.crop:
+            batches = self.epoch_batches or train.default_epoch_batches
+            draw = partial(
+                train.crops,
+                self.batch_size,
+                batches,
+                self.crop_steps or train.default_crop_steps,
+                self.reverse,
+            )
+        else:
+            draw = partial(train.whole_recordings, self.batch_size, self.epoch_batches)
+        build = partial(build_batch, train.tracks, len(self.behaviours))
+        return training_loader(
+            draw, build, shared_seed(self) if self.seed is None else self.seed, self.workers
+        )
 
     def val_dataloader(self) -> DataLoader[Batch]:
-        return self.scoring_dataloader("val")
+        return self.whole_recordings("val")
 
     def test_dataloader(self) -> DataLoader[Batch]:
-        return self.scoring_dataloader("test")
+        return self.whole_recordings("test")
 
-    def scoring_dataloader(self, side: str) -> DataLoader[Batch]:
+    def predict_dataloader(self) -> DataLoader[Batch]:
+        return self.whole_recordings("predict")
+
+    def whole_recordings(self, subset: str) -> DataLoader[Batch]:
+        """A subset's recordings without targets, in batches of similar length."""
+        tracks = [Track.of(item, ()) for item in self.subsets[subset]]
+        clips = [Clip(index, 0, track.features.steps) for index, track in enumerate(tracks)]
         batches: list[list[Clip]] = [[]]
-        for clip in sorted(self._whole(side), key=lambda clip: clip.steps):
-            values = (len(batches[-1]) + 1) * clip.steps * max(self.channels, 256)
-            if batches[-1] and (len(batches[-1]) == self.batch_size or values > _SCORING_VALUES):
+        for clip in sorted(clips, key=lambda clip: clip.steps):
+            values = (len(batches[-1]) + 1) * clip.steps * max(tracks[0].features.channels, 256)
+            if batches[-1] and (len(batches[-1]) == self.batch_size or values > _EVALUATION_VALUES):
                 batches.append([])
             batches[-1].append(clip)
         # Longest first, so that each batch fits in the memory that the last one freed.
-        return scoring_loader(
-            batches[::-1], partial(build_batch, self.tracks[side], len(self.behaviours)), self.workers
+        return evaluation_loader(
+            batches[::-1], partial(build_batch, tracks, 0), self.workers, subset != "predict"
         )
 
-    def _whole(self, side: str) -> list[Clip]:
-        return [Clip(index, 0, track.features.steps) for index, track in enumerate(self.tracks[side])]
+    def _with_features(self, study: BehaviourStudy) -> BehaviourStudy:
+        study = with_study_features(study, self.extract, self.cache)
+        self.made_with = study.made_with
+        return on_model_steps(study, pool_size(study, self.step_frames))
 
-    def _buckets(self, rng: np.random.Generator, epoch: int) -> list[list[Clip]]:
-        """Each recording once, beside others of about its length."""
-        clips = sorted(self._whole("train"), key=lambda clip: clip.steps * rng.uniform(1, _BUCKET_RATIO))
-        batches = [clips[first : first + self.batch_size] for first in range(0, len(clips), self.batch_size)]
-        return [batches[index] for index in rng.permutation(len(batches))]
+    def _set_split(
+        self,
+        study: BehaviourStudy,
+        subsets: Mapping[str, Sequence[Recording]],
+        behaviours: Sequence[str] | None = None,
+    ) -> None:
+        self.study, self.behaviours = study, list(behaviours or coded_behaviours(subsets["train"]))
+        require(self.behaviours, f"{study.root}: the training recordings hold no event to learn from.")
+        self._add(subsets)
 
-    def _crops(self, rng: np.random.Generator, epoch: int) -> list[list[Clip]]:
-        """Crops around coded steps. Some aim at each behaviour alike, so that rare ones are seen."""
-        tracks, size, count = self.tracks["train"], self.crop_steps, self.epoch_batches * self.batch_size
-        coded = np.array([len(steps) for steps in self.coded_steps])
-        owners = rng.choice(len(tracks), count, p=coded / coded.sum())
-        centres = np.array(
-            [self.coded_steps[i][step] for i, step in zip(owners, rng.integers(coded[owners]), strict=True)]
-        )
-
-        columns = np.concatenate([track.columns for track in tracks])
-        chance = 1 / np.bincount(columns)[columns]
-        aimed = np.flatnonzero(rng.random(count) < _EVENT_SHARE)
-        events = rng.choice(len(columns), len(aimed), p=chance / chance.sum())
-        owners[aimed] = np.repeat(np.arange(len(tracks)), [len(track.columns) for track in tracks])[events]
-        middles = np.concatenate([track.spans for track in tracks])[events].mean(axis=1)
-        centres[aimed] = middles + rng.uniform(-0.4, 0.4, len(aimed)) * size
-
-        last_starts = np.array([max(track.features.steps - size, 0) for track in tracks])[owners]
-        starts = (centres - size // 2).clip(0, last_starts)
-        backwards = rng.random(count) < self.reverse
-        rows = zip(owners.tolist(), starts.tolist(), backwards.tolist(), strict=True)
-        clips = [Clip(owner, start, size, flag) for owner, start, flag in rows]
-        return [clips[first : first + self.batch_size] for first in range(0, count, self.batch_size)]
+    def _add(self, subsets: Mapping[str, Sequence[Recording]]) -> None:
+        self.subsets |= {name: list(recordings) for name, recordings in subsets.items()}
+        # Prediction loads no codes, so a recording of another subset wins.
+        order = sorted(self.subsets, key=lambda name: name != "predict")
+        self.recordings = {item.name: item for name in order for item in self.subsets[name]}

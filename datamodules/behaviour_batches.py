@@ -30,7 +30,8 @@ class Track:
         events = events[np.argsort(-lengths(events.spans), kind="stable")]
         columns = np.array([behaviours.index(label) for label in events.labels.tolist()], dtype=int)
         centres = features.grid.centres(features.steps)
-        coded = np.column_stack([covers(recording.codable(label), centres) for label in behaviours])
+        coded = np.array([covers(recording.codable(label), centres) for label in behaviours], dtype=bool)
+        coded = np.ascontiguousarray(coded.reshape(len(behaviours), len(centres)).T)
         return cls(recording.name, features, features.grid.to_steps(events.spans), columns, coded)
 
 

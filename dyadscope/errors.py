@@ -1,6 +1,7 @@
 """Mistakes that the user can fix."""
 
 import difflib
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -30,6 +31,11 @@ class Problems:
             raise InputError(self.errors[0])
         if self.errors:
             raise InputError("\n  ".join([f"{len(self.errors)} problems:", *self.errors]))
+
+
+def log_notices(notices: Iterable[str]) -> None:
+    for notice in notices:
+        logging.getLogger("dyadscope").warning(f"notice: {notice}")
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self, TypeVar
 
 from dyadscope import numerals
-from dyadscope.errors import Problems
+from dyadscope.errors import Problems, listed, log_notices, require
 from dyadscope.spelling import likeness, near_twins
 from dyadscope.visits import SUFFIX, VISIT, child_in
 
@@ -157,11 +157,15 @@ class TrainedOn:
     simulated: bool = False  # every simulated study uses the same names, so they alone show nothing
 
     @classmethod
-    def of(cls, members: Sequence[Member], contents: Iterable[str], simulated: bool = False) -> Self:
-        """`contents` are digests of their recordings, which tell a renamed copy."""
+    def of(
+        cls, members: Sequence[Member], contents: Mapping[str, Iterable[str]], simulated: bool = False
+    ) -> Self:
+        """`contents` has digests of each recording's data, which tell a renamed copy."""
         names = [key for item in members for key in _name_keys(item)]
         names += [_child_key(name) for item in members for name in (item.name, item.subject)]
-        return cls(frozenset([*names, *(_key("data", content) for content in contents)]), simulated)
+        return cls(
+            frozenset([*names, *(_key("data", one) for own in contents.values() for one in own)]), simulated
+        )
 
     @classmethod
     def of_names(cls, names: Iterable[str]) -> Self:
@@ -191,6 +195,16 @@ class TrainedOn:
         if units or not self.simulated:
             units |= {split_unit(item) for item in members if not self.keys.isdisjoint(_name_keys(item))}
         return {item.name for item in members if split_unit(item) in units}
+
+    def others(self, members: Sequence[M], contents: Mapping[str, Iterable[str]]) -> list[M]:
+        """The recordings that are a fair test of the model. A notice names the rest."""
+        seen = self.among(members, contents)
+        unseen = [item for item in members if item.name not in seen]
+        require(unseen, "The model was trained on everyone who would be tested. Test it on other people.")
+        log_notices(
+            [f"Left out of the test, as the model was trained on them: {listed(sorted(seen))}."] * bool(seen)
+        )
+        return unseen
 
 
 def _name_keys(member: Member) -> list[str]:

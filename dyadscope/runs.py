@@ -1,30 +1,31 @@
 """A run's folder: its own, never shared and never overwritten."""
 
 import csv
-import hashlib
-import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NotRequired, Self, TypeVar
 
 from filelock import FileLock, Timeout
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from dyadscope import __version__
 from dyadscope.errors import InputError, require
 from dyadscope.outputs import was_edited
-from dyadscope.storage import remove_partials, replacing, sha256, to_json, within, write_json
+from dyadscope.records import parse_record
+from dyadscope.storage import remove_partials, replacing, sha256, within, write_json
 from dyadscope.text import read_json, read_text, read_yaml
 
 FORMAT = 1
-TASKS = ("tal", "fxs")
-_MANIFEST = "run.json"
-CONFIG = "config.yaml"
+MANIFEST = "run.json"
+CONFIG, METRICS, REPORT, SUMMARY = "config.yaml", "metrics.json", "report.html", "summary.txt"
 _LOCK = ".lock"
 _HISTORY = "history.csv"
 _MODEL = "model.ckpt"
+
+Record = TypeVar("Record")
 
 
 @contextmanager
@@ -52,72 +53,66 @@ def holding(folder: Path, record: str, kind: str, option: str) -> Iterator[None]
         yield
 
 
-@contextmanager
-def reading(source: Path) -> Iterator[None]:
-    """For a block that takes what dyadscope stored at its word. If that was changed, the error says so."""
-    try:
-        yield
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, csv.Error) as error:
-        raise InputError(
-            f"{source} is damaged, or was changed by hand ({type(error).__name__}: {str(error)[:200]}). "
-            "Copy it again."
-        ) from error
+class Manifest(TypedDict):
+    """A run's `run.json`. The last two keys are there once it has finished."""
+
+    format: int
+    dyadscope: NotRequired[str]  # the release that began the run
+    task: str
+    identity: dict[str, Any]  # the settings and the study that it was started with
+    checkpoints: NotRequired[dict[str, str]]  # each fit's SHA-256
+    predictor: NotRequired[dict[str, Any]]  # all else that `predict` needs, as the task's own record
 
 
 @dataclass(frozen=True)
 class Run:
-    """`run.json` holds the format, the task, what the run was started with, and its own digest.
-
-    When the run finishes it also holds each checkpoint's digest, and `predictor`: all else that `predict`
-    needs. Digests show damage and edits. They do not show who wrote a run, so trust none of its values.
-    """
+    """A training run's folder. It may be someone else's, so its records are validated as they are read."""
 
     folder: Path
+    # Whether a class that it names may be imported, or else the one class that may be.
+    trusted: bool | str = field(default=False, compare=False)
 
     @classmethod
-    def open_finished(cls, folder: Path) -> Self:
-        run = cls(folder)
+    def open_finished(cls, folder: Path, trusted: bool | str = False) -> Self:
+        run = cls(folder, trusted)
         if not run.begun:
-            raise InputError(f"{folder} is not a run: it has no {_MANIFEST}. Name a folder made by training.")
+            raise InputError(f"{folder} is not a run: it has no {MANIFEST}. Name a folder made by training.")
         if not run.finished:
             raise InputError(f"{folder}: this run has not finished. Repeat its training command to go on.")
-        task = run.manifest["task"]
-        require(task in TASKS, f"{folder} is a run of an unknown task, {task!r}. Upgrade dyadscope.")
-        with reading(folder / _MANIFEST):
-            for name, digest in run.manifest["checkpoints"].items():
-                path = run.checkpoint(name)
-                require(
-                    path.is_file() and sha256(path) == digest,
-                    f"{path} is missing, damaged or not this run's checkpoint. Copy the run folder again.",
-                )
+        for name, digest in run.manifest.get("checkpoints", {}).items():
+            path = run.checkpoint(name)
+            require(
+                path.is_file() and sha256(path) == digest,
+                f"{path} is missing, damaged or not this run's checkpoint. Copy the run folder again.",
+            )
         return run
 
     @property
-    def manifest(self) -> dict[str, Any]:
-        path = self.folder / _MANIFEST
-        manifest = read_json(path)
-        require(
-            isinstance(manifest, dict)
-            and {"format", "task"} <= manifest.keys()
-            and isinstance(manifest.get("identity"), dict),
-            f"{path} was not written by dyadscope. Name another folder.",
-        )
-        require(
-            manifest["format"] == FORMAT,
-            f"{path} has format {manifest['format']!r}, from a later release. Upgrade dyadscope.",
-        )
-        require(
-            manifest.pop("sha256", None) == _digest(manifest),
-            f"{path} is damaged, or was changed by hand. Copy it again. To change a setting, train again.",
-        )
-        return manifest
+    def manifest(self) -> Manifest:
+        path = self.folder / MANIFEST
+        stored = read_json(path)
+        version = stored.get("format", FORMAT) if isinstance(stored, dict) else FORMAT
+        require(version == FORMAT, f"{path} has format {version!r}, from a later release. Upgrade dyadscope.")
+        return parse_record(Manifest, stored, path)
 
-    def write_manifest(self, manifest: dict[str, Any]) -> None:
-        write_json(self.folder / _MANIFEST, manifest | {"sha256": _digest(json.loads(to_json(manifest)))})
+    def write_manifest(self, manifest: Manifest) -> None:
+        write_json(self.folder / MANIFEST, manifest)
+
+    def predictor(self, kind: type[Record]) -> Record:
+        """The task's record of what `predict` needs."""
+        return parse_record(kind, self.manifest.get("predictor"), self.folder / MANIFEST)
+
+    def require_trust(self, backbone: Mapping[str, Any] | None) -> None:
+        """Refuse to import a class that the run names, unless the user trusts the run."""
+        require(
+            not backbone or self.trusted in (True, backbone.get("class_path", True)),
+            f"{self.folder} names the class {backbone and backbone.get('class_path')}, which could run code. "
+            "If you trained the run, or trust whoever did, add --trust_files.",
+        )
 
     @property
     def begun(self) -> bool:
-        return (self.folder / _MANIFEST).is_file()
+        return (self.folder / MANIFEST).is_file()
 
     @property
     def finished(self) -> bool:
@@ -125,12 +120,21 @@ class Run:
 
     @property
     def metrics(self) -> dict[str, Any]:
-        return read_json(self.folder / "metrics.json")
+        return parse_record(dict[str, Any], read_json(self.folder / METRICS), self.folder / METRICS)
 
     @property
     def settings(self) -> dict[str, Any]:
-        """As the run stored them, to be looked at. Training reads the file as it does any other config."""
+        """The run's config.yaml, to be looked at. Training reads the file as it does any other config."""
         return read_yaml(self.folder / CONFIG, typed=True)
+
+    @property
+    def study(self) -> Path | None:
+        """Where the run's study was when it trained."""
+        with suppress(InputError):
+            match self.settings:
+                case {"data": {"study": str(folder)}}:
+                    return Path(folder)
+        return None
 
     def fit_folder(self, name: str) -> Path:
         """Where one fitted model lives. A name read from someone else's run cannot lead outside it."""
@@ -150,11 +154,14 @@ class Run:
     def history(self, name: str) -> list[dict[str, float]]:
         """A fit's figures for each epoch so far."""
         path = self.fit_folder(name) / _HISTORY
-        with reading(path):
-            rows = list(csv.DictReader(read_text(path).splitlines()))
-            if not rows or not all(row["epoch"] and row["train/loss"] for row in rows):
-                raise ValueError("an epoch is missing")
-            return [{key: float(cell) for key, cell in row.items() if cell} for row in rows]
+        rows = [
+            {key: cell for key, cell in row.items() if cell != ""}
+            for row in csv.DictReader(read_text(path).splitlines())
+        ]
+        history = parse_record(list[dict[str, float]], rows, path)
+        whole = history and all({"epoch", "train/loss"} <= row.keys() for row in history)
+        require(whole, f"{path} is damaged: an epoch is missing. Copy it again.")
+        return history
 
     def write_history(self, name: str, history: list[dict[str, float]]) -> None:
         path = self.fit_folder(name) / _HISTORY
@@ -166,35 +173,38 @@ class Run:
     @contextmanager
     def claim(self, task: str, identity: dict[str, Any]) -> Iterator[None]:
         """Hold the folder for a new run, or for the same run going on. Refuse it to any other."""
-        with holding(self.folder, _MANIFEST, "run", "--run_dir"):
+        with holding(self.folder, MANIFEST, "run", "--run_dir"):
             if self.begun:
                 self._require_same(task, identity)
             else:
-                manifest = {"format": FORMAT, "dyadscope": __version__, "task": task, "identity": identity}
-                self.write_manifest(manifest)
+                self.write_manifest(
+                    Manifest(format=FORMAT, dyadscope=__version__, task=task, identity=identity)
+                )
             try:
                 yield
             except InputError:
                 # With nothing fitted there is nothing to keep, and the corrected command may use the folder.
                 if not any(self.folder.glob("fits/*")):
-                    (self.folder / _MANIFEST).unlink(missing_ok=True)
+                    (self.folder / MANIFEST).unlink(missing_ok=True)
                     if was_edited(self.folder / CONFIG) is False:
                         (self.folder / CONFIG).unlink(missing_ok=True)
                 raise
 
     def finish(self, predictor: dict[str, Any]) -> None:
         digests = {path.parent.name: sha256(path) for path in sorted(self.folder.glob(f"fits/*/{_MODEL}"))}
-        self.write_manifest(self.manifest | {"checkpoints": digests, "predictor": predictor})
+        self.write_manifest({**self.manifest, "checkpoints": digests, "predictor": predictor})
 
     def _require_same(self, task: str, identity: dict[str, Any]) -> None:
         manifest = self.manifest
         before, now = {"task": manifest["task"], **manifest["identity"]}, {"task": task, **identity}
-        changed = [key for key in now if key in before and before[key] != now[key]]
+        changed = [
+            key for key in now | before if before.get(key) != now.get(key) and _counts(key, before, now)
+        ]
         if changed:
-            details = "; ".join(f"{key} was {before[key]}, now {now[key]}" for key in changed[:5])
+            details = "; ".join(f"{key} was {before.get(key)}, now {now.get(key)}" for key in changed[:5])
             raise InputError(f"{self.folder} holds a different run ({details}). Choose another --run_dir.")
 
 
-def _digest(manifest: dict[str, Any]) -> str:
-    """Of the values, so that a change of line ends or indentation does no harm."""
-    return hashlib.sha256(json.dumps(manifest).encode()).hexdigest()
+def _counts(key: str, before: dict[str, Any], now: dict[str, Any]) -> bool:
+    """Another release of Lightning may add or drop options of its own."""
+    return not key.startswith("trainer.") or (key in before and key in now)

@@ -1,19 +1,20 @@
-"""The commands' main jobs from Python. Results are values, and a mistake in the input raises `InputError`.
+"""The Python API, which `dyadscope` exports. A mistake in the input raises `InputError`.
 
 Each job is imported when it is called, so that only training pays for Lightning.
 """
 
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from dyadscope.behaviour.study import BehaviourStudy
-from dyadscope.errors import InputError, require, suggest
-from dyadscope.runs import TASKS, Run
+from dyadscope.errors import InputError, require
+from dyadscope.runs import Run
+from experiments.task import task_named, task_of_run
+
+if TYPE_CHECKING:
+    from dyadscope.behaviour.study import BehaviourStudy
 
 __all__ = ["InputError", "Run", "extract", "open_run", "predict", "score", "train"]
 
@@ -21,17 +22,25 @@ Place = str | PathLike[str]
 
 
 def train(task: str, study: Place, run_dir: Place | None = None, **settings: Any) -> Run:
-    """`dyadscope train-<task>`. Settings are its options: `preset="best", trainer={"max_epochs": 3}`."""
+    """Train, test and report a model. Calling it again resumes.
+
+    Args:
+        task: "tal" for behaviour, or "fxs" for gaze.
+        study: The study's folder.
+        run_dir: The run's folder. By default one under runs/.
+        settings: The command's options, with a dict for each group, as in `trainer={"max_epochs": 3}`.
+    """
+    from experiments import training
     from experiments.config import Config
 
-    require(task in TASKS, f"There is no task {task!r}. {suggest(task, TASKS)}")
-    command = import_module(f"experiments.commands.train_{task}")
+    if isinstance(parent := settings.get("from_run"), Run):
+        settings |= {"from_run": parent.folder} | ({"trust_files": True} if parent.trusted is True else {})
     places = {"data.study": study} | ({} if run_dir is None else {"run_dir": run_dir})
-    return command.train(Config(command.TASK, list(_options(settings | places))))
+    return training.train(Config(task_named(task), values=settings | places))
 
 
-def extract(study: Place, cache: Place | None = None, **settings: Any) -> BehaviourStudy:
-    """A behaviour study with its features. Those of videos are extracted, unless the cache has them."""
+def extract(study: Place, cache: Place | None = None, **settings: Any) -> "BehaviourStudy":
+    """Load a behaviour study with its features. Those of videos are extracted, unless the cache has them."""
     from dyadscope.behaviour.extraction import with_features
     from dyadscope.behaviour.loading import load_study
     from dyadscope.features.cache import default_cache
@@ -42,29 +51,53 @@ def extract(study: Place, cache: Place | None = None, **settings: Any) -> Behavi
     return replace(loaded, recordings=with_features(loaded.recordings, ExtractSettings(**settings), folder))
 
 
-def open_run(folder: Place) -> Run:
-    return Run.open_finished(Path(folder))
+def open_run(folder: Run | Place, trust_files: bool = False) -> Run:
+    """Open a finished run. With `trust_files`, a class that it names may be imported."""
+    if isinstance(folder, Run):
+        return Run.open_finished(folder.folder, trust_files or folder.trusted)
+    return Run.open_finished(Path(folder), trust_files)
 
 
-def predict(run: Run | Place, *inputs: Place, cache: Place | None = None) -> list[dict[str, Any]]:
-    """A behaviour run's final bouts, or a gaze run's verdicts, as rows keyed by the columns of the CSV."""
+def predict(
+    run: Run | Place, *inputs: Place, cache: Place | None = None, trust_files: bool = False
+) -> list[dict[str, Any]]:
+    """A behaviour run's final bouts, or a gaze run's probabilities, as rows with the CSV's columns."""
     require(inputs, "Name the files or the study to predict.")
-    run = open_run(run.folder if isinstance(run, Run) else run)
-    rows = import_module(f"experiments.{run.manifest['task']}.predict").rows
-    return rows(run, list(map(Path, inputs)), None if cache is None else Path(cache))
+    run = open_run(run, trust_files)
+    return task_of_run(run).predict(run, list(map(Path, inputs)), None if cache is None else Path(cache))
 
 
-def score(truth: Place, other: Place | None = None, *options: object) -> dict[str, Any]:
-    """What `dyadscope score --json` prints. Options are typed as they are for the command."""
-    from experiments.commands.score import figures
+def score(
+    truth: Place,
+    other: Place | None = None,
+    *options: object,
+    subset: str | None = None,
+    tious: Sequence[float] | None = None,
+    bin_s: float | None = None,
+    tolerance_s: float | None = None,
+    all_time: bool = False,
+    include_trained: bool = False,
+    code_map: Place | None = None,
+    window: tuple[float, float] | None = None,
+    report: Place | None = None,
+) -> dict[str, Any]:
+    """Compare two codings, and give what `dyadscope score --json` prints.
 
-    return figures([*map(str, options), "--", *(fspath(path) for path in (truth, other) if path is not None)])
+    The keywords are that command's options. `options` takes them as they are typed, as in "--subset=test".
+    """
+    from dyadscope.storage import plain
+    from experiments.scoring import ScoreOptions, score_codings
 
-
-def _options(settings: Mapping[str, Any], group: str = "") -> Iterator[str]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping) and not group:
-            yield from _options(value, f"{key}.")
-        else:
-            text = fspath(value) if isinstance(value, str | PathLike) else json.dumps(value)
-            yield f"--{group}{key}={text}"
+    given: dict[str, Any] = {
+        "subset": subset,
+        "tious": tious,
+        "bin_s": bin_s,
+        "tolerance_s": tolerance_s,
+        "window": window,
+    }
+    given |= {"code_map": code_map and Path(code_map), "report": report and Path(report)}
+    given |= {"all_time": all_time or None, "include_trained": include_trained or None}
+    chosen = replace(
+        ScoreOptions.parse(options), **{key: one for key, one in given.items() if one is not None}
+    )
+    return plain(score_codings(Path(truth), None if other is None else Path(other), chosen))

@@ -18,3 +18,9 @@ def command_parser(name: str, description: str | None) -> argparse.ArgumentParse
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
+
+
+def add_trust_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--trust_files", action="store_true", help="import a backbone class that the run names"
+    )

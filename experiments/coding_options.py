@@ -5,7 +5,6 @@ from pathlib import Path
 
 from dyadscope.behaviour.codings import CodingReader
 from dyadscope.codes.intervals import ROLES
-from dyadscope.errors import require
 from experiments.table_options import add_table_options, column_map
 
 
@@ -24,6 +23,4 @@ def add_coding_options(parser: argparse.ArgumentParser) -> None:
 
 
 def coding_reader(options: argparse.Namespace) -> CodingReader:
-    window = options.window and tuple(options.window)
-    require(not window or 0 < window[1] - window[0] < 1e7, "--window must end after it starts.")
-    return CodingReader(options.map, column_map(options), window)
+    return CodingReader(options.map, column_map(options), options.window)

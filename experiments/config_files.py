@@ -16,6 +16,7 @@ import yaml
 
 from dyadscope.errors import InputError, require, suggest
 from dyadscope.text import parse_yaml, read_json, read_yaml
+from experiments.class_options import class_option, names_a_class
 
 log = logging.getLogger("dyadscope")
 
@@ -76,7 +77,7 @@ class ConfigFiles:
     def _settings(self, tree: dict[str, Any], source: str, prefix: str = "") -> Iterator[tuple[str, Any]]:
         for name, value in tree.items():
             key, value = prefix + name.strip(), _with_nulls(value)
-            if key in self.keys or re.match(f"({'|'.join(_HARMLESS)})[.+]", key):
+            if key in self.keys or class_option(key) or re.match(f"({'|'.join(_HARMLESS)})[.+]", key):
                 yield key, value
             elif any(known.startswith(f"{key}.") for known in self.keys):
                 own = {} if value == "null" else value
@@ -96,7 +97,12 @@ class ConfigFiles:
                     f"sent. Give --{key} yourself."
                 )
             return admitted
-        if key in _HARMLESS or key not in self.keys:
+        if class_option(key):
+            require(
+                not names_a_class(key, value),
+                f"{source}: {key} names a class, which could run code. {remedy}",
+            )
+        elif key in _HARMLESS or key not in self.keys:
             harmless = _HARMLESS.get(key, ())
             require(
                 key in _HARMLESS and all(_name(item) in ("null", *harmless) for item in as_list(value)),
@@ -106,7 +112,7 @@ class ConfigFiles:
             )
             text = _text([item.get("init_args", "") for item in as_list(value) if isinstance(item, dict)])
         # A backslash could spell either of the others as an escape.
-        risky = r"class_path|\$\{|\\" if key != "data.study" else r"\$\{|[\"\n]"
+        risky = r"class_path|\$\{|\\" if key not in ("data.study", "from_run") else r"\$\{|[\"\n]"
         require(
             re.fullmatch(r"\$\{[\w.]+\}", text) or not re.search(risky, text),
             f"{source}: {key} is {text!r}. Give a value, or another setting as in ${{data.batch_size}}. "

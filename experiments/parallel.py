@@ -9,12 +9,13 @@ from typing import Any, TypeVar
 from lightning.pytorch.cli import LightningArgumentParser
 from tqdm import tqdm
 
-from datamodules.sharing import rank_and_world
+from datamodules.distributed import rank_and_world
 from dyadscope.errors import require
 from dyadscope.runs import Run
 from experiments.config import Config
+from experiments.fitting import Training
+from experiments.launch import quiet_lightning
 from experiments.tracking import send_stored_curves
-from experiments.training import Training, quiet_lightning
 from experiments.workers import THREADS, run_in_workers, slots_for
 
 Job = TypeVar("Job")
@@ -34,7 +35,7 @@ def side_by_side(training: Training, work: Callable[[Training, Job], None], jobs
     require(options.jobs is None or options.jobs >= 1, "--jobs starts from 1.")
     trainer, most = training.trainer(), len(jobs)
     slots = slots_for(trainer, options.trainer.devices, options.jobs and min(options.jobs, most), most)[:most]
-    if len(slots) == 1 or rank_and_world()[1] > 1:
+    if len(slots) == 1 or rank_and_world()[1] > 1 or config.has_objects:
         for job in jobs:
             work(training, job)
         return
@@ -43,9 +44,7 @@ def side_by_side(training: Training, work: Callable[[Training, Job], None], jobs
     fork = (
         sys.platform == "linux" and trainer.strategy.root_device.type == "cpu" and slots[0][THREADS[0]] == "1"
     )
-    settled = f"--seed_everything={config.seed}", f"--data.study={config.study}"
-    given = config if fork else (config.task, [*config.arguments, *settled])
-    setup = partial(_start_worker, given, training.run, training.precision, work)
+    setup = partial(_start_worker, config, training.run, training.precision, work)
     hidden, interval = options.trainer.enable_progress_bar is False, 0.2 if sys.stderr.isatty() else 30
     with closing(run_in_workers(setup, jobs, slots, "fork" if fork else "spawn")) as finished:
         for done in tqdm(finished, total=most, unit="split", disable=hidden, mininterval=interval):
@@ -56,7 +55,8 @@ def side_by_side(training: Training, work: Callable[[Training, Job], None], jobs
             send_stored_curves(training.run)
 
 
-def _start_worker(given: Any, run: Run, precision: str, work: Callable[..., None]) -> Callable[[Any], None]:
-    config = given if isinstance(given, Config) else Config(*given)
+def _start_worker(
+    config: Config, run: Run, precision: str, work: Callable[..., None]
+) -> Callable[[Any], None]:
     config.config.trainer.enable_progress_bar = False
     return quiet_lightning()(partial(work, Training(config, run, True, precision)))

@@ -1,20 +1,69 @@
 """The interface through which shared code uses a task. Importing it does not import torch."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from dyadscope.errors import require, suggest
+from dyadscope.errors import InputError, Problems, require, suggest
+from dyadscope.folders import find
 from dyadscope.runs import Run
 
 if TYPE_CHECKING:
+    from dyadscope.features.settings import ExtractSettings
+    from dyadscope.reports.blocks import Table
+    from experiments.config import Config, Options
     from experiments.paper_tables import PaperTables
     from experiments.scores import TaskScores
+    from experiments.training import Plan
 
 
 class Task(ABC):
-    """A problem that dyadscope trains models for. Each property imports its module on first use."""
+    """A problem that dyadscope trains models for. Each method imports its module on first use."""
 
     name: ClassVar[str]  # as in `train-<name>` and `configs/<name>/`
+    kind: ClassVar[str]  # what messages call its studies and runs
+    study_files: ClassVar[tuple[str, ...]]  # any of which marks a folder as its study
+
+    def is_study(self, folder: Path) -> bool:
+        return any(find(folder, name).exists() for name in self.study_files)
+
+    @abstractmethod
+    def simulate(self, folder: Path, seed: int, signal: bool, **sizes: Any) -> None:
+        """Write a simulated study."""
+
+    @abstractmethod
+    def check(self, study: Path, problems: Problems) -> "Sequence[str | Table]":
+        """Add a study's problems to `problems`, and say what it holds."""
+
+    @abstractmethod
+    def extract(
+        self,
+        study: Path,
+        cache: Path,
+        settings: "ExtractSettings",
+        shard: slice,
+        devices: Sequence[str] | None,
+    ) -> None:
+        """Fill a study's cache from its videos."""
+
+    @abstractmethod
+    def options(self) -> "Options":
+        """The options of training."""
+
+    @abstractmethod
+    def plan(self, config: "Config") -> "Plan":
+        """Load the study and draw its splits, ready to train."""
+
+    @abstractmethod
+    def predict(self, run: Run, inputs: Sequence[Path], cache: Path | None) -> list[dict[str, Any]]:
+        """A finished run's predictions, as rows."""
+
+    @abstractmethod
+    def write_predictions(
+        self, run: Run, inputs: Sequence[Path], out: Path, cache: Path | None
+    ) -> "Table | None":
+        """Write a finished run's predictions. Give a table of them if they are few enough to print."""
 
     @property
     @abstractmethod
@@ -45,3 +94,26 @@ def task_of_run(run: Run) -> Task:
     known, name = tasks(), str(run.manifest["task"])
     require(name in known, f"{run.folder} is a run of an unknown task, {name!r}. Upgrade dyadscope.")
     return known[name]
+
+
+def task_of_study(root: Path) -> Task:
+    known = tasks().values()
+    for task in known:
+        if task.is_study(root):
+            return task
+    raise InputError(
+        f"{root} is not a study. Name a folder that holds one of: "
+        f"{', '.join(name for task in known for name in task.study_files)}. "
+        "For a folder of videos and coding files, run `dyadscope draft` first."
+    )
+
+
+def require_own_studies(run: Run, inputs: Sequence[Path]) -> None:
+    """Refuse a study of another task among a run's inputs."""
+    own = task_of_run(run)
+    for path in (path for path in inputs if path.is_dir() and not own.is_study(path)):
+        for task in tasks().values():
+            require(
+                not task.is_study(path),
+                f"{path} is a {task.kind} study, and this is a {own.kind} run. Name another.",
+            )

@@ -2,7 +2,6 @@
 
 import gc
 import importlib
-import logging
 import os
 import sys
 import threading
@@ -14,18 +13,17 @@ from pathlib import Path
 from tqdm import tqdm
 
 from experiments import cli
-from experiments.commands import train_tal
 from experiments.config import Config
-from experiments.fxs import train as train_fxs
-from experiments.training import checked_trainer, quiet_lightning
+from experiments.launch import checked_trainer, quiet_lightning
+from experiments.task import task_named, tasks
 from experiments.workers import Slot, slots_for
-
-_TASKS = {"train-tal": train_tal.TASK, "train-fxs": train_fxs.TASK}
 
 _MOST_ON_CPU = 8  # trials at once, by default; each holds its own copy of the study and the model
 
 # Otherwise imported at first use, by every trial.
 _LATE = ("torch._dynamo", "omegaconf", "matplotlib.backends.backend_svg", "sklearn.linear_model")
+for _task in tasks().values():
+    _task.options()
 for _module in _LATE:
     importlib.import_module(_module)
 gc.freeze()  # a trial's collector would walk, and so copy, every page of the server
@@ -34,9 +32,8 @@ gc.freeze()  # a trial's collector would walk, and so copy, every page of the se
 def plan_slots(job: tuple[Sequence[str], int | None]) -> list[Slot]:
     """Check a trial's command line, and share the machine among trials like it."""
     (command, *arguments), jobs = job
-    logging.getLogger("lightning.fabric.utilities.seed").setLevel(logging.WARNING)
     with quiet_lightning():
-        config = Config(_TASKS[command], arguments)
+        config = Config(task_named(command.removeprefix("train-")), arguments)
         return slots_for(checked_trainer(config), config.config.trainer.devices, jobs, _MOST_ON_CPU)
 
 

@@ -4,9 +4,10 @@ from typing import TypeVar
 
 import torch
 import torch.distributed as dist
+from lightning import LightningModule
 from torch import Tensor
 
-from datamodules.sharing import rank_and_world
+from datamodules.distributed import rank_and_world
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
@@ -28,3 +29,8 @@ def gather_keyed(results: dict[Key, Result]) -> dict[Key, Result]:
     if world > 1:
         dist.all_gather_object(parts, results)
     return dict(sorted({key: value for part in parts for key, value in part.items()}.items()))
+
+
+def log_gathered(module: LightningModule, metrics: dict[str, float]) -> None:
+    """Log metrics that every process has computed alike, which `max` leaves exactly as they are."""
+    module.log_dict(metrics, sync_dist=True, reduce_fx="max")

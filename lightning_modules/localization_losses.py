@@ -14,7 +14,7 @@ OVERLAP_WEIGHT = 2
 
 def focal_and_squared_error(heads: Heads, batch: Batch) -> Tensor:
     """The paper's: focal loss on every step, and squared error in the distances on positive steps."""
-    logits, inside = heads.marks[batch.coded][..., 0], batch.inside[batch.coded]
+    logits, inside = heads.presence[batch.coded], batch.inside[batch.coded]
     entropy = F.binary_cross_entropy_with_logits(logits, inside.float(), reduction="none")
     focal = (1 - torch.exp(-entropy)) ** FOCAL_GAMMA * entropy
     loss = global_mean(focal.sum(), batch.coded.sum())
@@ -27,7 +27,9 @@ def focal_and_squared_error(heads: Heads, batch: Batch) -> Tensor:
 def overlap_and_quality(heads: Heads, batch: Batch, typical_steps: float) -> Tensor:
     """Ours: presence and boundaries, the t-IoU of each step's proposal, and a score that predicts it."""
     coded = batch.coded.float()
-    total = F.binary_cross_entropy_with_logits(heads.marks, batch.marks, coded[..., None], reduction="sum")
+    assert heads.boundaries is not None
+    marks = torch.cat([heads.presence[..., None], heads.boundaries], dim=-1)
+    total = F.binary_cross_entropy_with_logits(marks, batch.marks, coded[..., None], reduction="sum")
     owned = ((batch.distances[..., 0] > 0) & batch.coded).flatten().nonzero()[:, 0]
     true = batch.distances.view(-1, 2)[owned]
     # AP counts a long bout once, though it has many steps.

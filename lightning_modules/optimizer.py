@@ -38,7 +38,7 @@ class MuonAdamW(torch.optim.AdamW):
     @torch.no_grad()
     def _step_hidden(self, group: dict[str, Any]) -> None:
         by_shape = defaultdict(list)
-        for matrix in group["params"]:
+        for matrix in (one for one in group["params"] if one.grad is not None):
             by_shape[matrix.shape].append(matrix)
         for matrices in by_shape.values():
             gradients = torch.stack([matrix.grad for matrix in matrices]).flatten(2)

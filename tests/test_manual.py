@@ -26,7 +26,7 @@ PAGES = {
 }
 ONE_PROCESS = ["--trainer.accelerator=cpu", "--trainer.devices=1", "--trainer.num_nodes=1"]
 QUICK = {
-    "tal": [*behaviour_studies.QUICK, *ONE_PROCESS],
+    "tal": ONE_PROCESS,
     "fxs": [*gaze_studies.QUICK, *ONE_PROCESS, "--evaluation.splits=2", "--jobs=1"],
 }
 ONE_SHORT_TRIAL = ["--count=1", "--trainer.max_epochs=1", "--data.epoch_batches=2", *ONE_PROCESS]
@@ -120,9 +120,13 @@ def lab(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     start = Config.__init__
-    monkeypatch.setattr(
-        Config, "__init__", lambda self, task, args: start(self, task, [*args, *QUICK[task.name]])
-    )
+
+    def quickly(self, task, args=(), values=None):
+        typed = [*args, *(str(one) for one in (values or {}).values())]
+        own = behaviour_studies.quick_for(typed) if task.name == "tal" else []
+        start(self, task, [*args, *own, *QUICK[task.name]], values)
+
+    monkeypatch.setattr(Config, "__init__", quickly)
     if SETUPS.get(page) in (with_videos, with_interviews):
         request.getfixturevalue("models")
     write_loose_files()

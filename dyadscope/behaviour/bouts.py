@@ -1,7 +1,7 @@
 """Final bouts: what the model would enter as a coder. They are thresholded and never overlap."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Any, NamedTuple, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from dyadscope.behaviour.detection import Decoding, detect
 from dyadscope.behaviour.events import Events
 from dyadscope.behaviour.outputs import StepOutputs
+from dyadscope.codes.intervals import MODEL_COLUMNS
 from dyadscope.codes.precodes import Scheme
 from dyadscope.spans import covers, index_ranges, lengths, means_within, runs
 
@@ -48,6 +49,10 @@ class Coder:
         thresholds = {label: float(value) for label, value in stored["thresholds"].items()}
         rivals = {label: list(map(str, others)) for label, others in stored["rivals"].items()}
         return cls(decoding, thresholds, points, rivals)
+
+    def limited_to(self, behaviours: Sequence[str]) -> "Coder":
+        thresholds = {label: self.thresholds[label] for label in behaviours}
+        return replace(self, thresholds=thresholds, points=self.points & set(behaviours))
 
     @staticmethod
     def mean(coders: Sequence["Coder"]) -> "Coder":
@@ -94,7 +99,7 @@ class Coder:
 
     def curves(self, outputs: StepOutputs, detections: Events, edges: np.ndarray) -> dict[str, np.ndarray]:
         """The evidence in each tick, for each behaviour that is not a point."""
-        times, centres = (edges[1:] + edges[:-1]) / 2, outputs.grid.centres(len(outputs.values))
+        times, centres = (edges[1:] + edges[:-1]) / 2, outputs.grid.centres(len(outputs.presence))
         detections = detections[detections.scores > _NEGLIGIBLE_SCORE]
         curves = {}
         for column, label in enumerate(outputs.behaviours):
@@ -122,8 +127,16 @@ class Coder:
         if self.decoding.bouts_from == "detections":  # as in the paper: the classifier's own answer
             columns = zip(outputs.behaviours, outputs.presence.T, strict=True)
             return {label: presence >= self.thresholds[label] for label, presence in columns}
-        centres = outputs.grid.centres(len(outputs.values))
+        centres = outputs.grid.centres(len(outputs.presence))
         return {label: covers(bouts.labelled(label).widened().spans, centres) for label in outputs.behaviours}
+
+
+def bout_rows(name: str, bouts: Events, offset: float) -> list[dict[str, Any]]:
+    """A recording's bouts on the coder's clock, keyed by the columns of `predict`'s .csv."""
+    return [
+        dict(zip(MODEL_COLUMNS, (name, label, start + offset, end + offset, score), strict=True))
+        for label, start, end, score in bouts.in_time_order().rows()
+    ]
 
 
 def tick_edges(outputs: StepOutputs) -> np.ndarray:

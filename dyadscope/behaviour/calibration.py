@@ -54,6 +54,7 @@ def tune_thresholds(
     """
     if coder.decoding.threshold is not None:
         return coder
+    coder = replace(coder, thresholds=dict.fromkeys(coder.thresholds, DEFAULT_THRESHOLD))
     counts: dict[str, list[np.ndarray]] = defaultdict(list)
     people: dict[str, list[str]] = defaultdict(list)
     for item in validation:

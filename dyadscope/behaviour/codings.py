@@ -63,6 +63,12 @@ class CodingReader:
     problems: Problems = field(default_factory=Problems)
     code_map: CodeMap | None = None
 
+    def __post_init__(self) -> None:
+        self.window = self.window and (self.window[0], self.window[1])
+        require(
+            not self.window or 0 < self.window[1] - self.window[0] < 1e7, "--window must end after it starts."
+        )
+
     @collector_paused()
     def read(self, *paths: Path) -> list[Codings]:
         """Coding files after the first source take their recordings' names, lengths and offsets from it."""

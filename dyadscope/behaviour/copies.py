@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 
 from dyadscope import people
@@ -22,9 +22,9 @@ def with_copies_together(root: Path, recordings: Sequence[Recording], problems: 
         elif item.video:
             by_outline[item.video.stat().st_size].append(item)
     alike = [item for group in by_outline.values() if len(group) > 1 for item in group]
-    contents = {item.name: content for item in alike if item.is_coded and (content := _content(item))}
+    found = {item.name: content for item in alike if item.is_coded and (content := _content(item))}
     what = "features" if any(item.features for item in alike) else "video"
-    return people.with_copies_together(root, recordings, contents, what, problems)
+    return people.with_copies_together(root, recordings, found, what, problems)
 
 
 def digests(recording: Recording) -> list[str]:
@@ -34,6 +34,10 @@ def digests(recording: Recording) -> list[str]:
         *(video_digest(source.path) for source in recording.sources.values()),
         *([f"{features.steps}-{features.checksum:08x}"] if features else []),
     ]
+
+
+def contents(recordings: Iterable[Recording]) -> dict[str, list[str]]:
+    return {item.name: digests(item) for item in recordings}
 
 
 def video_digest(video: Path) -> str:

@@ -52,12 +52,12 @@ def detect(outputs: StepOutputs, decoding: Decoding, points: Collection[str] = (
     """One recording's detections, best first. Those of a point behaviour are points."""
     parts, strength = [], decoding.nms_strength or _STRENGTHS[decoding.nms]
     for column, label in enumerate(outputs.behaviours):
-        if outputs.proposes:
-            spans, scores = proposed(outputs.values[:, column], decoding.floor)
+        if outputs.scores is not None and outputs.distances is not None:
+            spans, scores = proposed(outputs.scores[:, column], outputs.distances[:, column], decoding.floor)
             if decoding.vote is not None:
                 spans, scores = vote(spans, scores, decoding.vote)
-            if outputs.values.shape[-1] > 4:
-                scores = scores * boundary_support(spans, outputs.values[:, column, 4:])
+            if outputs.boundaries is not None:
+                scores = scores * boundary_support(spans, outputs.boundaries[:, column])
             scores = suppress(spans, scores, decoding.nms, strength, decoding.floor)
         else:
             spans, scores = positive_runs(

@@ -1,4 +1,4 @@
-"""What a localizer says of each step of a recording, before any decoding."""
+"""A localizer's outputs for each step of a recording, before any decoding."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,24 +13,30 @@ class StepOutputs:
     behaviours: tuple[str, ...]
     grid: TimeGrid
     duration: float
-    # (steps, behaviours, 1, 4 or 6): the probability of the behaviour; a score for the bout that the step
-    # proposes, and the steps to that bout's start and end; the probabilities of a start and an end here.
-    values: np.ndarray
-
-    @property
-    def presence(self) -> np.ndarray:
-        return self.values[..., 0]
-
-    @property
-    def proposes(self) -> bool:
-        return self.values.shape[-1] > 1
+    presence: np.ndarray  # (steps, behaviours): the probability of the behaviour
+    # Only from a network with a regression head. (steps, behaviours): the score of the bout that the step
+    # proposes, and (steps, behaviours, 2): the steps to that bout's start and end.
+    scores: np.ndarray | None = None
+    distances: np.ndarray | None = None
+    boundaries: np.ndarray | None = None  # (steps, behaviours, 2): the probabilities of a start and an end
 
 
 def combine(parts: Sequence[StepOutputs]) -> StepOutputs:
-    """Several models as one: those for different behaviours side by side, those for the same averaged."""
-    columns: dict[str, list[np.ndarray]] = {}
+    """Join several models' outputs: side by side for different behaviours, averaged for the same."""
+    members: dict[str, list[tuple[StepOutputs, int]]] = {}
     for part in parts:
         for column, label in enumerate(part.behaviours):
-            columns.setdefault(label, []).append(part.values[:, column])
-    values = np.stack([np.mean(members, axis=0) for members in columns.values()], axis=1)
-    return replace(parts[0], behaviours=tuple(columns), values=values)
+            members.setdefault(label, []).append((part, column))
+
+    def joined(name: str) -> np.ndarray:
+        means = [
+            np.mean([getattr(part, name)[:, at] for part, at in own], axis=0) for own in members.values()
+        ]
+        return np.stack(means, axis=1)
+
+    names = [
+        name
+        for name in ("presence", "scores", "distances", "boundaries")
+        if getattr(parts[0], name) is not None
+    ]
+    return replace(parts[0], behaviours=tuple(members), **{name: joined(name) for name in names})  # type: ignore[arg-type]

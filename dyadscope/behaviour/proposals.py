@@ -12,12 +12,12 @@ _VOTE_WEIGHT = 0.35
 _BOUNDARY_WEIGHT = 0.2
 
 
-def proposed(values: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
+def proposed(scores: np.ndarray, distances: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
     """Spans and scores of the steps that score above `floor`, from one behaviour's outputs."""
-    steps = np.flatnonzero(values[:, 1] > floor)
-    spans = np.column_stack([steps - values[steps, 2], steps + values[steps, 3]])
+    steps = np.flatnonzero(scores > floor)
+    spans = np.column_stack([steps - distances[steps, 0], steps + distances[steps, 1]])
     forwards = lengths(spans) > 0
-    return spans[forwards], values[steps[forwards], 1].astype(float)
+    return spans[forwards], scores[steps[forwards]].astype(float)
 
 
 def positive_runs(presence: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,6 @@
 """Which people of a behaviour study train, validate and test."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -8,9 +8,19 @@ from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.errors import require
 from dyadscope.splits import ROLES, Split, hold_out
 
+VAL_SHARE, TEST_SHARE = 0.2, 0.25
+_ALL_SEEN = (
+    "the run to start from was trained on everyone who could be tested. Add other people to the study."
+)
 
-def split_people(study: BehaviourStudy, val_share: float, test_share: float, seed: int) -> Split:
-    """The study's own subsets, with whatever they leave open drawn from the training side."""
+
+def split_people(
+    study: BehaviourStudy, val_share: float, test_share: float, seed: int, seen: Collection[str] = ()
+) -> Split:
+    """The study's own subsets, with whatever they leave open drawn from the training people.
+
+    `seen` are people whom the model was trained on before. They are never tested.
+    """
     stated = {item.person: item.subset for item in study.recordings if item.subset}
     people = sorted({item.person for item in study.recordings if item.is_coded})
     train, val, test = (tuple(name for name in people if stated.get(name, "train") == role) for role in ROLES)
@@ -19,18 +29,25 @@ def split_people(study: BehaviourStudy, val_share: float, test_share: float, see
     if not test:  # ActivityNet reports on its `validation`
         test, val = val, ()
     require(train, f"{study.root}: no coded recording is in the `train` subset. Put some there.")
+    train += tuple(name for name in test if name in seen)
+    test = tuple(name for name in test if name not in seen)
     rng = np.random.default_rng(seed)
     if not test:
-        testable = _testable(study)
+        testable = (_testable(study) & set(train) or set(train)) - set(seen)
+        require(testable, f"{study.root}: {_ALL_SEEN}")
         train, test = hold_out(train, test_share, rng, testable - stated.keys() or testable)
     if not val:
         train, val = hold_out(train, val_share, rng)
     return Split(train, val, test)
 
 
-def cross_validation(study: BehaviourStudy, folds: int, val_share: float, seed: int) -> list[Split]:
+def cross_validation(
+    study: BehaviourStudy, folds: int, val_share: float, seed: int, seen: Collection[str] = ()
+) -> list[Split]:
     """Splits in which every person who can be is tested once, whatever the study's own subsets."""
-    people, tested = {item.person for item in study.recordings if item.is_coded}, sorted(_testable(study))
+    people = {item.person for item in study.recordings if item.is_coded}
+    tested = sorted(_testable(study) - set(seen))
+    require(tested or not seen, f"{study.root}: {_ALL_SEEN}")
     require(
         2 <= folds <= len(tested),
         f"--protocol.folds must lie between 2 and the {len(tested)} people who can be tested.",

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from dyadscope.behaviour.loading import study_files
 from dyadscope.errors import Problems, require
 from dyadscope.folders import Finder
 from dyadscope.gaze.extraction import sequences_of
@@ -40,7 +39,6 @@ def _find(
     inputs: Sequence[Path], trained_with: Settings, cache: Path | None, calibrated: bool, problems: Problems
 ) -> Found:
     for root in filter(Path.is_dir, inputs):
-        require(not study_files(root), f"{root} is a behaviour study, and this is a gaze run. Name another.")
         own = Settings.of_study(root)
         own.allow(SETTINGS)
         # A unit belongs to its column map.

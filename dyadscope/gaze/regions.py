@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dyadscope.gaze.columns import FARTHEST
 from dyadscope.gaze.sequence import LOST, NO_FACE, commonest
 from dyadscope.metrics.rates import defined_mean
 from dyadscope.text import read_json
@@ -32,18 +31,6 @@ def scheme_of(landmarks: int) -> Scheme:
     scheme = read_json(Path(__file__).with_name("schemes.json"))[str(landmarks)]
     return Scheme(
         [scheme[name] for name in REGIONS[1:]], scheme["across"], scheme["down"], scheme["nose tip"]
-    )
-
-
-def is_scheme(landmarks: np.ndarray) -> bool:
-    """Whether this could be a face at each step: it is found whole, or not at all."""
-    if landmarks.dtype != np.float32 or landmarks.shape[1:] not in ((68, 2), (468, 2)):
-        return False
-    found = ~np.isnan(landmarks[:, 0, 0])
-    return bool(
-        len(found)
-        and (np.abs(landmarks[found]) <= FARTHEST).all()
-        and (face_size(landmarks)[found] >= 1).all()
     )
 
 
@@ -90,13 +77,3 @@ def locate(
     from_nose = defined_mean(points, 1) - landmarks[:, scheme_of(landmarks.shape[1]).nose_tip]
     relative = np.hstack([from_nose / face_size(landmarks)[:, None], defined_mean(apart, 1)])
     return commonest(looks), relative.astype(np.float32)
-
-
-def is_located(steps: int, regions: np.ndarray, relative: np.ndarray) -> bool:
-    """Whether `locate` could have given these."""
-    return bool(
-        (regions.shape, regions.dtype) == ((steps,), np.int64)
-        and (relative.shape, relative.dtype) == ((steps, len(REGIONS) + 1), np.float32)
-        and NO_FACE <= regions.min() <= regions.max() < len(REGIONS)
-        and not np.isinf(relative).any()
-    )

@@ -4,14 +4,37 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from dyadscope.errors import require
-from dyadscope.gaze.study import GazeStudy
+from dyadscope.errors import InputError, require
+from dyadscope.gaze.study import Case, GazeStudy
 from dyadscope.splits import ROLES, Split, hold_out
 
 Labels = Mapping[str, bool]  # whether each participant is in the case group
 
 TEST_SHARE, VAL_SHARE = 0.2, 0.15
 _ATTEMPTS = 100  # large families can leave a side without one of the groups
+
+
+def numbered_split(
+    study: GazeStudy,
+    case: Case,
+    test_share: float,
+    val_share: float,
+    seed: int,
+    number: int,
+    shuffle: int = 0,
+) -> tuple[dict[str, bool], Split]:
+    """A comparison's labels and one of its splits. A `shuffle` from 1 permutes the labels first.
+
+    Each follows from the seed and its own numbers, so every process draws the same one.
+    """
+    index, labels = study.cases.index(case), study.labels(case)
+    if shuffle:
+        labels = shuffled_labels(study, labels, np.random.default_rng([seed, index, shuffle]))
+    try:
+        rng = np.random.default_rng([seed, index, shuffle, number + 1])
+        return labels, draw_split(study, labels, test_share, val_share, rng)
+    except InputError as error:
+        raise InputError(f"{study.root}, {case.name} against {case.control}: {error}") from None
 
 
 def draw_split(

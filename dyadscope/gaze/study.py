@@ -34,6 +34,10 @@ def gaze_digests(people: Iterable[Participant]) -> dict[str, str]:
     return {one.name: one.sequence.digest() for one in people if one.sequence.varies}
 
 
+def gaze_contents(people: Iterable[Participant]) -> dict[str, list[str]]:
+    return {name: [digest] for name, digest in gaze_digests(people).items()}
+
+
 @dataclass(frozen=True)
 class Case:
     """One group against the controls."""

@@ -1,10 +1,10 @@
 """Whom a gaze run's models were trained or validated on, and knowing those people again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from dyadscope.errors import require
-from dyadscope.gaze.study import GazeStudy, Participant, gaze_digests
+from dyadscope.gaze.study import GazeStudy, gaze_contents
 from dyadscope.people import TrainedOn
 from dyadscope.splits import Split
 from dyadscope.tables import read_table
@@ -15,7 +15,7 @@ def trained_on(study: GazeStudy, splits: Iterable[Split]) -> TrainedOn:
     families = study.families()
     used = {families[name] for split in splits for name in split.train + split.val}
     people = [one for name, one in study.participants.items() if families[name] in used]
-    return TrainedOn.of(people, gaze_digests(people).values(), study.simulated)
+    return TrainedOn.of(people, gaze_contents(people), study.simulated)
 
 
 def read_trained_on(splits: Path, case: str) -> TrainedOn:
@@ -25,8 +25,3 @@ def read_trained_on(splits: Path, case: str) -> TrainedOn:
     names = [name for own, name, role in rows if own == case and role != "test"]
     require(names, f"{splits} has nobody for {case}. Copy the run folder again.")
     return TrainedOn.of_names(names)
-
-
-def recognised(known: TrainedOn, people: Sequence[Participant]) -> set[str]:
-    """The names of those that are known by name, subject, family or gaze."""
-    return known.among(people, {name: [digest] for name, digest in gaze_digests(people).items()})

@@ -12,24 +12,22 @@ from collections import Counter, defaultdict
 from dataclasses import fields
 from pathlib import Path
 
+import docstring_parser
 import numpy as np
 
 from dyadscope.behaviour.copies import video_digest
-from dyadscope.behaviour.extraction import with_features
-from dyadscope.behaviour.loading import inspect_study
 from dyadscope.behaviour.membership import study_members
-from dyadscope.behaviour.study import Needs
 from dyadscope.errors import Problems, require
 from dyadscope.features.cache import default_cache
 from dyadscope.features.extraction import extract_each
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import Signature, signature
 from dyadscope.features.stored import Features
-from dyadscope.folders import find
 from dyadscope.outputs import Outputs
 from dyadscope.storage import to_json, within
 from dyadscope.video.source import Source
 from experiments.arguments import command_parser
+from experiments.task import task_of_study
 
 
 def main(args: list[str]) -> None:
@@ -48,19 +46,7 @@ def main(args: list[str]) -> None:
 def _study(root: Path, settings: ExtractSettings, options: argparse.Namespace) -> None:
     require(not (options.out and options.cache), "For a study, --out is the cache. Give only one of the two.")
     cache = options.out or options.cache or default_cache(root)
-    if find(root, "participants.csv").exists():
-        from dyadscope.gaze.loading import load_study
-
-        require(options.shard == slice(0, None, 1), "--shard is for behaviour studies and loose videos.")
-        load_study(root, cache=cache)
-    else:
-        problems = Problems()  # a faulty recording does not hold up the others
-        study = inspect_study(root, problems, Needs.INPUTS)
-        recordings = [item for item in study.recordings if item.video and not item.features]
-        require(recordings or problems.errors, f"{root} has no video that lacks features.")
-        with problems.collect():
-            with_features(recordings[options.shard], settings, cache, devices=options.devices)
-        problems.raise_errors()
+    task_of_study(root).extract(root, cache, settings, options.shard, options.devices)
     print(cache)
 
 
@@ -114,9 +100,9 @@ def _parser() -> argparse.ArgumentParser:
         metavar="I/N",
         help="take every N-th video, from the I-th (from 0)",
     )
-    described = dict(
-        re.findall(r"^ +(\w+): (.+(?:\n +[^:\n]+$)*)", ExtractSettings.__doc__ or "", re.MULTILINE)
-    )
+    described = {
+        one.arg_name: one.description for one in docstring_parser.parse(ExtractSettings.__doc__).params
+    }
     for field in fields(ExtractSettings):
         default, many = field.default, field.name == "streams"
         shown = " ".join(default) if isinstance(default, tuple) else default

@@ -2,16 +2,16 @@
 
 No labels are needed. The suffix of --out picks the format.
 
-For behaviour, .json holds ranked detections, and .csv, .boris, .eaf and .opf hold final bouts on the
-coder's clock, with a summary table and a list of spans to review beside them. A file that a person made or
+For behaviour, .json holds ranked detections, and .csv, .boris, .eaf and .opf hold final bouts, with a summary
+table and a list of spans to review beside them. All are on the coder's clock. A file that a person made or
 changed is never overwritten.
 """
 
-import importlib
 from pathlib import Path
 
-from dyadscope.runs import Run
-from experiments.arguments import command_parser
+from experiments import api
+from experiments.arguments import add_trust_option, command_parser
+from experiments.task import task_of_run
 
 
 def main(args: list[str]) -> None:
@@ -20,7 +20,8 @@ def main(args: list[str]) -> None:
     parser.add_argument("inputs", type=Path, nargs="+", help="files, or a study")
     parser.add_argument("--out", type=Path, required=True, help="the file to write")
     parser.add_argument("--cache", type=Path, help="where to keep what is extracted from videos")
+    add_trust_option(parser)
     options = parser.parse_args(args)
-    run = Run.open_finished(options.run)
-    predict = importlib.import_module(f"experiments.{run.manifest['task']}.predict").predict
-    predict(run, options.inputs, options.out, options.cache)
+    run = api.open_run(options.run, options.trust_files)
+    if table := task_of_run(run).write_predictions(run, options.inputs, options.out, options.cache):
+        print(table)

@@ -3,19 +3,17 @@
 Results on it show that the software works, and nothing about children.
 """
 
-import importlib
 import shutil
 from pathlib import Path
 
 from dyadscope.errors import require
 from experiments.arguments import command_parser
-
-_SIMULATORS = {"tal": "dyadscope.behaviour.simulation", "fxs": "dyadscope.gaze.simulation"}
+from experiments.task import task_named, tasks
 
 
 def main(args: list[str]) -> None:
     parser = command_parser("simulate", __doc__)
-    parser.add_argument("task", choices=_SIMULATORS, help="tal: coded behaviour; fxs: gaze")
+    parser.add_argument("task", choices=tasks(), help="tal: coded behaviour; fxs: gaze")
     parser.add_argument("folder", type=Path, help="a new or empty folder")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--people", type=int, help="how many children or participants")
@@ -32,8 +30,7 @@ def main(args: list[str]) -> None:
     # Written aside, so that a study cut short is never taken as whole.
     partial = folder.with_name(f".partial-{folder.name}")
     shutil.rmtree(partial, ignore_errors=True)
-    simulate = importlib.import_module(_SIMULATORS[options.task]).simulate
-    simulate(partial, seed=options.seed, signal=not options.no_signal, **sizes)
+    task_named(options.task).simulate(partial, options.seed, not options.no_signal, **sizes)
     folder.mkdir(exist_ok=True)
     for path in sorted(partial.iterdir(), key=lambda path: (path.is_file(), path.suffix != ".yaml")):
         path.rename(folder / path.name)

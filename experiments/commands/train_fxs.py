@@ -1,8 +1,7 @@
 """Train, test and report the gaze classifier, for each case group against the controls."""
 
-from experiments.config import Config
-from experiments.fxs.train import TASK, train
+from experiments.train_command import train_and_print
 
 
 def main(args: list[str]) -> None:
-    train(Config(TASK, args))
+    train_and_print("fxs", args)

@@ -1,79 +1,70 @@
 """Everything that is fitted and tested on one split."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from datamodules.gaze import GazeDataModule
+from datamodules.gaze import GazeData
+from dyadscope.errors import require
 from dyadscope.gaze.attention import summarise_attention
 from dyadscope.gaze.baselines import BASELINES, Lesson
 from dyadscope.gaze.comparison import NETWORK
-from dyadscope.gaze.confounds import confounds_of, predict_alone
+from dyadscope.gaze.confounds import RATE, confounds_of, predict_alone
 from dyadscope.gaze.sequence import RATE_HZ
 from dyadscope.gaze.study import GazeStudy
 from dyadscope.gaze.voting import fit_slope, scores, sigmoid, vote
-from dyadscope.runs import Run, reading
+from dyadscope.runs import Run
 from dyadscope.storage import write_json
-from dyadscope.text import read_json
-from experiments.fxs.protocol import Evaluation, Fold
-from experiments.training import Training
+from experiments.config import Config
+from experiments.fitting import Training
+from experiments.fxs.parent import Parent
+from experiments.fxs.protocol import CNN, Evaluation, Fold
+from experiments.fxs.records import OUTCOME, Outcome, read_outcome
 from lightning_modules.callbacks.participants import ParticipantMetrics
 from lightning_modules.classifier import GazeClassifier
-from lightning_modules.networks.gaze import NETWORKS
-
-_OUTCOME = "outcome.json"  # exists once the fold is finished
 
 
-def outcome_of(run: Run, fold: Fold) -> dict[str, Any]:
-    path = run.fit_folder(fold.name) / _OUTCOME
-    outcome = read_json(path)
-    with reading(path):
-        parts = ("models",) if fold.permutation else ("models", "confounds", "by_seconds")
-        for tested in (
-            outcome["models"][NETWORK],
-            *(one for part in parts for one in outcome[part].values()),
-        ):
-            if tested.keys() != set(fold.split.test) or not all(0 <= one <= 1 for one in tested.values()):
-                raise ValueError("it does not hold a probability for each of this split's test people")
-        if not fold.permutation:
-            shares, weights = list(outcome["attention"]["kinds"].values()), outcome["attention"]["position"]
-            if (
-                np.shape(shares)[1:] != (2,)
-                or np.ndim(weights) != 1
-                or not np.max(shares) * np.max(weights) > 0
-            ):
-                raise ValueError("its attention cannot be right")
+def data_for(config: Config, study: GazeStudy, fold: Fold, seed: int) -> GazeData:
+    return GazeData.of_split(study, fold.case, fold.labels, fold.split, seed, **config.options("data"))
+
+
+def classifier_for(config: Config, fold: Fold, parent: Parent | None) -> GazeClassifier:
+    module = GazeClassifier(config.config.evaluation.vote, **config.options("model"))
+    return parent.start(module, fold.case) if parent else module
+
+
+def outcome_of(run: Run, study: GazeStudy, fold: Fold) -> Outcome:
+    outcome = read_outcome(run, fold.name, shuffled=bool(fold.permutation))
+    require(
+        all(
+            tested.keys() == set(fold.split.test)
+            for tested in (outcome["models"].get(NETWORK, {}), *outcome["models"].values())
+        ),
+        f"{run.fit_folder(fold.name) / OUTCOME} is of another split. Delete its folder, and train again.",
+    )
+    if not fold.permutation and RATE not in outcome["confounds"]:  # stored before the equipment was checked
+        outcome["confounds"] = confound_predictions(study, fold)
     return outcome
 
 
-def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
+def fit_fold(study: GazeStudy, parent: Parent | None, training: Training, fold: Fold) -> None:
+    """Fit the network and its baselines on one split, and store the outcome."""
     folder, config = training.run.fit_folder(fold.name), training.config
-    if (folder / _OUTCOME).exists():
+    if (folder / OUTCOME).exists():
         return
     evaluation = Evaluation(**config.options("evaluation"))
-    seed = training.seed_of(fold.name)
-    data = GazeDataModule(
-        study.sequences, fold.labels, fold.split, seed, study.subjects(), **config.options("data")
-    )
-    channels, regions = data.encoding.channels, len(data.encoding.regions)
+    data = data_for(config, study, fold, training.seed_of(fold.name))
     baselines: list[str] = (
         [] if fold.permutation else list(dict.fromkeys(["logistic", *evaluation.baselines]))
     )
 
-    def classifier(baseline: str | None = None) -> GazeClassifier:
-        if baseline:
-            return GazeClassifier(channels, regions, NETWORKS[baseline](channels, data.width))
-        return GazeClassifier(channels, regions, **config.options("model"))
-
-    def fit(name: str, baseline: str | None = None) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    def fit(name: str, build: Callable[[], GazeClassifier]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """The log-odds of the validation windows, and all outputs for the test windows."""
-        metrics = ParticipantMetrics(data, evaluation.vote)
-        monitor = None if evaluation.keep == "last" else evaluation.keep
-        module = training.fit(
-            name, partial(classifier, baseline), data, [metrics], monitor, maximize=monitor != "val/loss"
-        )
+        metrics, monitor = ParticipantMetrics(), None if evaluation.keep == "last" else evaluation.keep
+        module = training.fit(name, build, data, [metrics], monitor, maximize=monitor != "val/loss")
         trainer = training.trainer(
             [metrics], limit_val_batches=None, limit_test_batches=None, fast_dev_run=False
         )
@@ -82,12 +73,11 @@ def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
         trainer.test(module, data, verbose=False)
         return validation, metrics.outputs
 
-    validation, outputs = fit(fold.name)
+    validation, outputs = fit(fold.name, partial(classifier_for, config, fold, parent))
     log_odds = {NETWORK: (validation, outputs["log_odds"])}
-    for name in baselines:
-        if name in NETWORKS:
-            validation, tested = fit(f"{fold.name}-{name}", name)
-            log_odds[name] = validation, tested["log_odds"]
+    if CNN in baselines:
+        validation, tested = fit(f"{fold.name}-{CNN}", partial(GazeClassifier, evaluation.vote, "cnn"))
+        log_odds[CNN] = validation, tested["log_odds"]
     if not training.is_first:
         return
 
@@ -107,15 +97,15 @@ def run_fold(study: GazeStudy, training: Training, fold: Fold) -> None:
             "families": {person: name for person, name in study.families().items() if person in fold.labels},
             "subjects": {person: study.participants[person].subject for person in fold.labels},
             "validation": _calibrated(
-                scores(data.val, log_odds[NETWORK][0], evaluation.vote), slopes[NETWORK]
+                scores(data.windows("val"), log_odds[NETWORK][0], evaluation.vote), slopes[NETWORK]
             ),
             "confounds": confound_predictions(study, fold),
             "by_seconds": _by_seconds(data, outputs["log_odds"], evaluation, slopes[NETWORK]),
             "attention": summarise_attention(
-                data.test, outputs["attention"], study.sequences, data.encoding.inputs
+                data.windows("test"), outputs["attention"], study.sequences, data.encoding.inputs
             ),
         }
-    write_json(folder / _OUTCOME, outcome)
+    write_json(folder / OUTCOME, outcome)
     if fold.permutation:
         training.run.checkpoint(fold.name).unlink()
 
@@ -126,19 +116,23 @@ def confound_predictions(study: GazeStudy, fold: Fold) -> dict[str, dict[str, fl
     return {name: predict_alone(values, fold.labels, fold.split) for name, values in confounds.items()}
 
 
-def fit_baseline(name: str, data: GazeDataModule) -> tuple[np.ndarray, np.ndarray]:
+def fit_baseline(name: str, data: GazeData) -> tuple[np.ndarray, np.ndarray]:
     """Fit one of BASELINES, and give the log-odds of the validation windows and of the test windows."""
     rng = np.random.default_rng(data.seed)
-    score = BASELINES[name](Lesson(data.train, data.train_labels, data.encoding.region_channels, rng))
-    return score(data.val), score(data.test)
+    score = BASELINES[name](
+        Lesson(data.windows("train"), data.train_labels, data.encoding.region_channels, rng)
+    )
+    return score(data.windows("val")), score(data.windows("test"))
 
 
 def judge(
-    data: GazeDataModule, validation: np.ndarray, test: np.ndarray, evaluation: Evaluation
+    data: GazeData, validation: np.ndarray, test: np.ndarray, evaluation: Evaluation
 ) -> tuple[float, dict[str, float]]:
     """From the log-odds of windows: the calibration's slope, and each test recording's probability."""
-    slope = fit_slope(scores(data.val, validation, evaluation.vote), data.labels, data.val.shares)
-    return slope, _calibrated(scores(data.test, test, evaluation.vote), slope)
+    slope = fit_slope(
+        scores(data.windows("val"), validation, evaluation.vote), data.labels, data.windows("val").shares
+    )
+    return slope, _calibrated(scores(data.windows("test"), test, evaluation.vote), slope)
 
 
 def _calibrated(voted: dict[str, float], slope: float) -> dict[str, float]:
@@ -146,13 +140,16 @@ def _calibrated(voted: dict[str, float], slope: float) -> dict[str, float]:
 
 
 def _by_seconds(
-    data: GazeDataModule, log_odds: np.ndarray, evaluation: Evaluation, slope: float
+    data: GazeData, log_odds: np.ndarray, evaluation: Evaluation, slope: float
 ) -> dict[str, dict[str, float]]:
     """Probabilities from the first window's worth of each recording, then twice that, and so on to the end.
 
     Someone with no usable gaze by then stands at one half.
     """
-    windows, longest = data.test, max(len(data.sequences[person]) for person in data.labels)
+    windows, longest = (
+        data.windows("test"),
+        max(len(data.study.participants[person].sequence) for person in data.labels),
+    )
     doublings = max(0, int(np.ceil(np.log2(longest / windows.width))))
     curve = {}
     for steps in np.minimum(windows.width * 2 ** np.arange(doublings + 1), longest):

@@ -3,17 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-import numpy as np
-
-from dyadscope.errors import InputError, require
+from dyadscope.errors import require
 from dyadscope.gaze.baselines import BASELINES
-from dyadscope.gaze.splitting import TEST_SHARE, VAL_SHARE, draw_split, shuffled_labels
+from dyadscope.gaze.splitting import TEST_SHARE, VAL_SHARE, numbered_split
 from dyadscope.gaze.study import Case, GazeStudy
 from dyadscope.gaze.voting import Vote
 from dyadscope.splits import Split
-from lightning_modules.networks.gaze import NETWORKS
 
-Baseline = Literal[(*BASELINES, *NETWORKS)]  # type: ignore[valid-type]
+CNN = "cnn"  # the one baseline that is a network
+Baseline = Literal[(*BASELINES, CNN)]  # type: ignore[valid-type]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,20 +59,13 @@ class Fold:
     split: Split
 
 
-def plan(study: GazeStudy, evaluation: Evaluation, seed: int) -> list[Fold]:
-    """Each fold follows from the seed and its own numbers, so every process draws the same ones."""
-    folds = []
-    for permutation in range(1 + evaluation.permutations):
+def folds_of(study: GazeStudy, evaluation: Evaluation, seed: int) -> list[Fold]:
+    """Every split of every comparison, with the true labels first."""
+    folds, shares = [], (evaluation.test_share, evaluation.val_share)
+    for shuffle in range(1 + evaluation.permutations):
         for index, case in enumerate(study.cases):
-            labels, prefix = study.labels(case), f"case-{index}"
-            if permutation:
-                labels = shuffled_labels(study, labels, np.random.default_rng([seed, index, permutation]))
-                prefix += f"-shuffle-{permutation}"
+            prefix = f"case-{index}" + (f"-shuffle-{shuffle}" if shuffle else "")
             for number in range(1 if study.has_split else evaluation.splits):
-                rng = np.random.default_rng([seed, index, permutation, number + 1])
-                try:
-                    split = draw_split(study, labels, evaluation.test_share, evaluation.val_share, rng)
-                except InputError as error:
-                    raise InputError(f"{study.root}, {case.name} against {case.control}: {error}") from None
-                folds.append(Fold(f"{prefix}-split-{number}", case, number, permutation, labels, split))
+                labels, split = numbered_split(study, case, *shares, seed, number, shuffle)
+                folds.append(Fold(f"{prefix}-split-{number}", case, number, shuffle, labels, split))
     return folds

@@ -1,16 +1,68 @@
 """The gaze classification task."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from dyadscope.errors import Problems, require
+from dyadscope.runs import Run
 from experiments.task import Task
 
 if TYPE_CHECKING:
+    from dyadscope.features.settings import ExtractSettings
+    from dyadscope.reports.blocks import Table
+    from experiments.config import Config, Options
     from experiments.paper_tables import PaperTables
     from experiments.scores import TaskScores
+    from experiments.training import Plan
 
 
 class GazeTask(Task):
-    name = "fxs"
+    name, kind = "fxs", "gaze"
+    study_files = ("participants.csv",)
+
+    def simulate(self, folder: Path, seed: int, signal: bool, **sizes: Any) -> None:
+        from dyadscope.gaze.simulation import simulate
+
+        simulate(folder, seed=seed, signal=signal, **sizes)
+
+    def check(self, study: Path, problems: Problems) -> "Sequence[str | Table]":
+        from dyadscope.gaze.checking import check
+
+        return check(study, problems)
+
+    def extract(
+        self,
+        study: Path,
+        cache: Path,
+        settings: "ExtractSettings",
+        shard: slice,
+        devices: Sequence[str] | None,
+    ) -> None:
+        from dyadscope.gaze.loading import load_study
+
+        require(shard == slice(0, None, 1), "--shard is for behaviour studies and loose videos.")
+        load_study(study, cache=cache)
+
+    def options(self) -> "Options":
+        from experiments.fxs.train import OPTIONS
+
+        return OPTIONS
+
+    def plan(self, config: "Config") -> "Plan":
+        from experiments.fxs.train import plan
+
+        return plan(config)
+
+    def predict(self, run: Run, inputs: Sequence[Path], cache: Path | None) -> list[dict[str, Any]]:
+        from experiments.fxs.predict import predict
+
+        return predict(run, inputs, cache)
+
+    def write_predictions(self, run: Run, inputs: Sequence[Path], out: Path, cache: Path | None) -> "Table":
+        from experiments.fxs.predict import write_predictions
+
+        return write_predictions(run, inputs, out, cache)
 
     @property
     def scores(self) -> "TaskScores":

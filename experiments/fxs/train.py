@@ -1,142 +1,132 @@
-"""`dyadscope train-fxs`."""
+"""Training on a gaze study: its options, and its plan from the study to the results."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-from lightning.pytorch.cli import LightningArgumentParser
-
-from datamodules.gaze import GazeDataModule
-from dyadscope.gaze.comparison import Comparison
-from dyadscope.gaze.confounds import RATE
+from datamodules.gaze import GazeData
+from dyadscope.errors import listed, require
 from dyadscope.gaze.eligibility import Eligibility
 from dyadscope.gaze.encoding import choose_inputs
 from dyadscope.gaze.loading import load_study
 from dyadscope.gaze.quality import quality_notices
-from dyadscope.gaze.study import GazeStudy
+from dyadscope.gaze.sequence import RATE_HZ
+from dyadscope.gaze.study import GazeStudy, gaze_contents
 from dyadscope.gaze.training_people import trained_on
-from dyadscope.reports import gaze as report
-from dyadscope.runs import Run, reading
-from dyadscope.tables import csv_text
-from experiments.config import Config, Task
-from experiments.fxs.fit import confound_predictions, outcome_of, run_fold
-from experiments.fxs.protocol import Evaluation, Fold, plan
+from experiments.config import Config, Options
+from experiments.fitting import Training
+from experiments.fxs.fit import classifier_for, data_for, fit_fold, outcome_of
+from experiments.fxs.parent import Parent
+from experiments.fxs.protocol import Evaluation, Fold, folds_of
+from experiments.fxs.records import Outcome
+from experiments.fxs.results import training_results
 from experiments.parallel import add_jobs_option, side_by_side
-from experiments.training import Results, Training, conduct, outputs_of, tell
-from lightning_modules.classifier import GazeClassifier
+from experiments.results import Results
+from experiments.training import Plan, log_once, parent_run, with_parent
+from lightning_modules.classifier import GRU_OPTIONS, GazeClassifier
 
-_Outcomes = Mapping[str, Mapping[str, Any]]  # by the name of the fold
-
-
-def _add_options(parser: LightningArgumentParser) -> None:
-    add_jobs_option(parser)
-    parser.add_argument("--data.cache", type=str | None, help="Where to keep the faces found in videos.")
-
-
-TASK = Task(
-    "fxs",
-    "Train, test and report the gaze classifier, for each case group against the controls.",
-    {"model": GazeClassifier, "data": GazeDataModule, "evaluation": Evaluation},
+OPTIONS = Options(
+    "Train, test and report the gaze classifier, for each case group against the controls. Repeat the "
+    "command to resume it.",
+    {"model": GazeClassifier, "data": GazeData, "evaluation": Evaluation},
     {"max_epochs": 4, "gradient_clip_val": 1.0},
-    add_options=_add_options,
+    add_options=add_jobs_option,
 )
 
 
-def train(config: Config) -> Run:
-    evaluation, options = Evaluation(**config.options("evaluation")), config.options("data")
-    study = load_study(config.study, config.config.data.cache)
-    study = study.usable_for(choose_inputs(study.sequences, options["inputs"]))
-    tell([*study.notices, *quality_notices(study)])
-    folds = plan(study, evaluation, config.seed)
-    # Built here once, so that a bad option is refused before the run has a folder.
-    data = GazeDataModule(study.sequences, folds[0].labels, folds[0].split, 0, **options)
-    sizes = GazeClassifier(data.encoding.channels, 0, **config.options("model")).sizes
+def plan(config: Config) -> Plan:
+    parent = Parent.of(run) if (run := parent_run(config)) else None
+    _refuse_unused(config, parent)
+    evaluation, study = Evaluation(**config.options("evaluation")), load_study(config.study, config.cache)
+    inputs = choose_inputs(
+        study.sequences, parent.record.eligibility.inputs if parent else config.options("data")["inputs"]
+    )
+    study = study.usable_for(inputs)
+    study = _for_fine_tuning(study, parent) if parent else study
+    log_once([*study.notices, *quality_notices(study)])
+    folds = folds_of(study, evaluation, config.seed)
+    # Built once here, so that a bad value is refused before the run has a folder.
+    module = classifier_for(config, folds[0], parent)
+    module.size_to(data_for(config, study, folds[0], 0))
 
-    def work(training: Training) -> Results | None:
-        side_by_side(training, partial(run_fold, study), folds)
+    def work(training: Training) -> tuple[Results, dict[str, Any]] | None:
+        side_by_side(training, partial(fit_fold, study, parent), folds)
         if not training.is_first:
             return None
-        outcomes = {fold.name: outcome_of(training.run, fold) for fold in folds}
+        outcomes = {fold.name: outcome_of(training.run, study, fold) for fold in folds}
         real = [fold for fold in folds if not fold.permutation]
-        for fold in real:  # a resumed run's finished splits may lack a confound
-            if RATE not in outcomes[fold.name]["confounds"]:
-                outcomes[fold.name]["confounds"] = confound_predictions(study, fold)
-        with reading(training.run.folder):
-            comparisons = [
-                _compare(study, [fold for fold in folds if fold.case == case], outcomes)
-                for case in study.cases
-            ]
-            fits = {
-                fold.name: {"name": fold.name}
-                | {key: outcomes[fold.name][key] for key in ("encoding", "slope")}
-                for fold in real
-            }
-        _write_tables(training.run, study, real, outcomes)
         histories = {f"{fold.case.name}, split {fold.number}": training.history(fold.name) for fold in real}
-        predictor = {
-            "network": sizes,
-            "window_steps": data.width,
+        sizes = {
+            "network": module.spec.architecture,
+            "window_steps": module.spec.window_steps,
             "vote": evaluation.vote,
-            "vote_stride": data.vote_stride,
-            "setup": study.setup,
-            "shared_calibration": study.shared_calibration,
-            "simulated": study.simulated,
-            "eligibility": asdict(Eligibility.of_study(list(study.sequences.values()), data.encoding.inputs)),
-            "cases": [
-                {
-                    "case": asdict(case),
-                    "fits": [fits[fold.name] for fold in real if fold.case == case],
-                }
-                for case in study.cases
-            ],
-            "trained_on": {
-                case.name: trained_on(study, (fold.split for fold in real if fold.case == case)).to_json()
-                for case in study.cases
-            },
+            "vote_stride": module.spec.vote_stride,
         }
-        return Results(
-            f"Gaze classification: {study.root.resolve().name}",
-            report.warnings(study, comparisons),
-            [table for comparison in comparisons for table in report.tables(study, comparison)],
-            report.sections(
-                study, comparisons, histories, data.encoding.lost_as if data.encoding.regions else None
-            ),
+        eligibility = asdict(Eligibility.of_study(list(study.sequences.values()), inputs))
+        record = sizes | {"eligibility": eligibility} | _record(study, real, outcomes, parent)
+        return training_results(study, folds, outcomes, histories, run), record
+
+    return Plan(with_parent(study.fingerprint(), run), work)
+
+
+def _refuse_unused(config: Config, parent: Parent | None) -> None:
+    if parent:
+        record, encoding = parent.record, parent.record.cases[0].fits[0].encoding
+        same = parent.network_options | {
+            "data.window_s": record.window_steps / RATE_HZ,
+            "data.vote_stride": record.vote_stride,
+            "data.inputs": encoding.inputs,
+            "data.lost_as": encoding.lost_as,
+        }
+        fixed = [*(f"model.{name}" for name in ("backbone", *GRU_OPTIONS)), *same]
+        config.refuse_unused(dict.fromkeys(fixed, "the network and its inputs are those of --from_run"), same)
+    unused = GazeClassifier.unused_options(config.options("model"))
+    config.refuse_unused({f"model.{name}": reason for name, reason in unused.items()})
+
+
+def _for_fine_tuning(study: GazeStudy, parent: Parent) -> GazeStudy:
+    """The study without the parent run's people, as any split could test them."""
+    people, known = list(study.participants.values()), parent.record.eligibility
+    seen = parent.trained_on.among(people, gaze_contents(people))
+    require(
+        len(seen) < len(people),
+        f"{parent.run.folder} was trained on everyone in {study.root}. Add other people.",
+    )
+    unknown = sorted({name for one in people for name in one.sequence.region_names} - set(known.regions))
+    require(
+        "regions" not in known.inputs or not unknown,
+        f"{parent.run.folder} has no input for the regions {listed(unknown)}. Name them as it does.",
+    )
+    notices = [f"Left out, as the run to start from was trained on them: {listed(sorted(seen))}."] * bool(
+        seen
+    )
+    others = {one.name: one for one in people if one.name not in seen}
+    return replace(study, participants=others, notices=(*study.notices, *notices))
+
+
+def _record(
+    study: GazeStudy, folds: Sequence[Fold], outcomes: Mapping[str, Outcome], parent: Parent | None
+) -> dict[str, Any]:
+    """What `records.Record` holds of the study and its splits, as JSON."""
+    cases, people = [], {}
+    for case in study.cases:
+        own = [fold for fold in folds if fold.case == case]
+        fits = [
             {
-                "format": 1,
-                "simulated": study.simulated,
-                "inputs": data.encoding.inputs,
-                "cases": {comparison.case.name: comparison.metrics() for comparison in comparisons},
-            },
-            predictor,
-        )
-
-    return conduct(config, study.fingerprint(), work)
-
-
-def _compare(study: GazeStudy, folds: Sequence[Fold], outcomes: _Outcomes) -> Comparison:
-    rounds: dict[int, list[Fold]] = {}
-    for fold in folds:
-        rounds.setdefault(fold.permutation, []).append(fold)
-    real, *shuffled = ((own[0].labels, [outcomes[fold.name] for fold in own]) for own in rounds.values())
-    return Comparison.of_outcomes(folds[0].case, study, *real, shuffled)
-
-
-def _write_tables(run: Run, study: GazeStudy, folds: Sequence[Fold], outcomes: _Outcomes) -> None:
-    roles = (
-        (fold.case.name, fold.number, person, role)
-        for fold in folds
-        for person, role in fold.split.roles().items()
-    )
-    predictions = (
-        (fold.case.name, model, fold.number, person, study.participants[person].group, probability)
-        for fold in folds
-        for model, tested in outcomes[fold.name]["models"].items()
-        for person, probability in tested.items()
-    )
-    columns = ["case", "model", "split", "participant", "group", "probability"]
-    tables = {
-        "splits.csv": csv_text(["case", "split", "participant", "role"], roles),
-        "predictions.csv": csv_text(columns, predictions),
+                "name": fold.name,
+                "encoding": outcomes[fold.name]["encoding"],
+                "slope": outcomes[fold.name]["slope"],
+            }
+            for fold in own
+        ]
+        cases.append({"case": asdict(case), "fits": fits})
+        known = trained_on(study, (fold.split for fold in own))
+        people[case.name] = (known | parent.trained_on if parent else known).to_json()
+    return {
+        "setup": study.setup,
+        "shared_calibration": study.shared_calibration,
+        "simulated": study.simulated,
+        "cases": cases,
+        "trained_on": people,
     }
-    outputs_of(run).write({run.folder / name: text.encode() for name, text in tables.items()})

@@ -1,105 +1,92 @@
 """One split of a behaviour study: fit its models, choose thresholds, and predict its test people."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from datamodules.behaviour import BehaviourData
-from dyadscope.behaviour.bouts import Coder, Prediction
 from dyadscope.behaviour.calibration import tune_thresholds, untuned_coder
 from dyadscope.behaviour.detection import Decoding
 from dyadscope.behaviour.outputs import StepOutputs, combine
 from dyadscope.behaviour.splitting import recordings_of
 from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.errors import require
-from dyadscope.features.signature import Signature
-from dyadscope.reports.behaviour_methods import Procedure
 from dyadscope.splits import ROLES, Split
+from experiments.fitting import Training
+from experiments.tal.parent import Parent
 from experiments.tal.protocol import Protocol
-from experiments.training import Training
+from experiments.tal.records import Architecture, Model
+from experiments.tal.results import Fitted
 from lightning_modules.callbacks.localization import CollectOutputs, LocalizationMetrics
 from lightning_modules.localizer import Localizer
-from lightning_modules.networks.localizers import network_class
-
-
-@dataclass(frozen=True)
-class Fitted:
-    sides: dict[str, list[Recording]]
-    models: list[dict[str, Any]]  # each one's name, behaviours and architecture
-    networks: list[str]  # each one's description
-    fits: list[str]  # the names of all that was fitted on the way
-    coder: Coder
-    validation: dict[str, Prediction]
-    test: dict[str, Prediction]
 
 
 def fit_split(
-    training: Training, study: BehaviourStudy, split: Split, protocol: Protocol, prefix: str
+    training: Training,
+    study: BehaviourStudy,
+    split: Split,
+    protocol: Protocol,
+    prefix: str,
+    parent: Parent | None,
 ) -> Fitted:
-    sides = {role: recordings_of(study, getattr(split, role), role) for role in ROLES}
-    coder = untuned_coder(study, sides["train"], Decoding(**training.config.options("decode")))
-    behaviours = list(coder.thresholds)
-    require(behaviours, f"{study.root}: the training recordings hold no event, so there is nothing to learn.")
+    config = training.config
+    subsets = {role: recordings_of(study, getattr(split, role), role) for role in ROLES}
+    coder = untuned_coder(study, subsets["train"], Decoding(**config.options("decode")))
+    require(coder.thresholds, f"{study.root}: the training recordings hold no event to learn from.")
+    new = partial(Localizer, coder.decoding, protocol.tious, **config.options("model"))
 
-    models, networks, fits, on_val, on_test = [], [], [], [], []
-    for name, group in protocol.models(behaviours, prefix):
-        data = _data(training, name, sides, group)
-        metrics = LocalizationMetrics(sides["val"], group, coder)
-        untrained = partial(Localizer.for_data, data, **training.config.options("model"))
-        module = training.fit(name, untrained, data, [metrics], monitor="val/mAP")
+    def data_for(name: str, subsets: dict[str, list[Recording]], behaviours: list[str]) -> BehaviourData:
+        return BehaviourData.of_subsets(
+            study, subsets, behaviours, training.seed_of(name), **config.options("data")
+        )
+
+    models, networks, fits, on_val, on_test = [], [], {}, [], []
+    for name, group in protocol.models(list(coder.thresholds), prefix):
+        data = data_for(name, subsets, group)
+        build = partial(_from_parent, new, parent, group) if parent else new
+        module = training.fit(name, build, data, [LocalizationMetrics(tune=False)], monitor="val/mAP")
         on_val.append(_outputs(training, module, data, "val"))
-        fits.append(name)
-        if protocol.refit and not training.config.config.trainer.fast_dev_run:
+        fits[name] = group
+        if protocol.refit and not config.config.trainer.fast_dev_run:
             epochs, name = math.ceil(protocol.refit * len(training.history(name))), f"{name}-refit"
-            everyone = _data(training, name, {"train": sides["train"] + sides["val"]}, group)
+            everyone = data_for(name, {"train": subsets["train"] + subsets["val"]}, group)
             module = training.fit(
-                name, partial(_copy, module), everyone, max_epochs=epochs, limit_val_batches=0
+                name, partial(_copy, new, module), everyone, max_epochs=epochs, limit_val_batches=0
             )
-            fits.append(name)
+            fits[name] = group
         on_test.append(_outputs(training, module, data, "test"))
-        models.append({"name": name, "behaviours": group, "architecture": module.architecture})
+        models.append(
+            Model(name=name, behaviours=group, architecture=Architecture(**module.spec.architecture))
+        )
         networks.append(module.network.description)
 
     val, test = (
         {name: combine([model[name] for model in outputs]) for name in outputs[0]}
         for outputs in (on_val, on_test)
     )
-    coder = tune_thresholds(coder, sides["val"], val)
+    coder = tune_thresholds(coder, subsets["val"], val)
+    for name, group in fits.items():
+        training.update_checkpoint(name, "tuned.thresholds", [coder.thresholds[label] for label in group])
     validation, tested = ({name: coder.predict(one) for name, one in side.items()} for side in (val, test))
-    return Fitted(sides, models, networks, fits, coder, validation, tested)
+    return Fitted(split, subsets, models, networks, list(fits), coder, validation, tested)
 
 
-def procedure_of(training: Training, folds: Sequence[Fitted], made_with: Signature | None) -> Procedure:
-    settings = training.config.config
-    return Procedure(
-        " or ".join(dict.fromkeys(network for fold in folds for network in fold.networks)),
-        settings.preset or "default",
-        training.config.seed,
-        settings.protocol.members,
-        settings.protocol.per_behaviour,
-        list(made_with["streams"]) if made_with else [],
-    )
+def _from_parent(new: Callable[[], Localizer], parent: Parent, behaviours: list[str]) -> Localizer:
+    return parent.start(new(), behaviours)
 
 
-def _data(
-    training: Training, name: str, sides: dict[str, list[Recording]], group: list[str]
-) -> BehaviourData:
-    options = training.config.options("data")
-    if not network_class(training.config.config.model.kind).learns_backwards:
-        options["reverse"] = 0
-    return BehaviourData(sides, group, training.seed_of(name), **options)
-
-
-def _copy(chosen: Localizer) -> Localizer:
-    module = Localizer(**chosen.hparams)
+def _copy(new: Callable[[], Localizer], chosen: Localizer) -> Localizer:
+    module = new()
     module.load_state_dict(chosen.state_dict())
     return module
 
 
-def _outputs(training: Training, module: Localizer, data: BehaviourData, side: str) -> dict[str, StepOutputs]:
-    collected = CollectOutputs(data.sides[side], data.behaviours)
-    trainer = training.trainer([collected], limit_test_batches=None, fast_dev_run=False, logger=False)
-    trainer.test(module, data.scoring_dataloader(side), verbose=False)
+def _outputs(
+    training: Training, module: Localizer, data: BehaviourData, subset: str
+) -> dict[str, StepOutputs]:
+    collected = CollectOutputs()
+    trainer = training.trainer(
+        [collected], limit_val_batches=None, limit_test_batches=None, fast_dev_run=False
+    )
+    (trainer.validate if subset == "val" else trainer.test)(module, data, verbose=False)
     return collected.outputs

@@ -10,7 +10,7 @@ from dyadscope.behaviour.extraction import with_features
 from dyadscope.behaviour.loading import load_inputs, study_files
 from dyadscope.behaviour.membership import study_members
 from dyadscope.behaviour.study import Recording
-from dyadscope.errors import Problems, require
+from dyadscope.errors import InputError, Problems, require
 from dyadscope.features.cache import default_cache
 from dyadscope.features.signature import grid_beside, require_same_features, settings_of
 from dyadscope.features.stored import Features
@@ -19,6 +19,7 @@ from dyadscope.timegrid import TimeGrid
 from dyadscope.video.probe import SUFFIXES, probe
 from dyadscope.video.source import MAIN_VIDEO, Source
 from experiments.tal.predictor import Predictor
+from experiments.task import require_own_studies
 
 # 29.97 and 30 frames/s count as one clock.
 _SAME_CLOCK = 1.002
@@ -30,9 +31,10 @@ Found = dict[Path | None, list[Recording]]
 
 def find_inputs(predictor: Predictor, inputs: Sequence[Path]) -> Found:
     """Every recording. A file that a study lists is read as that study's. All problems are told at once."""
+    require_own_studies(predictor.run, inputs)
     problems = Problems()
     paths = [path for given in inputs for path in _files_in(given)]
-    members = study_members([path for path in paths if path.is_file()], predictor.study)
+    members = study_members([path for path in paths if path.is_file()], predictor.run.study)
     found: Found = {}
     for path in paths:
         with problems.collect():
@@ -40,13 +42,13 @@ def find_inputs(predictor: Predictor, inputs: Sequence[Path]) -> Found:
                 found.setdefault(path, []).extend(load_inputs(path).recordings)
             else:
                 root, recordings = members.get(path) or (None, [_loose(predictor, path)])
-                if predictor.made_with and path.suffix.lower() in SUFFIXES:  # the video was asked for
+                if predictor.record.features and path.suffix.lower() in SUFFIXES:  # the video was asked for
                     recordings = [replace(item, features=None) for item in recordings]
                 found.setdefault(root, []).extend(recordings)
     for item in (item for own in found.values() for item in own if item.features):
         with problems.collect():
             for path in item.stored.paths:
-                require_same_features(path, predictor.made_with)
+                require_same_features(path, predictor.record.features)
             predictor.check(item)
     problems.errors += [
         f"{count} inputs are named {name}. Rename them, or predict them separately."
@@ -89,24 +91,24 @@ def _grid_of(predictor: Predictor, path: Path) -> TimeGrid:
     """The clock that `extract` recorded beside the file, or else the run's."""
     if grid := grid_beside(path):
         return grid
-    steps = [grid.step_s for grid in predictor.grids]
+    steps = [grid.step_s for grid in predictor.record.grids]
     require(
         max(steps) <= _SAME_CLOCK * min(steps),
         f"{path}: the run's recordings differ in frame rate, so this file's times are unknown. "
         "Put it in a study whose annotations.json gives its fps.",
     )
-    return predictor.grids[0]
+    return predictor.record.grids[0]
 
 
 def _with_features(
     predictor: Predictor, recordings: Sequence[Recording], root: Path | None, cache: Path | None
 ) -> Sequence[Recording]:
-    made_with = predictor.made_with
+    made_with = predictor.record.features
     if not (lacking := [item.name for item in recordings if not item.features]):
         return recordings
-    require(
-        made_with,
-        f"Recording {lacking[0]} is a video, but this run learnt from ready-made features. "
-        "Give its features as a .npy file, made in the same way.",
-    )
+    if not made_with:
+        raise InputError(
+            f"Recording {lacking[0]} is a video, but this run learnt from ready-made features. "
+            "Give its features as a .npy file, made in the same way."
+        )
     return with_features(recordings, settings_of(made_with), cache or default_cache(root))

@@ -7,11 +7,10 @@ from typing import Any
 
 from tqdm import tqdm
 
-from dyadscope.behaviour.bouts import Prediction
-from dyadscope.behaviour.copies import digests
+from dyadscope.behaviour.bouts import Prediction, bout_rows
+from dyadscope.behaviour.copies import contents
 from dyadscope.behaviour.delivery import Delivery
 from dyadscope.behaviour.study import Recording
-from dyadscope.codes.intervals import MODEL_COLUMNS
 from dyadscope.errors import listed
 from dyadscope.reports.blocks import SIMULATED
 from dyadscope.runs import Run
@@ -21,7 +20,7 @@ from experiments.tal.predictor import Predictor
 log = logging.getLogger("dyadscope")
 
 
-def predict(run: Run, inputs: Sequence[Path], out: Path, cache: Path | None = None) -> None:
+def write_predictions(run: Run, inputs: Sequence[Path], out: Path, cache: Path | None) -> None:
     delivery, predictor = Delivery(out), Predictor(run)
     found = find_inputs(predictor, inputs)
     delivery.require_free([item for recordings in found.values() for item in recordings])
@@ -33,24 +32,20 @@ def predict(run: Run, inputs: Sequence[Path], out: Path, cache: Path | None = No
     log.info("\n".join(f"Wrote {path}." for path in written))
 
 
-def rows(run: Run, inputs: Sequence[Path], cache: Path | None = None) -> list[dict[str, Any]]:
+def predict(run: Run, inputs: Sequence[Path], cache: Path | None) -> list[dict[str, Any]]:
     """The final bouts, as the .csv holds them."""
     predictor = Predictor(run)
     recordings = with_run_features(predictor, find_inputs(predictor, inputs), cache)
     _in_training(predictor, recordings)
     predictions = _predictions(predictor, recordings)
     return [
-        dict(
-            zip(MODEL_COLUMNS, (item.name, label, start + item.offset, end + item.offset, score), strict=True)
-        )
-        for item in recordings
-        for label, start, end, score in predictions[item.name].bouts.in_time_order().rows()
+        row for item in recordings for row in bout_rows(item.name, predictions[item.name].bouts, item.offset)
     ]
 
 
 def _in_training(predictor: Predictor, recordings: Sequence[Recording]) -> set[str]:
     """Name the recordings of people whom the run was trained on, in a notice too."""
-    names = predictor.trained_on.among(recordings, {item.name: digests(item) for item in recordings})
+    names = predictor.trained_on.among(recordings, contents(recordings))
     if names:
         log.warning(
             f"notice: This run was trained on the people in {listed(sorted(names))}. Its codes for them are "
@@ -60,6 +55,6 @@ def _in_training(predictor: Predictor, recordings: Sequence[Recording]) -> set[s
 
 
 def _predictions(predictor: Predictor, recordings: Sequence[Recording]) -> dict[str, Prediction]:
-    if predictor.simulated:
+    if predictor.record.simulated:
         log.warning(SIMULATED)
     return {item.name: predictor(item) for item in tqdm(recordings, unit="recording", delay=2)}

@@ -1,18 +1,13 @@
 """How a behaviour study is split and how many models are fitted to it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 
-import numpy as np
-
-from dyadscope.behaviour.splitting import cross_validation, split_people
+from dyadscope.behaviour.splitting import TEST_SHARE, VAL_SHARE, cross_validation, split_people
 from dyadscope.behaviour.study import BehaviourStudy
 from dyadscope.errors import require
+from dyadscope.metrics.ap import THRESHOLDS
 from dyadscope.splits import Split
-
-# One network learns one length of step. Frame rates such as 25 and 30 may share it; 30 and 60 may not.
-STEP_RATIO = 1.25
-MOST_POOLED = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,17 +23,19 @@ class Protocol:
         refit: Once the weights are chosen, train on with the validation people too, for this share
             of the epochs. 0 for no refit.
         members: Models fitted from different seeds, whose outputs are averaged.
-        step_frames: Average the stored steps to about this many frames each. Null keeps them.
+        step_frames: Average the stored steps to about this many frames each. By default they are kept.
+        tious: The t-IoU thresholds that mAP is the mean over, in validation and in the test.
     """
 
-    val_share: float = 0.2
-    test_share: float = 0.25
+    val_share: float = VAL_SHARE
+    test_share: float = TEST_SHARE
     folds: int | None = None
     split_seed: int = 0
     per_behaviour: bool = False
     refit: float = 0.6
     members: int = 1
     step_frames: int | None = None
+    tious: tuple[float, ...] = THRESHOLDS
 
     def __post_init__(self) -> None:
         require(self.refit >= 0, "--protocol.refit starts at 0.")
@@ -53,26 +50,8 @@ class Protocol:
             for member in range(1, self.members + 1):
                 yield prefix + name + (f"-member{member}" if self.members > 1 else ""), group
 
-    def splits(self, study: BehaviourStudy) -> list[Split]:
+    def splits(self, study: BehaviourStudy, seen: Collection[str] = ()) -> list[Split]:
+        """Who trains, validates and is tested. `seen` are never tested."""
         if self.folds is not None:
-            return cross_validation(study, self.folds, self.val_share, self.split_seed)
-        return [split_people(study, self.val_share, self.test_share, self.split_seed)]
-
-    def pool(self, study: BehaviourStudy) -> int:
-        """How many stored steps make one of the model's."""
-        stride = np.median([item.stored.grid.stride for item in study.recordings])
-        return int(np.clip(round((self.step_frames or 0) / stride), 1, MOST_POOLED))
-
-    def regrid(self, study: BehaviourStudy) -> BehaviourStudy:
-        """The study on the model's steps."""
-        by_step = sorted(study.recordings, key=lambda item: item.stored.grid.step_s)
-        finest, coarsest = by_step[0], by_step[-1]
-        require(
-            coarsest.stored.grid.step_s <= STEP_RATIO * finest.stored.grid.step_s,
-            f"A step lasts {finest.stored.grid.step_s:.3f} s in recording {finest.name} but "
-            f"{coarsest.stored.grid.step_s:.3f} s in {coarsest.name}. Extract all at one frame rate.",
-        )
-        pool = self.pool(study)
-        return replace(
-            study, recordings=tuple(replace(r, features=r.stored.pooled(pool)) for r in study.recordings)
-        )
+            return cross_validation(study, self.folds, self.val_share, self.split_seed, seen)
+        return [split_people(study, self.val_share, self.test_share, self.split_seed, seen)]

@@ -1,16 +1,67 @@
 """The behaviour localization task."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from dyadscope.errors import Problems
+from dyadscope.runs import Run
 from experiments.task import Task
 
 if TYPE_CHECKING:
+    from dyadscope.features.settings import ExtractSettings
+    from dyadscope.reports.blocks import Table
+    from experiments.config import Config, Options
     from experiments.paper_tables import PaperTables
     from experiments.scores import TaskScores
+    from experiments.training import Plan
 
 
 class BehaviourTask(Task):
-    name = "tal"
+    name, kind = "tal", "behaviour"
+    study_files = ("annotations.json", "recordings.csv")
+
+    def simulate(self, folder: Path, seed: int, signal: bool, **sizes: Any) -> None:
+        from dyadscope.behaviour.simulation import simulate
+
+        simulate(folder, seed=seed, signal=signal, **sizes)
+
+    def check(self, study: Path, problems: Problems) -> "Sequence[str | Table]":
+        from dyadscope.behaviour.checking import check
+
+        return check(study, problems)
+
+    def extract(
+        self,
+        study: Path,
+        cache: Path,
+        settings: "ExtractSettings",
+        shard: slice,
+        devices: Sequence[str] | None,
+    ) -> None:
+        from dyadscope.behaviour.preparation import fill_cache
+
+        fill_cache(study, cache, settings, shard, devices)
+
+    def options(self) -> "Options":
+        from experiments.tal.train import OPTIONS
+
+        return OPTIONS
+
+    def plan(self, config: "Config") -> "Plan":
+        from experiments.tal.train import plan
+
+        return plan(config)
+
+    def predict(self, run: Run, inputs: Sequence[Path], cache: Path | None) -> list[dict[str, Any]]:
+        from experiments.tal.predict import predict
+
+        return predict(run, inputs, cache)
+
+    def write_predictions(self, run: Run, inputs: Sequence[Path], out: Path, cache: Path | None) -> None:
+        from experiments.tal.predict import write_predictions
+
+        write_predictions(run, inputs, out, cache)
 
     @property
     def scores(self) -> "TaskScores":

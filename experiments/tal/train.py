@@ -1,102 +1,130 @@
-"""A behaviour localization run, from the study to its results."""
+"""Training on a behaviour study: its options, and its plan from the study to the results."""
 
 from collections import Counter
-from dataclasses import asdict, replace
-from pathlib import Path
+from dataclasses import asdict
 from typing import Any
 
+from datamodules.behaviour import BehaviourData
 from dyadscope.behaviour.bouts import Coder
-from dyadscope.behaviour.checking import missing_behaviours
-from dyadscope.behaviour.copies import digests
-from dyadscope.behaviour.delivery import run_prediction_files
-from dyadscope.behaviour.extraction import with_features
+from dyadscope.behaviour.copies import contents
+from dyadscope.behaviour.detection import Decoding
 from dyadscope.behaviour.loading import fingerprint, load_for_training
+from dyadscope.behaviour.preparation import on_model_steps, pool_size, with_study_features
 from dyadscope.behaviour.study import BehaviourStudy
-from dyadscope.errors import require
-from dyadscope.features.cache import default_cache
+from dyadscope.errors import listed
 from dyadscope.features.settings import ExtractSettings
-from dyadscope.features.signature import Signature, shared_signature, signature
+from dyadscope.features.signature import settings_of
 from dyadscope.people import TrainedOn
-from dyadscope.reports.behaviour import BehaviourReport, Tested
-from dyadscope.reports.blocks import SIMULATED
-from dyadscope.runs import Run
-from dyadscope.splits import Split
-from dyadscope.tables import csv_text
-from experiments.config import Config
-from experiments.tal.fit import Fitted, fit_split, procedure_of
+from experiments.config import Config, Options
+from experiments.fitting import Training
+from experiments.results import Results
+from experiments.tal.fit import fit_split
+from experiments.tal.parent import Parent
 from experiments.tal.protocol import Protocol
-from experiments.training import Results, Training, conduct, outputs_of, tell
+from experiments.tal.results import Fitted, training_results
+from experiments.training import Plan, log_once, parent_run, with_parent
+from lightning_modules.localizer import NETWORK_OPTIONS, Localizer
+from lightning_modules.networks.localizers import network_class
+
+OPTIONS = Options(
+    "Train, test and report a model that finds behaviours in recordings. Repeat the command to resume it.",
+    {
+        "data": BehaviourData,
+        "protocol": Protocol,
+        "model": Localizer,
+        "decode": Decoding,
+        "extract": ExtractSettings,
+    },
+    {"max_epochs": 5, "gradient_clip_val": 1.0},
+    mixed_precision=True,
+)
 
 
-def train(config: Config) -> Run:
+def plan(config: Config) -> Plan:
+    parent = Parent.of(run) if (run := parent_run(config)) else None
+    _refuse_unused(config, parent)
     protocol = Protocol(**config.options("protocol"))
-    stored, made_with = _with_features(load_for_training(config.study), config)
-    tell(stored.notices)
-    study, splits = protocol.regrid(stored), protocol.splits(stored)
+    stored = _with_features(load_for_training(config.study), config, parent)
+    pool = parent.record.pool if parent else pool_size(stored, protocol.step_frames)
+    study = on_model_steps(stored, pool)
+    seen = parent.trained_on.among(stored.recordings, contents(stored.recordings)) if parent else set()
+    known = [f"The run to start from was trained on {listed(sorted(seen))}, so they are not tested."] * bool(
+        seen
+    )
+    log_once([*stored.notices, *known])  # before the splits, since a notice may be why they cannot be drawn
+    splits = protocol.splits(study, {item.person for item in study.recordings if item.name in seen})
 
-    def work(training: Training) -> Results | None:
+    def work(training: Training) -> tuple[Results, dict[str, Any]] | None:
         folds = [
-            fit_split(training, study, split, protocol, f"fold{number}-" if protocol.folds else "")
+            fit_split(training, study, split, protocol, f"fold{number}-" if protocol.folds else "", parent)
             for number, split in enumerate(splits, 1)
         ]
         if not training.is_first:
             return None
-        coder = Coder.mean([fold.coder for fold in folds])
-        _write_tables(training.run, splits, folds, coder)
-        predictor = _predictor(stored, protocol, folds) | {"coder": coder.to_json(), "features": made_with}
-        return _results(training, study, folds, predictor)
+        histories = {name: training.history(name) for fold in folds for name in fold.fits}
+        preset = config.config.preset or "default"
+        results = training_results(study, folds, histories, protocol, preset, config.seed, run)
+        return results, _record(stored, pool, folds, parent)
 
-    return conduct(config, fingerprint(stored), work)
+    return Plan(with_parent(fingerprint(stored), run), work)
 
 
-def _with_features(study: BehaviourStudy, config: Config) -> tuple[BehaviourStudy, Signature | None]:
-    """The study with features, and how they were made if that is known."""
-    lacking = [item.name for item in study.recordings if not item.features]
-    if not lacking:
-        return study, shared_signature([path for item in study.recordings for path in item.stored.paths])
-    require(
-        len(lacking) == len(study.recordings),
-        f"{study.root}: some recordings have features, but not {', '.join(lacking)}. "
-        "Add theirs, or remove features/ to extract all from the videos.",
+def _refuse_unused(config: Config, parent: Parent | None) -> None:
+    if parent:
+        fixed = [f"model.{name}" for name in ("kind", "backbone", *NETWORK_OPTIONS)]
+        reason = "the network is that of --from_run"
+        config.refuse_unused(dict.fromkeys([*fixed, "protocol.step_frames"], reason), parent.network_options)
+    model, data, decode = (config.options(group) for group in ("model", "data", "decode"))
+    unused = {f"model.{name}": reason for name, reason in Localizer.unused_options(model).items()}
+    if not data["crop"]:
+        unused |= dict.fromkeys(["data.crop_steps", "data.reverse"], "data.crop is false")
+    elif not (parent or network_class(model["kind"], model["backbone"]).learns_backwards):
+        unused["data.reverse"] = "only the pyramid learns from reversed crops"
+    if not model["regression"]:
+        unused |= {
+            f"decode.{name}": "model.regression is false"
+            for name in ("nms", "nms_strength", "vote")
+            if name in decode
+        }
+    config.refuse_unused(unused)
+    # Built once here, so that a bad value is refused before the run has a folder.
+    Localizer(**config.options("model"))
+    BehaviourData(config.study, **config.options("data"))
+
+
+def _with_features(study: BehaviourStudy, config: Config, parent: Parent | None) -> BehaviourStudy:
+    """The study with its features. Videos are extracted as the parent run's were."""
+    settings, keys = (
+        ExtractSettings(**config.options("extract")),
+        [f"extract.{name}" for name in config.options("extract")],
     )
-    settings = ExtractSettings(**config.options("extract"))
-    cache = Path(config.config.data.cache or default_cache(study.root))
-    return replace(study, recordings=with_features(study.recordings, settings, cache)), signature(settings)
+    ready = all(item.features for item in study.recordings)
+    if parent and parent.record.features and not ready:
+        inherited, reason = settings_of(parent.record.features), "features are extracted as for --from_run"
+    elif ready:
+        study = with_study_features(study, settings, config.cache)
+        inherited = ExtractSettings(**study.made_with["settings"]) if study.made_with else ExtractSettings()
+        reason = "the study has its own feature files"
+    else:
+        return with_study_features(study, settings, config.cache)
+    differing = [key for key in keys if getattr(settings, key[8:]) != getattr(inherited, key[8:])]
+    config.refuse_unused(dict.fromkeys(differing, reason))
+    return study if ready else with_study_features(study, inherited, config.cache)
 
 
-def _write_tables(run: Run, splits: list[Split], folds: list[Fitted], coder: Coder) -> None:
-    roles = [(number, *row) for number, split in enumerate(splits, 1) for row in split.roles().items()]
-    tested = {name: prediction for fold in folds for name, prediction in fold.test.items()}
-    recordings = [item for fold in folds for item in fold.sides["test"]]
-    splits_table = {run.folder / "splits.csv": csv_text(["split", "person", "role"], roles).encode()}
-    outputs_of(run).write(splits_table | run_prediction_files(run.folder, recordings, tested, coder.scheme))
-
-
-def _results(
-    training: Training, study: BehaviourStudy, folds: list[Fitted], predictor: dict[str, Any]
-) -> Results:
-    histories = {name: training.history(name) for fold in folds for name in fold.fits}
-    tested = [Tested(fold.sides, fold.coder, fold.validation, fold.test) for fold in folds]
-    report = BehaviourReport(study, tested, histories)
-    warnings = [SIMULATED] if study.simulated else []
-    for number, fold in enumerate(folds, 1):
-        place = f"Fold {number}: " if len(folds) > 1 else ""
-        warnings += [place + notice for notice in missing_behaviours(study, fold.sides)]
-    sections = report.sections(procedure_of(training, folds, predictor["features"]))
-    title = f"Behaviour localization: {study.root.resolve().name}"
-    return Results(title, warnings, report.tables(), sections, report.metrics, predictor)
-
-
-def _predictor(stored: BehaviourStudy, protocol: Protocol, folds: list[Fitted]) -> dict[str, Any]:
-    grids = Counter(item.stored.grid for item in stored.recordings)
+def _record(stored: BehaviourStudy, pool: int, folds: list[Fitted], parent: Parent | None) -> dict[str, Any]:
+    """`records.Record`, as JSON."""
     names = {item.name for fold in folds for item in fold.sides["train"] + fold.sides["val"]}
     trained = [item for item in stored.recordings if item.name in names]
+    trained_on = TrainedOn.of(trained, contents(trained), stored.simulated)
     return {
-        "trained_on": TrainedOn.of(
-            trained, (one for item in trained for one in digests(item)), stored.simulated
-        ).to_json(),
         "simulated": stored.simulated,
-        "grids": [asdict(grid) for grid, _ in grids.most_common()],
-        "pool": protocol.pool(stored),
-        "models": [model for fold in folds for model in fold.models],
+        "grids": [
+            asdict(grid) for grid, _ in Counter(item.stored.grid for item in stored.recordings).most_common()
+        ],
+        "pool": pool,
+        "models": [model.model_dump(exclude_none=True) for fold in folds for model in fold.models],
+        "coder": Coder.mean([fold.coder for fold in folds]).to_json(),
+        "features": stored.made_with,
+        "trained_on": (trained_on | parent.trained_on if parent else trained_on).to_json(),
     }

@@ -1,14 +1,15 @@
 """Networks that give a window of gaze the log-odds of the case group."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dyadscope.gaze.encoding import MOST_PAIRED
+from dyadscope.gaze.encoding import MOST_PAIRED, Encoding
 from dyadscope.gaze.windows import Windows
 from dyadscope.hardware import has_bf16
+from lightning_modules.networks.backbone import build_backbone
 from lightning_modules.networks.gru import FastGRU, runs_of_steps
 
 _BFLOAT16_FROM = 128  # narrower layers gain nothing from it
@@ -25,7 +26,8 @@ class Transitions(nn.Module):
     def __init__(self, regions: int) -> None:
         super().__init__()
         self.regions = regions
-        # A row for each (before, after), numbered from 1, with 0 for no region. Rarer moves are louder.
+        # A row for each (before, after), numbered from 1, with 0 for no region.
+        # These channels are sparse, so they are scaled up.
         is_move = nn.functional.pad(1 - torch.eye(regions), (1, 0, 1, 0)).flatten().bool()
         self.register_buffer("moves", 2 * regions * torch.eye(len(is_move))[:, is_move], persistent=False)
 
@@ -111,9 +113,31 @@ class ShallowCNN(nn.Module):
         return self.classify(centred.flatten(1))[:, 0].float(), real / lengths[:, None]
 
 
-# Networks that --evaluation.baselines can name, each built from a window's channels and steps.
-# To add one, write its class, with the `forward` of those above, and list it here.
-NETWORKS: dict[str, Callable[[int, int], nn.Module]] = {"cnn": ShallowCNN}
+class BackboneClassifier(nn.Module):
+    """A user's backbone, with attention pooling over its steps and one linear output."""
+
+    def __init__(self, channels: int, backbone: Any) -> None:
+        super().__init__()
+        self.backbone, width = build_backbone(backbone, channels)
+        self.energy, self.classify = nn.Linear(width, 1, bias=False), nn.Linear(width, 1)
+
+    def forward(self, windows: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """As `AttentionGRU`."""
+        real = torch.arange(windows.shape[1], device=windows.device) < lengths[:, None]
+        states = self.backbone(windows * real[..., None], real).masked_fill(~real[..., None], 0)
+        attention = self.energy(states)[..., 0].float().masked_fill(~real, -torch.inf).softmax(1)
+        return self.classify((states * attention[..., None]).sum(1))[:, 0].float(), attention
+
+
+def build_classifier(
+    encoding: Encoding, steps: int, kind: str = "gru", backbone: Any = None, **sizes: Any
+) -> nn.Module:
+    """An untrained network for windows of `steps` steps in that encoding."""
+    if backbone:
+        return BackboneClassifier(encoding.channels, backbone)
+    if kind == "cnn":
+        return ShallowCNN(encoding.channels, steps)
+    return AttentionGRU(encoding.channels, len(encoding.regions), **sizes)
 
 
 @torch.inference_mode()

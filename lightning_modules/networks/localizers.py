@@ -1,12 +1,15 @@
 """The localizer networks by name, and the one way to run them on recordings."""
 
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
+from dyadscope.behaviour.outputs import StepOutputs
 from dyadscope.errors import require, suggest
+from dyadscope.timegrid import TimeGrid
+from lightning_modules.networks.detector import BackboneDetector
 from lightning_modules.networks.heads import Network
 from lightning_modules.networks.pyramid import PyramidTransformer
 from lightning_modules.networks.transformer import PaperTransformer
@@ -14,21 +17,52 @@ from lightning_modules.networks.transformer import PaperTransformer
 NETWORKS: dict[str, type[Network]] = {"pyramid": PyramidTransformer, "paper": PaperTransformer}
 
 
-def network_class(kind: str) -> type[Network]:
+def network_class(kind: str, backbone: Any = None) -> type[Network]:
     require(kind in NETWORKS, f"There is no network {kind!r}. {suggest(kind, NETWORKS)}")
-    return NETWORKS[kind]
+    return BackboneDetector if backbone else NETWORKS[kind]
 
 
 def build_network(kind: str, **sizes: Any) -> Network:
-    return network_class(kind)(**sizes)
+    return network_class(kind, sizes.get("backbone"))(**sizes)
 
 
 @torch.no_grad()
-def step_values(network: Network, features: Tensor, mask: Tensor) -> list[np.ndarray]:
-    """`StepOutputs.values` for each recording. In float32 always, so that batching changes nothing."""
+def step_outputs(
+    network: Network,
+    features: Tensor,
+    mask: Tensor,
+    behaviours: Sequence[str],
+    clocks: Sequence[tuple[TimeGrid, float]],
+) -> list[StepOutputs]:
+    """Run a batch of recordings, in float32 so that batching changes nothing.
+
+    `clocks` holds each recording's time grid and duration.
+    """
     with torch.autocast(features.device.type, enabled=False):
-        marks, stages = network(features, mask)
-    marks = marks.sigmoid()
-    proposal = [part for last in stages[-1:] for part in (last[..., :1].sigmoid(), last[..., 1:])]
-    out = torch.cat([marks[..., :1], *proposal, marks[..., 1:]], dim=-1)
-    return [values[:steps].numpy() for values, steps in zip(out.cpu(), mask.sum(1).tolist(), strict=True)]
+        heads = network(features, mask)
+    named = {"presence": heads.presence.sigmoid()}
+    if heads.stages:
+        named |= {"scores": heads.stages[-1][..., 0].sigmoid(), "distances": heads.stages[-1][..., 1:]}
+    if heads.boundaries is not None:
+        named["boundaries"] = heads.boundaries.sigmoid()
+    arrays = {name: values.cpu().numpy() for name, values in named.items()}
+    return [
+        StepOutputs(
+            tuple(behaviours), *clock, **{name: values[row, :steps] for name, values in arrays.items()}
+        )
+        for row, (clock, steps) in enumerate(zip(clocks, mask.sum(1).tolist(), strict=True))
+    ]
+
+
+def copy_weights(
+    source: Network, source_labels: Sequence[str], target: Network, labels: Sequence[str]
+) -> None:
+    """Start `target` from `source`. The heads of a behaviour that `source` lacks stay untrained."""
+    state = target.state_dict()
+    for name, values in source.state_dict().items():
+        if not name.startswith(target.behaviour_parameters):
+            state[name].copy_(values)
+            continue
+        old, new = values.unflatten(0, (len(source_labels), -1)), state[name].unflatten(0, (len(labels), -1))
+        for label in set(labels) & set(source_labels):
+            new[labels.index(label)] = old[source_labels.index(label)]

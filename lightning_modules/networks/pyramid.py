@@ -1,87 +1,45 @@
 """The default localizer: a pyramid of convolutions and windowed self-attention, linear in length."""
 
-from collections.abc import Callable
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from lightning_modules.networks.heads import Heads, Network
-from lightning_modules.networks.refinement import Refinement
+from lightning_modules.networks.detector import Detector
 
 ATTENTION_HEADS = 4
 WINDOW = 32
 
 
-class PyramidTransformer(Network):
+class PyramidTransformer(Detector):
     """Each level halves the steps. The way back up adds what coarse levels saw to each single step."""
 
     learns_backwards = True
     # Its operations are too small to share out: more threads double the CPU time for little gain, and
     # stall one another on a busy machine.
     cpu_threads = 1
-    mean: Tensor
-    scale: Tensor
 
     def __init__(
         self, channels: int, behaviours: int, width: int, levels: int, jitter: float, refine: bool
     ) -> None:
-        super().__init__()
-        self.jitter = jitter
-        self.register_buffer("mean", torch.zeros(channels))
-        self.register_buffer("scale", torch.ones(channels))
+        super().__init__(channels, jitter)
         self.project = nn.Sequential(nn.Linear(channels, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
         self.backwards = nn.Parameter(torch.zeros(width))  # tells of a clip that runs back in time
         self.core = Level(width, 0, levels)
-        self.norm = nn.LayerNorm(width)
-        self.mark = nn.Linear(width, 3 * behaviours)  # presence, a start here, an end here
-        self.score = nn.Linear(width, behaviours)
-        self.reach = nn.Linear(width, 2 * behaviours)
-        self.refine = Refinement(width, behaviours) if refine else None
-        with torch.no_grad():
-            self.mark.bias.view(-1, 3).copy_(torch.tensor([-2.0, -3.0, -3.0]))
-            self.score.bias.fill_(-2.5)
-            self.reach.bias.fill_(1.5)
+        self.add_heads(width, behaviours, refine)
 
     @property
     def description(self) -> str:
         attends = any(isinstance(layer, WindowAttention) for layer in self.modules())
         return "a pyramid of convolutions" + " and windowed self-attention" * attends
 
-    def standardize(self, statistics: Callable[[], tuple[Tensor, Tensor]]) -> None:
-        """A channel that never varies in training is switched off."""
-        mean, deviation = statistics()
-        self.mean.copy_(mean)
-        self.scale.copy_(torch.where(deviation > 1e-6 * mean.abs(), 1 / deviation, 0))
+    def hidden_layers(self) -> list[nn.Module]:
+        return [self.core, *filter(None, [self.refine])]
 
-    def forward(self, features: Tensor, mask: Tensor, backwards: Tensor | None = None) -> Heads:
-        x = self.project(self._inputs(features, mask))
+    def encode(self, x: Tensor, mask: Tensor, backwards: Tensor | None) -> Tensor:
+        x = self.project(x)
         if backwards is not None:
             x = x + (backwards[:, None, None] * self.backwards).to(x.dtype)
-        x = self.core(x, mask[..., None].to(x.dtype))
-        with torch.autocast(x.device.type, enabled=False):  # bfloat16 cannot place a boundary
-            hidden = self.norm(x.float())
-            marks = self.mark(hidden).unflatten(2, (-1, 3))
-            distances = self.reach(hidden).clamp(max=10).exp().unflatten(2, (-1, 2))
-            stages = [torch.cat([self.score(hidden)[..., None], distances], dim=-1)]
-            if self.refine is not None:
-                stages.append(self.refine(hidden, stages[0], marks, mask))
-        return Heads(marks, stages)
-
-    def _inputs(self, features: Tensor, mask: Tensor) -> Tensor:
-        """Standardized. In training each clip's channels also vary, as they do between children."""
-        x = features - self.mean
-        if not (self.training and self.jitter and mask.any()):
-            return x.mul_(self.scale)
-        batch, steps, channels = x.shape
-        gain, shift = self.jitter * torch.randn(2, batch, 1, channels, device=x.device)
-        # The difference between two real steps moves the channels together, in a way that they do move.
-        one, other = x.flatten(0, 1)[mask.flatten().float().multinomial(2 * batch, True)].view(
-            2, batch, 1, -1
-        )
-        shift += 1.5 * self.jitter * torch.randn(batch, 1, 1, device=x.device) * (one - other) * self.scale
-        noise = torch.randn(steps, channels, device=x.device)  # one draw serves all clips, for speed
-        return x.mul_(self.scale * (1 + gain)).add_(shift).add_(noise, alpha=1.5 * self.jitter)
+        return self.core(x, mask[..., None].to(x.dtype))
 
 
 class Level(nn.Module):

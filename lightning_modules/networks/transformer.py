@@ -12,6 +12,9 @@ TRUNK = (1024, 512)
 
 
 class PaperTransformer(Network):
+    loss = "focal"
+    behaviour_parameters = ("classify.", "regress.")
+
     def __init__(self, channels: int, behaviours: int, regression: bool = True) -> None:
         super().__init__()
         width = -(-channels // HEADS) * HEADS
@@ -47,7 +50,7 @@ class PaperTransformer(Network):
         if self.regress is not None:
             out = torch.cat([out, self.regress(hidden).unflatten(1, (-1, 2))], dim=-1)
         out = out.new_zeros(*mask.shape, *out.shape[1:]).index_put((mask,), out)
-        return Heads(out[..., :1], [] if self.regress is None else [out])
+        return Heads(out[..., 0], None, [] if self.regress is None else [out])
 
 
 class GlobalBatchNorm(nn.BatchNorm1d):

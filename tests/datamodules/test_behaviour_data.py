@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -6,6 +8,12 @@ from behaviour_studies import edit, write_study
 from datamodules.behaviour import BehaviourData
 from datamodules.behaviour_batches import Clip, Track, build_batch
 from dyadscope.behaviour.loading import load_study
+from dyadscope.behaviour.study import BehaviourStudy
+
+
+def data_of(subsets, behaviours, **options):
+    study = BehaviourStudy(Path(), tuple(item for own in subsets.values() for item in own))
+    return BehaviourData.of_subsets(study, subsets, behaviours, 0, **options)
 
 
 def one_track(root, annotations, ignore=()):
@@ -39,7 +47,7 @@ def test_a_rare_behaviour_gets_more_than_its_share_of_crops(tmp_path):
         tmp_path,
         lambda database: database["r0"]["annotations"].append({"label": "rare", "segment": [99, 100]}),
     )
-    data = BehaviourData({"train": load_study(tmp_path).recordings}, ["look", "rare"])
+    data = data_of({"train": load_study(tmp_path).recordings}, ["look", "rare"])
     seen = torch.cat([batch.inside[..., 1].any(dim=1) for batch in data.train_dataloader()])
     assert 0.08 < seen.float().mean() < 0.2  # by its time alone, under 0.01
 
@@ -58,9 +66,7 @@ def test_padding_and_uncoded_steps_are_masked(tmp_path):
 
 def test_whole_recordings_come_once_an_epoch_beside_others_of_their_length(tmp_path):
     recordings = load_study(write_study(tmp_path, [("train", 30)], steps=20)).recordings
-    batches = list(
-        BehaviourData({"train": recordings}, ["look"], batch_size=3, crop=False).train_dataloader()
-    )
+    batches = list(data_of({"train": recordings}, ["look"], batch_size=3, crop=False).train_dataloader())
     assert sorted(name for batch in batches for name in batch.names) == sorted(
         item.name for item in recordings
     )
@@ -69,14 +75,14 @@ def test_whole_recordings_come_once_an_epoch_beside_others_of_their_length(tmp_p
 
 def test_a_recording_shorter_than_the_crop_is_trained_on(tmp_path):
     recordings = load_study(write_study(tmp_path, [("train", 2)], steps=30)).recordings
-    data = BehaviourData({"train": recordings}, ["look"], crop_steps=34, epoch_batches=3)
+    data = data_of({"train": recordings}, ["look"], crop_steps=34, epoch_batches=3)
     sizes = {size for batch in data.train_dataloader() for size in batch.mask.sum(1).tolist()}
     assert sizes == {30, 34}
 
 
 def test_normalisation_is_fitted_to_training_recordings_alone(tmp_path):
     first, second = load_study(write_study(tmp_path, [("train", 2)])).recordings
-    mean, deviation = BehaviourData({"train": [first], "val": [second]}, ["look"]).statistics()
+    mean, deviation = data_of({"train": [first], "val": [second]}, ["look"]).training_set.statistics()
     values = torch.from_numpy(first.stored.read())
     torch.testing.assert_close((mean, deviation), (values.mean(0), values.std(0, correction=0)))
 

@@ -1,21 +1,32 @@
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
 from gaze_studies import looks
 
-from datamodules.gaze import GazeDataModule
+from datamodules.gaze import GazeData
 from dyadscope.gaze.sequence import GazeSequence
+from dyadscope.gaze.study import Case, GazeStudy, Participant
 from dyadscope.splits import Split
 
 LABELS = {"a": False, "b": True, "c": True, "v": False, "t": True}
 SPLIT = Split(("a", "b", "c"), ("v",), ("t",))
 
 
+def data_of(sequences, labels, split, subjects=None, **options):
+    people = {
+        name: Participant(name, "", one, subject=(subjects or {}).get(name))
+        for name, one in sequences.items()
+    }
+    case = Case("case", "case", "control")
+    return GazeData.of_split(GazeStudy(Path(), people, (case,)), case, labels, split, 0, **options)
+
+
 def test_people_are_drawn_equally_and_the_groups_weigh_the_same():
     lengths = {"a": 5000, "b": 60, "c": 7, "v": 60, "t": 60}
     sequences = {name: looks([index] * lengths[name], tuple(LABELS)) for index, name in enumerate(LABELS)}
-    data = GazeDataModule(sequences, LABELS, SPLIT, 0, batch_size=16, epoch_windows=240)
+    data = data_of(sequences, LABELS, SPLIT, batch_size=16, epoch_windows=240)
     drawn, weight = Counter(), Counter()
     for batch in data.train_dataloader():
         assert batch.windows.shape[:2] == (16, 50)
@@ -30,7 +41,7 @@ def test_people_are_drawn_equally_and_the_groups_weigh_the_same():
 def test_a_child_with_many_visits_is_drawn_as_often_as_any_other():
     sequences = {name: looks([index] * 60, tuple(LABELS)) for index, name in enumerate(LABELS)}
     subjects = {name: name for name in LABELS} | {"c": "b"}
-    (batch,) = GazeDataModule(sequences, LABELS, SPLIT, 0, subjects, epoch_windows=64).train_dataloader()
+    (batch,) = data_of(sequences, LABELS, SPLIT, subjects, epoch_windows=64).train_dataloader()
     drawn = Counter(batch.windows[:, 0].argmax(1).tolist())
     assert drawn[0] == drawn[1] + drawn[2] == 32 and drawn[1] and drawn[2]
     assert set(batch.weights.tolist()) == {1}
@@ -38,8 +49,8 @@ def test_a_child_with_many_visits_is_drawn_as_often_as_any_other():
 
 @pytest.mark.parametrize(("steps", "stride"), [(1000, 1), (3900, 6), (39_000, 10)])
 def test_long_recordings_vote_with_fewer_windows_that_still_overlap(steps, stride):
-    data = GazeDataModule(dict.fromkeys(LABELS, looks([0] * steps)), LABELS, SPLIT, 0)
-    assert data.test.starts.tolist() == list(range(0, steps - 49, stride))
+    data = data_of(dict.fromkeys(LABELS, looks([0] * steps)), LABELS, SPLIT)
+    assert data.windows("test").starts.tolist() == list(range(0, steps - 49, stride))
 
 
 def test_normalisation_is_fitted_on_training_people_and_is_free_of_the_unit():
@@ -50,8 +61,8 @@ def test_normalisation_is_fitted_on_training_people_and_is_free_of_the_unit():
             name: GazeSequence(np.zeros(80), movement=scale * rng.normal(size=(80, 4)))
             for name, scale in scales.items()
         }
-        return GazeDataModule(sequences, LABELS, SPLIT, 0)
+        return data_of(sequences, LABELS, SPLIT)
 
     assert data(1, 1).encoding == data(1, 1000).encoding
-    assert data(1, 1).train.values[:, :4].std(0) == pytest.approx(1, abs=1e-4)
-    assert data(40, 1).test.values == pytest.approx(data(1, 1).test.values, abs=1e-5)
+    assert data(1, 1).windows("train").values[:, :4].std(0) == pytest.approx(1, abs=1e-4)
+    assert data(40, 1).windows("test").values == pytest.approx(data(1, 1).windows("test").values, abs=1e-5)

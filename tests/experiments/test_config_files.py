@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from dyadscope.errors import InputError
-from experiments.commands.train_tal import TASK
 from experiments.config import Config
 from experiments.sweeps.definition import Sweep
+from experiments.task import task_named
 
 CLEAN = "data:\n  study: Études 007/my study\n  crop: false\nmodel:\n  lr: 0.001\n  levels: null\n"
 
@@ -19,7 +19,7 @@ def read(tmp_path):
     def run(content, *options):
         path = tmp_path / "réglages à moi.yaml"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return Config(TASK, ["--data.study=study", *options, "--config", str(path)])
+        return Config(task_named("tal"), ["--data.study=study", *options, "--config", str(path)])
 
     return run
 
@@ -57,7 +57,7 @@ def test_a_file_saved_in_another_way_gives_the_same_settings(read, saved):
 
 def test_json_may_be_indented_with_tabs(read, tmp_path):
     (tmp_path / "c.json").write_text(json.dumps(yaml.safe_load(CLEAN), indent="\t"))
-    assert Config(TASK, [f"--config={tmp_path / 'c.json'}"]).dump() == read(CLEAN).dump()
+    assert Config(task_named("tal"), [f"--config={tmp_path / 'c.json'}"]).dump() == read(CLEAN).dump()
 
 
 @pytest.mark.parametrize("name", ["007", "no", "1e3", r"C:\studies\x24"])
@@ -131,7 +131,7 @@ def test_no_config_or_sweep_file_loads_code_or_reads_the_environment(read, marke
         (tmp_path / "sweep.yaml").write_text(yaml.safe_dump(document))
         sweep = Sweep.read(tmp_path / "sweep.yaml")
         with pytest.raises(InputError):
-            Config(TASK, ["--data.study=study", *sweep.arguments(sweep.grid()[0])[1:]])
+            Config(task_named("tal"), ["--data.study=study", *sweep.arguments(sweep.grid()[0])[1:]])
     assert not marker.exists()
 
 

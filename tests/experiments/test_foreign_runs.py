@@ -78,7 +78,9 @@ def swell(path, marker):
 
 def poison(path, marker):
     stored = torch.load(path)
-    next(iter(stored["state_dict"].values())).fill_(torch.nan)
+    next(value for name, value in stored["state_dict"].items() if name.startswith("network.")).fill_(
+        torch.nan
+    )
     torch.save(stored, path)
 
 
@@ -119,15 +121,15 @@ def test_a_checkpoints_instantiator_is_never_imported(cli, study, sound, run, pr
     assert same_weights(train(study, run.folder, NO_REFIT), sound) and not (tmp_path / "marker").exists()
 
 
-def test_a_manifest_may_be_saved_again_but_not_changed(run, predict, tmp_path):
+def test_a_manifest_may_be_saved_again_but_must_stay_valid(run, predict, tmp_path):
     path = run.folder / "run.json"
     stored = json.loads(path.read_text())
     path.write_bytes(json.dumps(stored, indent=4).replace("\n", "\r\n").encode("utf-8-sig"))
     predict(status=0)
     (tmp_path / "out.csv").unlink()
-    stored["predictor"]["coder"]["thresholds"]["look"] = 0.01
+    stored["predictor"]["coder"]["thresholds"]["look"] = 7
     path.write_text(json.dumps(stored))
-    assert "changed by hand" in predict()
+    assert "thresholds, look is 7" in predict()
 
 
 @pytest.mark.parametrize(

@@ -1,27 +1,27 @@
-import json
-
 import numpy as np
 import pytest
 import torch
-from behaviour_studies import arguments, edit, metrics, train, write_study
+from behaviour_studies import edit, write_study
 from torch import nn
 
 from datamodules.behaviour_batches import Clip, Track, build_batch
 from dyadscope.behaviour.loading import load_study
-from experiments.commands.train_tal import TASK
 from experiments.config import Config
+from experiments.task import task_named
 from lightning_modules.localization_losses import focal_and_squared_error, overlap_and_quality
 from lightning_modules.localizer import Localizer
-from lightning_modules.networks.heads import Heads, Network
-from lightning_modules.networks.localizers import NETWORKS, step_values
+from lightning_modules.networks.heads import Heads
+from lightning_modules.networks.localizers import build_network, step_outputs
 from lightning_modules.networks.transformer import GlobalBatchNorm, PaperTransformer, sinusoids
 
 PRESETS = ["default", "paper", "paper_classifier"]
 
 
 def preset(name, channels=6, behaviours=1):
-    config = Config(TASK, ["--preset", name, "--data.study", "."])
-    return config, Localizer(channels, behaviours, 8.0, 30.0, 100, **config.options("model"))
+    config = Config(task_named("tal"), ["--preset", name, "--data.study", "."])
+    module = Localizer(**config.options("model"))
+    module.network = build_network(**module._architecture(channels, 30.0, 100), behaviours=behaviours)
+    return config, module
 
 
 @pytest.mark.parametrize("name", ["paper", "paper_classifier"])
@@ -34,7 +34,7 @@ def test_the_paper_presets_have_the_papers_sizes(name):
     heads = [(2, 512)] * (2 if name == "paper" else 1)
     assert shapes == [(168, 2048), (2048, 168), (1024, 2048), (512, 1024), *heads]
 
-    [optimizer], [schedule] = module.configure_optimizers()
+    optimizer, schedule = module.configure_optimizers().values()
     assert (type(optimizer), optimizer.defaults["lr"], optimizer.defaults["momentum"]) == (
         torch.optim.SGD,
         1e-3,
@@ -63,10 +63,17 @@ def test_padding_and_batch_size_change_no_prediction(name):
     network, sizes = preset(name, behaviours=2)[1].network.eval(), [301, 1, 2, 37, 130]
     features = torch.randn(len(sizes), max(sizes), 6)
     mask = torch.arange(max(sizes)) < torch.tensor(sizes)[:, None]
-    together = step_values(network, torch.where(mask[..., None], features, 50.0), mask)
+    clocks = [(None, 0)] * len(sizes)
+    together = step_outputs(network, torch.where(mask[..., None], features, 50.0), mask, "ab", clocks)
     for row, size in enumerate(sizes):
-        [alone] = step_values(network, features[row : row + 1, :size], mask[row : row + 1, :size])
-        np.testing.assert_allclose(together[row], alone, rtol=1e-4, atol=1e-5)
+        [alone] = step_outputs(
+            network, features[row : row + 1, :size], mask[row : row + 1, :size], "ab", clocks[:1]
+        )
+        for name in ("presence", "scores", "distances", "boundaries"):
+            if getattr(alone, name) is not None:
+                np.testing.assert_allclose(
+                    getattr(together[row], name), getattr(alone, name), rtol=1e-4, atol=1e-5
+                )
 
 
 def test_batch_norm_sees_real_steps_only():
@@ -94,7 +101,7 @@ def test_the_papers_loss_by_hand(tmp_path):
         write_study(tmp_path, [("train", 1)]), [[1, 1.25]], []
     )  # one positive step, 0.5 from each end
     stage = torch.tensor([0.0, 1.5, 2.5]).expand(1, 120, 1, 3)
-    out = Heads(stage[..., :1], [stage])
+    out = Heads(stage[..., 0], None, [stage])
     assert focal_and_squared_error(out, batch).item() == pytest.approx(0.5**2 * np.log(2) + (1**2 + 2**2) / 2)
 
 
@@ -107,25 +114,5 @@ def test_uncoded_time_changes_no_loss(tmp_path, name):
     out = preset(name)[1].network(plain.features, plain.mask)
     loss = (lambda *args: overlap_and_quality(*args, 8.0)) if name == "default" else focal_and_squared_error
     assert loss(out, plain) == loss(out, busy) != loss(out, all_coded)
-    [gradient] = torch.autograd.grad(loss(out, busy), out.stages[-1] if out.stages else out.marks)
+    [gradient] = torch.autograd.grad(loss(out, busy), out.stages[-1] if out.stages else out.presence)
     assert gradient[0, :40].any() and not gradient[0, 40:80].any()
-
-
-def test_a_new_network_needs_only_its_entry(cli, tmp_path, monkeypatch):
-    class OneLayer(Network):
-        def __init__(self, channels, behaviours):
-            super().__init__()
-            self.layer = nn.Linear(channels, behaviours)
-
-        def forward(self, features, mask, backwards=None):
-            assert backwards is None or not backwards.any()
-            return Heads(self.layer(features)[..., None], [])
-
-    monkeypatch.setitem(NETWORKS, "one_layer", OneLayer)
-    study, run = write_study(tmp_path / "study"), tmp_path / "run"
-    assert "Did you mean 'one_layer'" in cli(*arguments(study, run, "--model.kind=onelayer"), status=2).err
-    train(study, run, "--model.kind=one_layer", "--model.lr=0.2", "--data.epoch_batches=25")
-    cli("predict", run, study / "features/r5.npy", "--out", tmp_path / "new.json")
-    new, tested = (json.loads(path.read_text()) for path in (tmp_path / "new.json", run / "predictions.json"))
-    assert new["results"]["r5"] == tested["results"]["r5"]
-    assert metrics(run)["test"]["mAP"]["mean"]["value"] > 0.8

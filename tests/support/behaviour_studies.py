@@ -50,8 +50,17 @@ def edit(root, change):
     (root / "annotations.json").write_text(json.dumps(document))
 
 
+def quick_for(options):
+    """QUICK, less what would have no effect beside `options`."""
+    typed = " ".join(map(str, options))
+    whole = "paper" in typed.replace("kind=paper", "") or "crop=false" in typed
+    unused = ("--data.epoch_batches", "--data.crop_steps") * whole
+    unused += ("--model.width",) * ("paper" in typed or "backbone" in typed)
+    return [option for option in QUICK if not option.startswith(unused)]
+
+
 def arguments(study, run, *options):
-    return ["train-tal", "--data.study", str(study), "--run_dir", str(run), *QUICK, *options]
+    return ["train-tal", "--data.study", str(study), "--run_dir", str(run), *quick_for(options), *options]
 
 
 def train(study, run, *options):
@@ -84,3 +93,17 @@ def same_weights(one, other):
     first, second = weights(one), weights(other)
     assert first and first.keys() == second.keys()
     return all(torch.equal(first[key], second[key]) for key in first)
+
+
+def rename_people(root, prefix):
+    """Make the study one of other children: with other names, and slightly other features."""
+    for path in list(root.glob("features/*.npy")):
+        np.save(path.with_stem(prefix + path.stem), np.load(path) + np.float32(0.01))
+        path.unlink()
+
+    def rename(database):
+        for name in list(database):
+            database[prefix + name] = database.pop(name) | {"subject": f"child-{prefix}{name}"}
+
+    edit(root, rename)
+    return root

@@ -20,8 +20,7 @@ GRID = TimeGrid(fps=1, stride=1, frames=1)
 
 def outputs(reach=1.0, **presence):
     values = np.stack(list(presence.values()), axis=1).astype(float)
-    values = np.stack([values, values, np.full_like(values, reach), np.full_like(values, reach)], axis=-1)
-    return StepOutputs(tuple(presence), GRID, len(values), values)
+    return StepOutputs(tuple(presence), GRID, len(values), values, values, np.full((*values.shape, 2), reach))
 
 
 def recording(duration, ignore=(), **spans):
@@ -89,7 +88,7 @@ def test_one_event_is_too_little_to_move_a_threshold():
 
 def test_a_flicker_does_not_split_a_detected_bout():
     said = outputs(a=np.repeat([0, 0.9, 0.3, 0.9, 0], [5, 6, 1, 6, 5]))
-    said.values[5:18, 0, 2:] = np.column_stack([np.arange(13) + 0.5, 12.5 - np.arange(13)])
+    said.distances[5:18, 0] = np.column_stack([np.arange(13) + 0.5, 12.5 - np.arange(13)])
     assert Coder(Decoding(), {"a": 0.5}).predict(said).bouts.spans.tolist() == [[5, 18]]
 
 

@@ -136,7 +136,7 @@ def test_predict_and_check_leave_lightning_and_torch_unloaded():
         ("eligibility.inputs", ["__class__"]),
         ("eligibility.least_seconds", None),
         ("cases", []),
-        ("trained_on.girls", {}),
+        ("trained_on.girls", []),
         ("cases.0.case.only", {"sex": 1}),
         ("cases.0.fits.0.name", "../x"),
         ("cases.0.fits.0.slope", -1),

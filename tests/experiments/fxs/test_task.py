@@ -11,8 +11,9 @@ from sklearn.metrics import roc_auc_score
 from dyadscope.gaze.simulation import simulate
 from dyadscope.runs import Run
 from experiments.config import Config
-from experiments.fxs.train import TASK
+from experiments.task import task_named
 from lightning_modules.classifier import GazeClassifier
+from lightning_modules.networks.gaze import AttentionGRU
 
 
 @pytest.fixture
@@ -156,11 +157,12 @@ def test_a_bad_option_is_refused_before_the_run_has_a_folder(train, tmp_path, op
     ("preset", "layers", "hidden"), [("rnn_128", 3, 128), ("rnn_256", 3, 256), ("rnn_512", 2, 512)]
 )
 def test_presets_have_the_papers_sizes(preset, layers, hidden):
-    config = Config(TASK, ["--preset", preset, "--data.study", "unused"])
-    module = GazeClassifier(6, 6, **config.options("model"))
+    config = Config(task_named("fxs"), ["--preset", preset, "--data.study", "unused"])
+    module = GazeClassifier(**config.options("model"))
+    module.network = AttentionGRU(6, 6, **module._architecture())
     for gru in (module.network.encoder, module.network.decoder):
         assert (gru.num_layers, gru.hidden_size) == (layers, hidden)
-    optimizer, settings = module.configure_optimizers(), config.config
+    optimizer, settings = module.configure_optimizers()["optimizer"], config.config
     assert isinstance(optimizer, torch.optim.SGD) and optimizer.defaults["momentum"] > 0
     assert (settings.trainer.max_epochs, settings.trainer.gradient_clip_val) == (1000, 0.5)
     assert (settings.data.window_s, settings.data.vote_stride, settings.data.lost_as) == (50, 1, "outside")
@@ -193,4 +195,4 @@ def test_names_stay_text_few_people_are_told_of_and_a_changed_outcome_is_refused
     path = run / "fits/case-0-split-0/outcome.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"models": {"rnn": {}}}))
     train(tmp_path / "study", status=2)
-    assert "outcome.json is damaged" in train.printed.err
+    assert "outcome.json is of another split" in train.printed.err

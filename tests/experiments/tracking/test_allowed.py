@@ -1,20 +1,17 @@
 import pytest
 
-from experiments.commands import train_tal
 from experiments.config import Config
-from experiments.fxs import train as train_fxs
 from experiments.sweeps.definition import Sweep
 from experiments.sweeps.search import Search
+from experiments.task import task_named
 from lightning_modules.loggers import allowed_hyperparameters
 
-TASKS = {"tal": train_tal.TASK, "fxs": train_fxs.TASK}
 
-
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", ["tal", "fxs"])
 def test_a_shipped_sweeps_settings_are_sent_and_free_text_is_not(task, tmp_path):
     sweep = Sweep.named(task)
     values = Search(sweep, 1, 0).propose(tmp_path, []).values
-    settings = Config(TASKS[task], [*sweep.arguments(values)[1:], "--data.study=study"]).identity()
+    settings = Config(task_named(task), [*sweep.arguments(values)[1:], "--data.study=study"]).identity()
     sent = allowed_hyperparameters(settings)
     assert {name: sent[name] for name in values} == values
     listed = allowed_hyperparameters(dict.fromkeys(settings, 1))

@@ -4,7 +4,13 @@ import pytest
 import torch
 from sklearn import metrics
 
-from lightning_modules.callbacks.participants import participant_figures
+from lightning_modules.callbacks.participants import ParticipantScores
+
+
+def participant_figures(*values):
+    scores = ParticipantScores()
+    scores.update(*values)
+    return {name: value.item() for name, value in scores.compute().items()}
 
 
 @pytest.mark.parametrize("scale", [0.1, 1, 500])  # scores that pass for probabilities, and that saturate

@@ -1,0 +1,63 @@
+"""The results of a behaviour run, from its fitted splits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dyadscope.behaviour.bouts import Coder, Prediction
+from dyadscope.behaviour.checking import missing_behaviours
+from dyadscope.behaviour.delivery import run_prediction_files
+from dyadscope.behaviour.study import BehaviourStudy, Recording
+from dyadscope.reports.behaviour import BehaviourReport, Tested
+from dyadscope.reports.behaviour_methods import Procedure
+from dyadscope.reports.blocks import SIMULATED
+from dyadscope.runs import Run
+from dyadscope.splits import Split
+from dyadscope.tables import csv_text
+from experiments.results import Results
+from experiments.tal.protocol import Protocol
+from experiments.tal.records import Model
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """One split's models, and their predictions."""
+
+    split: Split
+    sides: dict[str, list[Recording]]
+    models: list[Model]
+    networks: list[str]  # each one's description
+    fits: list[str]  # the names of all that was fitted on the way
+    coder: Coder
+    validation: dict[str, Prediction]
+    test: dict[str, Prediction]
+
+
+def training_results(
+    study: BehaviourStudy,
+    folds: Sequence[Fitted],
+    histories: Mapping[str, list[dict[str, float]]],
+    protocol: Protocol,
+    preset: str,
+    seed: int,
+    parent: Run | None,
+) -> Results:
+    tested = [Tested(fold.sides, fold.coder, fold.validation, fold.test) for fold in folds]
+    report = BehaviourReport(study, tested, histories)
+    warnings = [SIMULATED] if study.simulated else []
+    for number, fold in enumerate(folds, 1):
+        place = f"Fold {number}: " if len(folds) > 1 else ""
+        warnings += [place + notice for notice in missing_behaviours(study, fold.sides)]
+    networks = " or ".join(dict.fromkeys(network for fold in folds for network in fold.networks))
+    streams = list(study.made_with["streams"]) if study.made_with else []
+    sections = report.sections(
+        Procedure(networks, preset, seed, protocol.members, protocol.per_behaviour, streams)
+    )
+
+    roles = [(number, *row) for number, fold in enumerate(folds, 1) for row in fold.split.roles().items()]
+    recordings = [item for fold in folds for item in fold.sides["test"]]
+    predictions = run_prediction_files(Path(), recordings, report.predictions, report.coder.scheme)
+    files = {"splits.csv": csv_text(["split", "person", "role"], roles).encode()}
+    files |= {path.name: content for path, content in predictions.items()}
+    title = f"Behaviour localization: {study.root.resolve().name}"
+    return Results(title, warnings, report.tables(), sections, report.metrics, files)
