@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dyadscope.gaze.comparison import NETWORK
-from experiments.fxs.scores import split_outcomes
+from experiments.fxs.scores import confounds_alone, split_outcomes, split_scores
 from experiments.paper_tables import GridRun, PaperTable, Spread
 
 _WITH_BASELINES = "rnn_128"  # the three RNNs share their windows, splits and vote, so one fits the baselines
@@ -22,10 +22,12 @@ def tables(runs: Sequence[GridRun]) -> tuple[list[PaperTable], list[str]]:
     for point, run in runs:
         preset, window, cases = point["preset"], point["data.window_s"], run.metrics["cases"]
         for (case, _), outcome in split_outcomes(run).items():
-            models = {preset: outcome.scores(outcome.models[NETWORK])}
+            models = {preset: split_scores(outcome, outcome["models"][NETWORK])}
             if preset == _WITH_BASELINES:
-                others = outcome.models | outcome.confounds_alone()
-                models |= {name: outcome.scores(one) for name, one in others.items() if name != NETWORK}
+                others = outcome["models"] | confounds_alone(outcome)
+                models |= {
+                    name: split_scores(outcome, one) for name, one in others.items() if name != NETWORK
+                }
                 models["one answer for all"] = {"accuracy": models[preset]["majority"], "auc": 0.5}
             for model, one in models.items():
                 scores[f"{case} against {cases[case]['control']}", model][window].append(one)

@@ -1,50 +1,35 @@
 """The scores of finished gaze runs. Implements `TaskScores`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from dyadscope.gaze.comparison import NETWORK
 from dyadscope.metrics.participants import FIGURES, Verdicts
-from dyadscope.records import parse_record
 from dyadscope.reports.blocks import Cell, Table
 from dyadscope.runs import Run
-from dyadscope.text import read_json
+from experiments.fxs.records import Outcome, Probabilities, read_outcome
 from experiments.scores import Goal, Role, Scores, SplitKey, StoredEstimates, read_roles
 
 METRICS: tuple[str, ...] = tuple(f"val/{one}" for one in dict.fromkeys(("auc", *FIGURES, "log_loss", "loss")))
 TIE_BREAKERS: tuple[str, ...] = ("val/log_loss",)  # a few validation people often give equal scores
 _SHOWN = ("accuracy", "auc", "sensitivity", "specificity")
 
-Probabilities = dict[str, float]  # by participant
+
+def split_outcomes(run: Run) -> dict[SplitKey, Outcome]:
+    return {key: read_outcome(run, fit) for key, fit in _fits(run).items()}
 
 
-@dataclass(frozen=True)
-class SplitOutcome:
-    """The part of a split's outcome.json that scores are computed from."""
-
-    labels: dict[str, bool]
-    families: dict[str, str]
-    validation: Probabilities
-    models: dict[str, Probabilities]
-    confounds: dict[str, Probabilities]
-    subjects: dict[str, str] | None = None
-
-    def scores(self, probabilities: Probabilities) -> Scores:
-        verdicts = Verdicts.of_splits([probabilities], self.labels, subjects=self.subjects)
-        right = np.where(verdicts.is_case, verdicts.probability, 1 - verdicts.probability)
-        log_loss = float(np.average(-np.log(right.clip(1e-12)), weights=verdicts.weight))
-        return {name: one.value for name, one in verdicts.scores.items()} | {"log_loss": log_loss}
-
-    def confounds_alone(self) -> dict[str, Probabilities]:
-        return {f"{name} alone": tested for name, tested in self.confounds.items()}
+def split_scores(outcome: Outcome, probabilities: Probabilities) -> Scores:
+    verdicts = Verdicts.of_splits([probabilities], outcome["labels"], subjects=outcome.get("subjects"))
+    right = np.where(verdicts.is_case, verdicts.probability, 1 - verdicts.probability)
+    log_loss = float(np.average(-np.log(right.clip(1e-12)), weights=verdicts.weight))
+    return {name: one.value for name, one in verdicts.scores.items()} | {"log_loss": log_loss}
 
 
-def split_outcomes(run: Run) -> dict[SplitKey, SplitOutcome]:
-    paths = {key: run.fit_folder(fit) / "outcome.json" for key, fit in _fits(run).items()}
-    return {key: parse_record(SplitOutcome, read_json(path), path) for key, path in paths.items()}
+def confounds_alone(outcome: Outcome) -> dict[str, Probabilities]:
+    return {f"{name} alone": tested for name, tested in outcome["confounds"].items()}
 
 
 def goal(metric: str) -> Goal | None:
@@ -57,7 +42,7 @@ def validation_scores(run: Run) -> dict[SplitKey, Scores]:
     """Score the calibrated probabilities, which are those that `predict` gives."""
     fits, splits = _fits(run), {}
     for key, outcome in split_outcomes(run).items():
-        scores = outcome.scores(outcome.validation) | {"loss": _kept_loss(run, fits[key])}
+        scores = split_scores(outcome, outcome["validation"]) | {"loss": _kept_loss(run, fits[key])}
         splits[key] = {name: scores[name.removeprefix("val/")] for name in METRICS}
     return splits
 
@@ -71,11 +56,11 @@ def pooled_test(chosen: Mapping[SplitKey, Run]) -> tuple[dict[str, Any], list[Ta
     scores, tables = {}, []
     for case in dict.fromkeys(case for case, _ in chosen):
         splits = [outcomes[run][key] for key, run in chosen.items() if key[0] == case]
-        labels = {person: label for one in splits for person, label in one.labels.items()}
-        tested = [{NETWORK: one.models[NETWORK]} | one.confounds_alone() for one in splits]
+        labels = {person: label for one in splits for person, label in one["labels"].items()}
+        tested = [{NETWORK: one["models"][NETWORK]} | confounds_alone(one) for one in splits]
         scores[case] = {
             name: Verdicts.of_splits(
-                [one[name] for one in tested], labels, splits[0].families, splits[0].subjects
+                [one[name] for one in tested], labels, splits[0]["families"], splits[0].get("subjects")
             ).scores
             for name in tested[0]
             if all(name in one for one in tested)

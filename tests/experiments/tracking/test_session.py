@@ -139,6 +139,46 @@ def test_a_resumed_fit_sends_its_earlier_epochs_too(server, home):
     ]
 
 
+BACKBONE = """
+import torch
+
+class Net(torch.nn.Linear):
+    def __init__(self, channels, zq7_width):
+        super().__init__(channels, zq7_width)
+
+    def forward(self, x, mask):
+        return super().forward(x)
+"""
+
+
+def test_a_sweep_varies_an_own_backbone_and_sends_none_of_its_text(cli, server, home):
+    (home / "zq7_networks.py").write_text(BACKBONE)
+    parameters = {"model.backbone.zq7_width": {"values": [4, 8]}}
+    sweep = {"method": "grid", "command": ["train-tal", "${args}"], "parameters": parameters}
+    (home / "typed.yaml").write_text(json.dumps(sweep))
+    parameters["model.backbone"] = {"value": "zq7_networks.Net"}
+    (home / "named.yaml").write_text(json.dumps(sweep))
+    options = ["--study", planted_study("tal", home / "study"), "--config", json.dumps(QUICK["tal"])]
+
+    def run(file, *more, status=0):
+        return call(server, home, DYADSCOPE, "sweep", file, *options, *more, status=status)
+
+    assert "--trust_files" in run("named.yaml", status=2)
+    run("named.yaml", "--trust_files", "--out=named")
+    run("typed.yaml", "--model.backbone=zq7_networks.Net", "--out=typed", "--wandb")
+    assert list(server.exit_codes.values()) == [0, 0]
+    assert_nothing_leaked(server, home)
+
+    for trial in home.glob("typed/trial-*"):  # as an agent leaves them, so the values come from the runs
+        shutil.copytree(trial, home / "agent" / trial.name, ignore=shutil.ignore_patterns(".wandb"))
+    cli("rank", home / "typed.yaml", home / "agent")
+    typed, named, agent = (
+        {row["model.backbone.zq7_width"]: row["val/mAP"] for row in rows_of(home / name / "results.csv")}
+        for name in ("typed", "named", "agent")
+    )
+    assert typed.keys() == {"4", "8"} and typed == named == agent
+
+
 STOCK_TRAINER = """
 import torch
 from lightning import LightningModule, Trainer
