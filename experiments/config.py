@@ -161,7 +161,9 @@ class Config:
             if isinstance(logger, Namespace) and {"name", "version"} <= vars(logger.init_args).keys():
                 logger.init_args.name = "/".join(filter(None, [logger.init_args.name, fit]))
         options = dict(vars(self.parser.instantiate(config).trainer))
-        return options | {key.removeprefix("trainer."): value for key, value in self._objects.items()}
+        for key, value in self._objects.items():  # a Trainer adds to the list that it is given
+            options[key.removeprefix("trainer.")] = list(value) if isinstance(value, list) else value
+        return options
 
     def dump(self) -> str:
         """YAML that repeats the run when given to --config."""

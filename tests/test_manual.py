@@ -74,6 +74,12 @@ def with_a_run():
     Path("study.yaml").write_text("behaviours: {look: [look], smile: [smile]}\n")
 
 
+def with_own_classes():
+    with_features()
+    behaviour_studies.rename_people(behaviour_studies.write_study(Path("next-study"), points=True), "n")
+    Path("my_nets.py").write_text(blocks("own-models.md", "python")[0])
+
+
 def with_videos():
     videos = pytest.importorskip("videos")
     study = behaviour_studies.write_study(Path("my-study"), [("train", 3), ("test", 1)])
@@ -110,7 +116,8 @@ def with_sweeps():
 
 SETUPS = {"agreement.md": with_a_run, "coding-files.md": with_a_run, "gaze.md": with_interviews}
 SETUPS |= dict.fromkeys(["README.md", "clusters.md", "extraction.md"], with_videos) | {
-    "sweeps.md": with_sweeps
+    "sweeps.md": with_sweeps,
+    "own-models.md": with_own_classes,
 }
 
 
@@ -119,10 +126,11 @@ def lab(page, tmp_path, monkeypatch, request):
     """A folder with the files that the page names."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.syspath_prepend(tmp_path)
     start = Config.__init__
 
     def quickly(self, task, args=(), values=None):
-        typed = [*args, *(str(one) for one in (values or {}).values())]
+        typed = [*args, *map(str, (values or {}).items())]
         own = behaviour_studies.quick_for(typed) if task.name == "tal" else []
         start(self, task, [*args, *own, *QUICK[task.name]], values)
 

@@ -1,8 +1,7 @@
 """`nn.GRU` with the same weights and results, and a faster path on a CPU.
 
 PyTorch's CPU GRU records a dozen small operations for each step, and allocates the result of each.
-This one works in place on a cache-sized run of steps, has its gradient written out, and can
-multiply in bfloat16 with weights that are packed once.
+This one works in place on a cache-sized run of steps, and has its gradient written out.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -11,8 +10,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
-
-from dyadscope.hardware import has_bf16
 
 _CACHED_VALUES = 2**17  # hidden values in a run of steps: with their gates they stay in a core's cache
 
@@ -51,12 +48,8 @@ class FastGRU(nn.GRU):
         return pad_packed_sequence(outputs, total_length=len(steps))[0], last
 
 
-def _affine(weight: Tensor, bias: Tensor | None, rows: int) -> Callable[[Tensor], Tensor]:
+def _affine(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
     """x ↦ x @ weight.T + bias, prepared for many calls."""
-    if weight.dtype == torch.bfloat16 and has_bf16(weight.device):
-        packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), rows)
-        linear = torch.ops.mkldnn._linear_pointwise.default
-        return lambda x: linear(x, packed, bias, "none", [], "")
     transposed = weight.t().contiguous()
     return lambda x: x @ transposed if bias is None else torch.addmm(bias, x, transposed)
 
@@ -73,8 +66,8 @@ def _forward(
     runs = runs_of_steps(steps, hidden)
     # tanh(a) = 2 sigmoid(2a) - 1, and a sigmoid costs a fraction of a tanh.
     double = steps.new_tensor([1, 1, 2]).repeat_interleave(hidden)
-    from_input = _affine(w_ih * double[:, None], b_ih * double, len(runs[0]) * batch)
-    from_state = _affine(w_hh * double[:, None], b_hh * double, batch)
+    from_input = _affine(w_ih * double[:, None], b_ih * double)
+    from_state = _affine(w_hh * double[:, None], b_hh * double)
     minus_one = steps.new_full((batch, hidden), -1)
 
     states = steps.new_empty(1 + time, batch, hidden) if states is None else states
@@ -114,7 +107,7 @@ class _Layer(torch.autograd.Function):
         d_steps = steps.new_empty(steps.shape) if context.needs_input_grad[0] else None
         d_w_ih, d_w_hh = (torch.zeros_like(weight, dtype=torch.float32) for weight in (w_ih, w_hh))
         d_b_ih, d_b_hh = torch.zeros(2, 3 * hidden)
-        to_state = _affine(w_hh.t(), None, batch)
+        to_state = _affine(w_hh.t(), None)
 
         stop = len(steps)
         while context.kept:
@@ -127,11 +120,11 @@ class _Layer(torch.autograd.Function):
             )
             # How each gate's input moves the state does not depend on later steps, so it is done at once.
             reset, update, new = gates.chunk(3, 2)
-            slope_new = torch.ops.aten.tanh_backward(1 - update, new)
+            slope_new = (1 - update).mul_(1 - new * new)
             d_gates = steps.new_empty(len(gates), batch, 3, hidden)
             by_reset, by_update, by_new = d_gates.unbind(2)
-            _sigmoid_slope(recurrent.mul_(slope_new).mul_(0.5), reset, grad_input=by_reset)
-            _sigmoid_slope(before - new, update, grad_input=by_update)
+            torch.mul(recurrent.mul_(slope_new).mul_(0.5), _sigmoid_slope(reset), out=by_reset)
+            torch.mul(before - new, _sigmoid_slope(update), out=by_update)
             torch.mul(slope_new, reset, out=by_new)
 
             flat = d_gates.flatten(2)
@@ -152,7 +145,8 @@ class _Layer(torch.autograd.Function):
         return d_steps, None, d_w_ih, d_w_hh, d_b_ih, d_b_hh
 
 
-_sigmoid_slope = torch.ops.aten.sigmoid_backward.grad_input
+def _sigmoid_slope(output: Tensor) -> Tensor:
+    return torch.addcmul(output, output, output, value=-1)
 
 
 def _by_step(*tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:

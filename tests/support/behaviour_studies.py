@@ -55,7 +55,7 @@ def quick_for(options):
     typed = " ".join(map(str, options))
     whole = "paper" in typed.replace("kind=paper", "") or "crop=false" in typed
     unused = ("--data.epoch_batches", "--data.crop_steps") * whole
-    unused += ("--model.width",) * ("paper" in typed or "backbone" in typed)
+    unused += ("--model.width",) * any(word in typed for word in ("paper", "backbone", "from_run"))
     return [option for option in QUICK if not option.startswith(unused)]
 
 
