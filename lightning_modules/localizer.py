@@ -4,7 +4,7 @@ import inspect
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import torch
@@ -107,6 +107,7 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
         self.save_hyperparameters(ignore=["decoding", "tious"])
         self.refuse_unused_options(Localizer.__init__)
         self.decoding, self.tious = decoding, tuple(tious)
+        self._fixed_typical_steps: float | None = None
 
     @classmethod
     def unused_options(cls, options: Mapping[str, Any]) -> dict[str, str]:
@@ -136,7 +137,8 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
 
     def size_to(self, data: BehaviourData) -> None:
         parent, train = self._spec, data.training_set
-        self._typical_steps, longest = np.percentile(train.bout_steps, [50, 95]).tolist()
+        median, longest = np.percentile(train.bout_steps, [50, 95]).tolist()
+        self.typical_steps = self._fixed_typical_steps or median
         people = data.subsets["train"] + data.subsets.get("val", [])
         trained_on = TrainedOn.of(people, contents(people), data.study.simulated)
         if parent:
@@ -164,6 +166,12 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
             self.network.standardize(train.statistics)
         if not self.network.learns_backwards:
             data.reverse = 0
+
+    def continue_from(self, other: "Localizer") -> Self:
+        """Take `other`'s weights and the scale of its loss, to train on with more people."""
+        self.load_state_dict(other.state_dict())
+        self._fixed_typical_steps = other.typical_steps
+        return self
 
     def restore(self, spec: LocalizerSpec) -> None:
         old, self._spec = self._spec, spec
@@ -196,7 +204,7 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
         if self.network.loss == "focal":
             loss = focal_and_squared_error(heads, batch)
         else:
-            loss = overlap_and_quality(heads, batch, self._typical_steps)
+            loss = overlap_and_quality(heads, batch, self.typical_steps)
         self.log(
             "train/loss", loss, on_step=False, on_epoch=True, prog_bar=True, sync_dist=True, batch_size=1
         )

@@ -26,7 +26,7 @@ _HYPERPARAMETER = re.compile(
     r"""task|preset|seed_everything
     |(trainer\.)?(max_epochs|max_steps|precision|gradient_clip_val|accumulate_grad_batches|num_nodes)
     |(model\.)?(kind|optimizer|lr|weight_decay|width|levels|jitter|refine|regression|hidden|layers
-        |transitions|momentum|schedule)
+        |transitions|momentum|schedule|scheduler_interval)
     |(data\.)?(batch_size|crop|crop_steps|epoch_batches|window_s|inputs|epoch_windows|vote_stride|jitter
         |dropout|reverse)
     |protocol\.(refit|val_share|test_share|folds|split_seed|per_behaviour|members|step_frames|tious)
@@ -38,7 +38,7 @@ _HYPERPARAMETER = re.compile(
 # The only text that a hyperparameter may hold. A class path, for one, is never sent.
 _WORD = re.compile(
     rf"""tal|fxs|default|best|paper|paper_classifier|rnn_(128|256|512)|(64|32|16|bf16)-(true|mixed)
-    |pyramid|muon|adamw|sgd|cosine|constant|regions|face|movement|hard|linear|gaussian|presence|detections
+    |pyramid|muon|adamw|sgd|cosine|constant|epoch|step|regions|face|movement|hard|linear|gaussian|presence|detections
     |mean|majority|last|val/(loss|auc|accuracy)|rgb|flow|audio|image|{_MODELS}""",
     re.VERBOSE,
 )

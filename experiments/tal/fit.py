@@ -76,9 +76,7 @@ def _from_parent(new: Callable[[], Localizer], parent: Parent, behaviours: list[
 
 
 def _copy(new: Callable[[], Localizer], chosen: Localizer) -> Localizer:
-    module = new()
-    module.load_state_dict(chosen.state_dict())
-    return module
+    return new().continue_from(chosen)
 
 
 def _outputs(
