@@ -8,17 +8,20 @@ import hashlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any, Protocol, Self, TypeVar
 
 from dyadscope import numerals
 from dyadscope.errors import Problems, listed, log_notices, require
-from dyadscope.spelling import likeness, near_twins
-from dyadscope.visits import SUFFIX, VISIT, child_in
+from dyadscope.spelling import likeness, name_key, near_twins
+from dyadscope.visits import SUFFIX, child_in, ids_in, repeat_in_small_groups, words_in
 
 _KINDS = ("name", "subject", "family")
 _NO_FAMILY = {"0", "no", *numerals.MISSING}
+_ID_HEADING = re.compile(r"(?:id|identifier|mrn)\W*$|^id(?![a-z])", re.IGNORECASE)
+_ID_VALUE = re.compile(r"[^\W\d_]+[ _-]?\d\w*")
 
 
 class Member(Protocol):
@@ -32,6 +35,8 @@ class Member(Protocol):
     def family(self) -> str | None: ...
     @property
     def subset(self) -> str | None: ...
+    @property
+    def covariates(self) -> Mapping[str, str]: ...
 
 
 M = TypeVar("M", bound=Member)
@@ -92,27 +97,60 @@ def check_sides(source: object, members: Sequence[Member], problems: Problems) -
             )
 
 
-def check_visits(source: object, members: Sequence[Member], problems: Problems) -> None:
-    """For recordings with no subject: refuse names that plainly are visits, and report doubtful ones."""
-    remedy = "Give each recording a `subject` that names its child, even if all are different children."
-    plain = _alike(members, VISIT)
-    if apart := [visits for visits in plain if len(set(map(split_unit, visits))) > 1]:
-        problems.errors.append(
-            f"{source}: {_names(apart[0])} look like visits of one child, who would be both trained on and "
-            f"tested. {remedy}"
-        )
-    elif doubtful := plain or _alike(members, SUFFIX):
+def check_visits(
+    source: object, members: Sequence[Member], problems: Problems, groups: Sequence[str] = ()
+) -> None:
+    """For recordings with no subject: refuse what look like visits of one child, and report doubtful names.
+
+    `groups` has each member's group, where the study has groups.
+    """
+    doubtful = []
+    for sign, children in _signs_of_a_child(members, groups):
+        for visits in _alike(members, children):
+            if len(set(map(split_unit, visits))) > 1:
+                problems.errors.append(
+                    f"{source}: {_names(visits)} look like visits of one child, by {sign}. That child would "
+                    "be both trained on and tested. Give each recording a `subject` that names its child, "
+                    "even if all are different children."
+                )
+                return
+            doubtful.append(visits)
+    if doubtful := doubtful or _alike(members, [child_in(item.name, SUFFIX) for item in members]):
         problems.notices.append(
             f"{_names(doubtful[0])} count as different children. If they are visits of one, give them one "
             f"`subject` in {source}."
         )
 
 
-def _alike(members: Iterable[Member], marker: re.Pattern[str]) -> list[list[Member]]:
+def _signs_of_a_child(members: Sequence[Member], groups: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
+    """Yield each thing that may name the child, with its value for each member. An empty one is unknown."""
+
+    def within_groups(values: Iterable[str]) -> list[str]:
+        return [value and f"{group} {value}" for value, group in zip_longest(values, groups)]
+
+    stems, ids = [" ".join(words_in(item.name)) for item in members], [ids_in(item.name) for item in members]
+    yield "their names", [child_in(item.name) for item in members]
+    recur = repeat_in_small_groups(stems)
+    yield "their names", [stem if own or recur else "" for stem, own in zip(stems, ids, strict=True)]
+    if groups:  # which tell ASD_01 from TD_01, so that the word before a number is not needed
+        ids = [[one.split()[-1] for one in own] for own in ids]
+    yield "their names", within_groups(map(" ".join, ids))
+    for part in zip_longest(*ids, fillvalue=""):
+        if repeat_in_small_groups(part):
+            yield "their names", within_groups(part)
+    for heading in dict.fromkeys(heading for item in members for heading in item.covariates):
+        cells = [name_key(item.covariates.get(heading, "")) for item in members]
+        cells = ["" if cell in numerals.MISSING else cell for cell in cells]
+        is_id = _ID_HEADING.search(heading) or all(map(_ID_VALUE.fullmatch, filter(None, cells)))
+        if is_id and repeat_in_small_groups(cells):
+            yield f"their {heading!r}", within_groups(cells)
+
+
+def _alike(members: Sequence[Member], children: Sequence[str]) -> list[list[Member]]:
     by_child = defaultdict(list)
-    for member in members:
-        by_child[child_in(member.name, marker)].append(member)
-    return [visits for visits in by_child.values() if len(visits) > 1]
+    for member, child in zip(members, children, strict=True):
+        by_child[child].append(member)
+    return [visits for child, visits in by_child.items() if child and len(visits) > 1]
 
 
 def _names(visits: Sequence[Member]) -> str:
@@ -162,7 +200,9 @@ class TrainedOn:
     ) -> Self:
         """`contents` has digests of each recording's data, which tell a renamed copy."""
         names = [key for item in members for key in _name_keys(item)]
-        names += [_child_key(name) for item in members for name in (item.name, item.subject)]
+        names += _child_keys(
+            {name: split_unit(item) for item in members for name in (item.name, item.subject)}
+        )
         return cls(
             frozenset([*names, *(_key("data", one) for own in contents.values() for one in own)]), simulated
         )
@@ -170,10 +210,9 @@ class TrainedOn:
     @classmethod
     def of_names(cls, names: Iterable[str]) -> Self:
         """From a run's splits.csv, whose names may be of recordings, subjects or families."""
-        keys = (
-            key for name in names for key in (_child_key(name), *(_key(k, likeness(name)) for k in _KINDS))
-        )
-        return cls(frozenset(keys))
+        units = {name: child_in(name) for name in names}
+        keys = [_key(kind, likeness(name)) for name in units for kind in _KINDS]
+        return cls(frozenset([*keys, *_child_keys(units)]))
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
@@ -193,7 +232,11 @@ class TrainedOn:
             if any(_key("data", content) in self.keys for content in contents.get(item.name, ()))
         }
         if units or not self.simulated:
-            units |= {split_unit(item) for item in members if not self.keys.isdisjoint(_name_keys(item))}
+            units |= {
+                split_unit(item)
+                for item in members
+                if not self.keys.isdisjoint([*_name_keys(item), *_guessed_keys(item)])
+            }
         return {item.name for item in members if split_unit(item) in units}
 
     def others(self, members: Sequence[M], contents: Mapping[str, Iterable[str]]) -> list[M]:
@@ -208,13 +251,27 @@ class TrainedOn:
 
 
 def _name_keys(member: Member) -> list[str]:
-    """A recording with no subject is also known by its name without the visit: `p01_visit4` by `p01`."""
-    keys = [_key(kind, likeness(name)) for kind in _KINDS if (name := getattr(member, kind))]
-    return [*keys, _child_key(member.name)] if member.subject == member.name else keys
+    return [_key(kind, likeness(name)) for kind in _KINDS if (name := getattr(member, kind))]
 
 
-def _child_key(name: str) -> str:
-    return _key("child", likeness(child_in(name)))
+def _child_keys(units: Mapping[str, str]) -> list[str]:
+    """Digests of the children's names, also in each shorter form that still tells these people apart."""
+    children = [child_in(name) for name in units]
+    for shorten in (words_in, ids_in):
+        short = {name: form for name in units if (form := " ".join(shorten(name)))}
+        if len({(form, units[name]) for name, form in short.items()}) == len(set(short.values())):
+            children += short.values()
+    return [_key("child", likeness(child)) for child in children]
+
+
+def _guessed_keys(member: Member) -> list[str]:
+    """For a recording with no subject, whose visit it may be: `p01` for `T2_p01` or `p01_freeplay`."""
+    if member.subject != member.name:
+        return []
+    words, ids = words_in(member.name), ids_in(member.name)
+    starts = [" ".join(words[:end]) for end in range(1, len(words) + 1)]
+    children = [child_in(member.name), *starts, " ".join(ids), *(one for one in ids if not one.isdecimal())]
+    return [_key("child", likeness(child)) for child in children if child]
 
 
 def _key(kind: str, text: str) -> str:

@@ -10,19 +10,23 @@ import numpy as np
 from dyadscope import numerals
 from dyadscope.errors import Problems, require
 from dyadscope.tables import ColumnMap, Table, column_key
+from dyadscope.visits import repeat_in_small_groups
 
 ID = "(?:id|identifier|name|no|nr|num|number|code)"
 UNIT = "(?:s|secs?|seconds|ms|msec|milliseconds)"
 _PERSON = "(?:subject|subj|sub|child|infant|baby|toddler|kid|participant|person|patient|dyad)"
 SUBJECT = re.compile(f"{_PERSON}{ID}?|p?id")
-FAMILY = re.compile(f"(?:family|fam|household|sibship){ID}?|families|(?:mother|parent|twinpair)id")
+_PARENT = "(?:mother|mom|mum|father|dad|parent|caregiver)"
+FAMILY = re.compile(f"(?:family|fam|household|sibship|twinpair){ID}?|families|(?:{_PARENT}|pair)id")
 _SHARED = {
-    "family": FAMILY,
     "split": re.compile("split|subset"),
     "offset": re.compile(f"(?:video|clock)?offset{UNIT}?"),
 }
-# As often a covariate, such as a household's size or kind, as a name.
-_LOOSE_FAMILY = re.compile("(?:fam|household|sibship)(?:no|nr|num|number|code)?")
+_SURE_FAMILY = re.compile(f"family{ID}?|families|(?:fam|household|sibship|twinpair)(?:id|identifier|name)")
+# As often a covariate, such as a household's size or a twin's birth order, as a name.
+_LOOSE_FAMILY = re.compile(
+    f"{FAMILY.pattern}|(?:twin|sib|sibling)s?(?:pair|set)?{ID}?|pair{ID}?|{_PARENT}{ID}"
+)
 _MOST_SIBLINGS = 4
 _QUALIFIER = re.compile(f"(?<=.)(?:{ID}|time|secs?|seconds|ms|milliseconds|frames)$")
 _MISSPELT = 0.82  # difflib's ratio
@@ -41,12 +45,13 @@ def find_columns(
     columns = {role: name for role, pattern in patterns.items() if (name := table.find(role, pattern))}
     if subject := _subject_column(table, [name for name in table.columns if name not in columns.values()]):
         columns["subject"] = subject
-    if _LOOSE_FAMILY.fullmatch(column_key(columns.get("family", ""))) and not _names_families(table, columns):
-        others = (name for name in table.columns if not _LOOSE_FAMILY.fullmatch(column_key(name)))
-        del columns["family"]
-        if family := next((name for name in others if FAMILY.fullmatch(column_key(name))), None):
-            columns["family"] = family
-    absent = {column_key(role): role for role in ("subject", *_SHARED, *guarded) if role not in columns}
+    loose = (name for name in table.columns if _LOOSE_FAMILY.fullmatch(column_key(name)))
+    named = (name for name in loose if _names_families(table, name, subject))
+    if family := table.find("family", _SURE_FAMILY, re.compile("(?:mother|parent)id")) or next(named, None):
+        columns["family"] = family
+    absent = {
+        column_key(role): role for role in ("subject", "family", *_SHARED, *guarded) if role not in columns
+    }
     for name in table.columns:
         if name not in columns.values():
             typed = _QUALIFIER.sub("", column_key(name))
@@ -65,13 +70,15 @@ def seconds(table: Table, column: str, faults: dict[int, str]) -> np.ndarray:
     return table.seconds(column, unit or ColumnMap().unit_of(table, column) or "s", faults)
 
 
-def _names_families(table: Table, columns: Mapping[str, str]) -> bool:
-    """Whether the column holds names, such as H07, and not a covariate's levels or counts."""
-    names = table.texts(columns["family"])
-    subjects = table.texts(columns["subject"]) if "subject" in columns else map(str, range(len(table)))
-    sizes = Counter(name for name, _ in set(zip(names, subjects, strict=True)) if name)
-    is_coded = all(re.search(r"\d", name) and len(name) > 1 for name in sizes)
-    return max(sizes.values(), default=0) <= _MOST_SIBLINGS and (is_coded or len(sizes) > 2 * _MOST_SIBLINGS)
+def _names_families(table: Table, column: str, subject: str | None) -> bool:
+    """Whether the column holds names, such as H07 or Smith, and not a covariate's levels or counts."""
+    subjects = table.texts(subject) if subject else map(str, range(len(table)))
+    pairs = set(zip(table.texts(column), subjects, strict=True))
+    sizes = Counter(names := [name for name, _ in pairs if name and name.lower() not in _FLAGS])
+    is_id = column_key(column).endswith("id")
+    is_coded = all(len(name) > 1 and (is_id or re.search(r"\d", name)) for name in sizes)
+    are_small = 0 < max(sizes.values(), default=0) <= _MOST_SIBLINGS
+    return repeat_in_small_groups(names) or (are_small and (is_coded or len(sizes) > 2 * _MOST_SIBLINGS))
 
 
 def _subject_column(table: Table, names: list[str]) -> str | None:

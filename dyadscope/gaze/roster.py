@@ -101,8 +101,9 @@ def read_roster(path: Path, problems: Problems, labelled: bool = True) -> list[E
         _check_groups(found, path, problems)
         check_names(path, found, problems)
         check_sides(path, found, problems)
-        if "subject" not in columns:
-            check_visits(path, found, problems)
+        has_visits = len({entry.subject for entry in found}) < len(found)
+        if column_key(columns.get("subject", "id")) == "id" and not has_visits:  # `id` may number the rows
+            check_visits(path, found, problems, [entry.group for entry in found])
     return found
 
 

@@ -97,12 +97,82 @@ def test_doubt_about_who_is_who_is_refused(cli, tmp_path, header, rows, message)
     assert message in cli("check", tmp_path, status=2).err
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("T{v}_p00{c}", "p00{c}_{v}mo_gaze", "p00{c}_V{v}_ET", "p00{c}_{task}", "{task}_00{c}"),
+        *("p00{c}_2024-0{v}-1{c}", "p00{c}_2024{v:02}1{c}", "p00{c}_rec{c}{v}", "p00{c}_{v}", "T{v}_{kid}"),
+    ],
+)
+def test_names_that_share_a_childs_id_are_refused(cli, tmp_path, form):
+    people = [
+        (form.format(c=child, v=visit, task=task, kid="kim" + "aeiouy"[child]), "AB"[child % 2])
+        for child in range(6)
+        for visit, task in enumerate(["faces", "toys"], 1)
+    ]
+    write_study(tmp_path, people, seconds=1)
+    assert f"{people[0][0]} and {people[1][0]} look like visits" in cli("check", tmp_path, status=2).err
+
+
+@pytest.mark.parametrize(
+    ("heading", "form"), [("Study ID", "10{}"), ("record_id", "{}"), ("GUID", "NDAR{}X"), ("Kind", "p0{}")]
+)
+def test_an_unused_column_of_recurring_ids_is_refused(cli, tmp_path, heading, form):
+    people = [(f"rec{row}", "AB"[row // 6], row, form.format(row // 2)) for row in range(12)]
+    write_study(tmp_path, people, f"participant,group,ID,{heading}", seconds=1)
+    told = f"rec0 and rec1 look like visits of one child, by their {heading.lower()!r}"
+    assert told in cli("check", tmp_path, status=2).err
+
+
+@pytest.mark.parametrize(
+    "form", ["{group}_{n:02}", "{group}_s{n}", "{n}_{group}", "{group}_T{n:02}", "site{site}_p{row}_6mo_et"]
+)
+def test_different_children_need_no_subject(cli, tmp_path, form):
+    people = [
+        (form.format(group=group, n=row // 2, row=row, site=row % 3), group, row % 3, 20 + row // 4)
+        for row, group in enumerate(["ASD", "TD"] * 10)
+    ]
+    write_study(tmp_path, people, "participant,group,site_id,age", seconds=4)
+    assert "different children" not in cli("check", tmp_path).err
+
+
+@pytest.mark.parametrize("heading", ["household", "twin pair", "pair_id", "mom_id", "Sibling set"])
+def test_relatives_are_known_under_usual_headings(cli, tmp_path, heading):
+    people = [
+        (f"p{row}", "AB"[row % 2], 1 + row // 4, family, "test" if row == 7 else "train")
+        for row, family in enumerate(["Smith", "Jones", "Lee", "Khan"] * 2)
+    ]
+    write_study(tmp_path, people, f"participant,group,twin_id,{heading},split", seconds=1)
+    assert "family khan is on both sides" in cli("check", tmp_path, status=2).err
+
+
+@pytest.mark.parametrize(
+    ("form", "known", "new"),
+    [
+        ("p{row:02}", ["T2_p01", "p01_12m", "p01_freeplay", "toys_p01_run2"], ["p011", "T1_p77", "q01_12m"]),
+        ("T1_p{row:02}_faces", ["T2_p01_toys", "p01"], ["T1_p77_faces"]),
+        ("{n}_{group}", ["1_TD_12m", "1_TD_toys"], ["1_FXS", "77_TD"]),
+    ],
+)
+def test_predict_marks_a_trained_childs_new_visit(cli, tmp_path, form, known, new):
+    people = [
+        (form.format(row=row, n=row // 2, group=group), group, "train" if row < 10 else "test")
+        for row, group in enumerate(["ASD", "TD"] * 7)
+    ]
+    train(cli, write_study(tmp_path / "study", people, "participant,group,split"))
+    files = [tmp_path / f"{name}.csv" for name in known + new]
+    for seed, file in enumerate(files):
+        write_looks(file, np.random.default_rng(100 + seed).choice(["toy", "away"], 100))
+    marks = {row["participant"]: row["trained_on"] for row in api.predict(tmp_path / "run", *files)}
+    assert marks == dict.fromkeys(known, "yes") | dict.fromkeys(new, "no")
+
+
 def test_names_that_may_be_visits_get_a_notice_which_a_subject_column_settles(cli, tmp_path):
-    people = [*two_groups(4), ("f7_1", "TD"), ("f7_2", "TD")]
+    people = [*two_groups(4), ("f7a", "TD"), ("f7b", "TD")]
     write_study(tmp_path, people, seconds=4)
-    assert "f7_1 and f7_2 count as different children" in cli("check", tmp_path).err
+    assert "f7a and f7b count as different children" in cli("check", tmp_path).err
     write_rows(tmp_path / "participants.csv", "participant,group,subject", [(*one, one[0]) for one in people])
-    assert "f7_1" not in cli("check", tmp_path).err
+    assert "f7a" not in cli("check", tmp_path).err
 
 
 def test_a_stored_run_goes_on_unless_its_people_have_changed(cli, tmp_path, monkeypatch):
