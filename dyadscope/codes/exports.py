@@ -12,7 +12,6 @@ from dyadscope.tables.table import matching
 BEHAVIOUR = re.compile("behaviou?r")
 BORIS_KIND = re.compile("behaviou?rtype")
 OBSERVER_KINDS = ("Event_Type", "State Event")
-MODIFIER = re.compile(r"modifiers?\d*")
 _FPS = re.compile("fps(?:frames)?")
 _OBSERVER_CLOCK = re.compile("timerelative(?:sf|hmsf|hms)|relativetimeseconds")
 _BORIS_KINDS = {"START", "STOP", "POINT", "STATE"}

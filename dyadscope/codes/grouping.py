@@ -5,9 +5,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from dyadscope.codes.stamps import Stamp
+from dyadscope.errors import InputError
 from dyadscope.sheets import ID, SUBJECT
+from dyadscope.spelling import likeness
 from dyadscope.tables import Table, column_key
 
 log = logging.getLogger("dyadscope")
@@ -29,10 +32,17 @@ _ACTORS = tuple(
     for words in ("actor", "who|role|(?:participant|person|subject)(?:role|type)", "speaker|talker|agent")
 )
 # Under a heading such as `subject` or `participant`, these show that it names actors and not children.
+_CHILD = re.compile("child|infant|baby|toddler|chi")
 _ROLES = re.compile(
-    "child|infant|baby|toddler|adult|parent|caregiver|mother|father|mom|mum|dad|sibling|peer|partner|"
-    "experimenter|examiner|teacher|chi|mot|fat|sib|inv|[fm]a1|nofocalsubject"
+    f"{_CHILD.pattern}|adult|parent|caregiver|mother|father|mom|mum|dad|sibling|peer|partner|"
+    "experimenter|examiner|teacher|mot|fat|sib|inv|[fm]a1|nofocalsubject"
 )
+MODIFIER = re.compile(r"modifiers?\d*")
+# These describe an event, and do not say whose it is.
+_DETAILS = re.compile(
+    r"(?:start|onset|begin|end|stop|offset|duration|comment).*|notes?|remarks?|score|confidence|probability"
+)
+_ROW_NUMBER = re.compile(r"(?![cps]\d)([a-z]?)(0|[1-9]\d*)")  # ELAN's are a1, a2; p1 is a child
 _MANY_ROWS = 10
 
 _Cells = Sequence[str]
@@ -74,7 +84,9 @@ def group_rows(
         if _names_actors(name, people[name], alone=not (actors or tiers)):
             actors.append(people.pop(name))
     tracks = _tracks(_distinguishing(actors), _distinguishing(tiers), is_given="track" in given) or blank
-    coders = _joined(_distinguishing([*stated("coder"), *found(CODER).values()])) or blank
+    coders = (
+        _joined(_distinguishing([*map(_spelt_alike, [*stated("coder"), *found(CODER).values()])])) or blank
+    )
 
     own = stated("observation") or [*found(*_RECORDINGS).values()][:1]
     occasions = [*own, *(() if "observation" in given else found(*_RECORDINGS, _OCCASIONS).values())]
@@ -82,7 +94,7 @@ def group_rows(
         others = [*stated("subject"), *(cells for other, cells in people.items() if other != name)]
         keys = list(zip(coders, tracks, *occasions, *others, strict=True))
         if _is_unique(people[name], keys) and (
-            others or (_are_row_numbers(people[name]) and not _overlap(keys, labels, starts, ends))
+            others or (_are_row_numbers(people[name], starts) and not _overlaps([keys, labels], starts, ends))
         ):
             del people[name]
             if not others:
@@ -99,7 +111,55 @@ def group_rows(
     if len(needed) == 1 and len({*needed[0]} - {""}) < 2:  # one recording, which the file's name may identify
         needed = own if "observation" in given or not is_mapped else []
     needed.sort(key=lambda cells: not any(cells is child for child in children))
-    return Groups(_joined(needed) or blank, tracks, children[0] if children else blank, coders)
+    names = _joined(needed) or blank
+    kinds = [names, tracks, labels, *found(MODIFIER).values()]
+    coders = _with_blanks_filled(coders, kinds, starts, ends)
+    unused = [
+        name for name in free if not any(one.fullmatch(column_key(name)) for one in (_DETAILS, MODIFIER))
+    ]
+    _refuse_pooling(table, unused, [*kinds, coders], starts, ends)
+    return Groups(names, tracks, children[0] if children else blank, coders)
+
+
+def _refuse_pooling(
+    table: Table, columns: list[str], kinds: list[_Cells], starts: Sequence[float], ends: Sequence[float]
+) -> None:
+    """Refuse a column, whatever its heading, that tells apart people whose rows would be pooled."""
+    values = {name: table.categories(name)[0] for name in columns}
+    few = [name for name in columns if 1 < len(values[name]) <= max(_MANY_ROWS, len(table) / 2)]
+    pooled = _overlaps(kinds, starts, ends) if few else 0
+    for name in sorted(few, key=lambda name: len(values[name])):
+        words = [column_key(text) for text in values[name] if text]
+        is_family = all(map(_ROLES.fullmatch, words)) and any(map(_CHILD.fullmatch, words))
+        if pooled and _overlaps([*kinds, _texts(table, name)], starts, ends) < pooled:
+            sign = "one code overlaps itself across them"
+        elif is_family and _divides(table.texts(name), kinds):
+            sign = "they share a code"
+        else:
+            continue
+        listed = ", ".join(repr(text[:40]) for text in values[name][:5]) + ", ..." * (len(values[name]) > 5)
+        raise InputError(
+            f"{table.source}: the column {name!r} holds {listed}, and {sign}, so the rows may be of several "
+            "people or recordings. Rename the column `actor`, `child`, `coder` or `recording`, or give it "
+            "its role in the column map. If all rows are one person's, rename it `modifier`."
+        )
+
+
+def _spelt_alike(cells: _Cells) -> _Cells:
+    """Give `AB` and `ab` the spelling that comes first."""
+    first: dict[str, str] = {}
+    return [first.setdefault(likeness(text), text) for text in cells]
+
+
+def _with_blanks_filled(
+    coders: _Cells, kinds: list[_Cells], starts: Sequence[float], ends: Sequence[float]
+) -> _Cells:
+    """Give blank rows to the only coder, who is on the first row, unless they code the same events again."""
+    if len(set(coders)) != 2 or not coders[0] or all(coders):
+        return coders
+    ends = [max(end, start + 1) for start, end in zip(starts, ends, strict=True)]  # so that points overlap
+    is_twice = _overlaps(kinds, starts, ends) > _overlaps([*kinds, coders], starts, ends)
+    return coders if is_twice else [coders[0]] * len(coders)
 
 
 def _texts(table: Table, name: str) -> _Cells:
@@ -155,20 +215,24 @@ def _is_unique(cells: _Cells, keys: Sequence[tuple[str, ...]]) -> bool:
     return len(set(filled)) == len(filled)
 
 
-def _are_row_numbers(cells: _Cells) -> bool:
-    """Whether these look like row numbers: whole, and starting at 0 or 1 or too many to be children."""
-    numbers = set(cells) - {""}
-    plain = all(re.fullmatch(r"0|[1-9]\d*", text) for text in numbers)
-    return plain and (bool(numbers & {"0", "1"}) or len(numbers) >= _MANY_ROWS)
+def _are_row_numbers(cells: _Cells, starts: Sequence[float]) -> bool:
+    """Whether these look like row numbers: from 0 or 1, too many to be children, or counting on in time."""
+    matches = [match for text in cells if (match := _ROW_NUMBER.fullmatch(text))]
+    if len(matches) < sum(map(bool, cells)) or len({match[1] for match in matches}) > 1:
+        return False
+    numbers = [int(match[2]) for match in matches]
+    if not matches[0][1] and (min(numbers) < 2 or len(set(numbers)) >= _MANY_ROWS):
+        return True
+    counts_on = len(numbers) > 1 and all(after == before + 1 for before, after in pairwise(numbers))
+    return counts_on and all(before < after for before, after in pairwise(starts))
 
 
-def _overlap(
-    keys: Sequence[tuple[str, ...]], labels: _Cells, starts: Sequence[float], ends: Sequence[float]
-) -> bool:
-    """Whether an actor would be in the same state twice at once, which is impossible."""
+def _overlaps(kinds: Sequence[Sequence[object]], starts: Sequence[float], ends: Sequence[float]) -> int:
+    """Count the rows that start during another of their kind. No one is in the same state twice at once."""
     reached: dict[object, float] = defaultdict(lambda: float("-inf"))
-    for start, end, *kind in sorted(zip(starts, ends, keys, labels, strict=True)):
-        if start < reached[tuple(kind)]:
-            return True
-        reached[tuple(kind)] = end
-    return False
+    rows = zip(starts, ends, zip(*kinds, strict=True), strict=True)
+    count = 0
+    for start, end, kind in sorted(row for row in rows if row[0] <= row[1]):
+        count += start < reached[kind]
+        reached[kind] = max(reached[kind], end)
+    return count

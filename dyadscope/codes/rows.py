@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 
 from dyadscope import numerals
 from dyadscope.codes import boris
-from dyadscope.codes.exports import MODIFIER
-from dyadscope.codes.grouping import Groups
+from dyadscope.codes.grouping import MODIFIER, Groups
 from dyadscope.codes.observations import Code, Fault, Media, Observation
 from dyadscope.codes.precodes import CODER
 from dyadscope.tables import Column, Table, column_key

@@ -16,6 +16,10 @@ _PERSON = re.compile(
     r"|caregiver|mother|mot|mom|mum|mama|mutter|mère|madre|father|fat|dad|papa|vater|père|padre|teacher"
     r"|experimenter|examiner|stranger|subject|participant|speaker)(?![^\W\d_])"
 )
+_CHANNEL = re.compile(
+    r"(?:face|facial|voice|vocal|vocali[sz]ation|speech|gaze|look|eye|head|hand|body|posture|gesture|touch"
+    r"|affect|emotion|expression)s?"
+)
 _OWN_NAME = "the recording's own subject"
 
 
@@ -52,7 +56,7 @@ def check_actors(
         used = [claim for claim in own if claim.is_used and (actor(claim) or "" in measured)]
         actors = sorted(set(map(actor, used)))
         if own[0].key == "behaviours":
-            pooled = len(actors) > 1 and not are_one_person(actors, vocabulary)
+            pooled = len(actors) > 1 and not (_are_channels(actors) and are_one_person(actors, vocabulary))
             if len(actors) > 1 and not pooled:
                 problems.notices.append(f"{code_map.place}: {title} joins the codes of {_listed(actors)}.")
         else:
@@ -81,6 +85,12 @@ def are_one_person(actors: list[str], vocabulary: dict[str, set[str]]) -> bool:
         and not numbered
         and not any(vocabulary[one] & vocabulary[other] for one, other in combinations(actors, 2))
     )
+
+
+def _are_channels(actors: list[str]) -> bool:
+    """Whether the names differ only in words such as `face` and `voice`. Any other may name a person."""
+    words = (re.findall(r"[^\W_]+", name.casefold()) for name in actors)
+    return len({frozenset(word for word in own if not _CHANNEL.fullmatch(word)) for own in words}) == 1
 
 
 def _listed(actors: list[str]) -> str:

@@ -87,12 +87,15 @@ class CodingFile:
         is_table = self.observations[0].by_model and "" not in self.by_name
         if not found and len(self.by_name) == len(self.by_subject) == 1 and not is_table:
             found = self.observations
-        return [one for one in found if not self._is_anothers(one, names_of(row))]
+        return [one for one in found if not self._is_anothers(one, row)]
 
-    def _is_anothers(self, observation: Observation, own: set[str]) -> bool:
-        subject = likeness(observation.subject)
-        if subject and not any(subject == name or _numbers(subject) == _numbers(name) != [] for name in own):
-            return True
+    def _is_anothers(self, observation: Observation, row: Row) -> bool:
+        own, subject = names_of(row), likeness(observation.subject)
+        if subject and not _is_among(subject, own):
+            # A file that is named after the recording may know its child by a first name or another id.
+            is_named = any(f" {name} " in f" {likeness(Media(row.codes).stem)} " for name in own)
+            if not is_named or differs_in_number(subject, own) or _is_among(subject, self.study_names):
+                return True
         videos = {likeness(media.stem) for media in observation.media}
         return any(
             names.isdisjoint(own)
@@ -120,6 +123,10 @@ def nearest(name: str, names: Collection[str]) -> str:
     """Suggest a near spelling, unless there are so many names that searching would be slow."""
     hint = suggest(name, names) if len(names) <= _MAX_NAMES else ""
     return hint if hint.startswith("Did") else ""
+
+
+def _is_among(subject: str, names: Iterable[str]) -> bool:
+    return any(subject == name or _numbers(subject) == _numbers(name) != [] for name in names)
 
 
 def _numbers(name: str) -> list[str]:

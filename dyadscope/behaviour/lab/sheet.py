@@ -6,8 +6,9 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 from dyadscope.errors import Problems
-from dyadscope.sheets import SUBJECT, UNIT, find_columns, seconds
+from dyadscope.sheets import ID, SUBJECT, UNIT, find_columns, seconds
 from dyadscope.tables import column_key, read_table
+from dyadscope.tables.table import matching
 
 NAME = "recordings.csv"
 _TIMES = ("offset", "coded_start", "coded_end", "duration")
@@ -54,15 +55,20 @@ _GUARDED = (
     ("observation",),
     ("precodes_checked",),
 )
+_DYAD = re.compile(f"dyad{ID}?")
 _ONE_WINDOW = re.compile(f"cod(?:ed|ing)window{UNIT}?")
 _YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0", "")
 
 
 def read_sheet(path: Path, problems: Problems) -> dict[str, list[Row]]:
     """Read recordings.csv into each recording's rows, in the file's order."""
-    table = read_table(path, ["recording", SUBJECT, "codes"])
+    # The first header is the one that a message spells out.
+    table = read_table(path, ["recording", "subject", "codes"], ["recording", SUBJECT, "codes"])
     guarded = [name for names in _GUARDED if not table.find(*names) for name in names]
-    columns = find_columns(table, _OWN, guarded, problems)
+    # Beside `subject`, a dyad is a covariate: two children may be in one.
+    dyads = matching(_DYAD, table.columns) if table.has("subject") else []
+    others = table.select([at for at in range(len(table.columns)) if at not in dyads])
+    columns = find_columns(others, _OWN, guarded, problems)
     if name := table.find(_ONE_WINDOW):
         problems.errors.append(f"{table.source}: write the column {name!r} as coded_start and coded_end.")
     faults: dict[int, str] = {}
