@@ -23,4 +23,4 @@ def add_coding_options(parser: argparse.ArgumentParser) -> None:
 
 
 def coding_reader(options: argparse.Namespace) -> CodingReader:
-    return CodingReader(options.map, column_map(options), options.window)
+    return CodingReader(options.map, column_map(options), options.window, needs_second=False)

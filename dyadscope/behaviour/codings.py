@@ -60,6 +60,7 @@ class CodingReader:
     columns: ColumnMap = field(default_factory=ColumnMap)
     window: tuple[float, float] | None = None  # what was coded in loose files, on the coder's clock
     model_codings: bool = True  # whether a study's uncorrected pre-codes count as codings
+    needs_second: bool = True  # whether a doubt about a study's second coder is an error
     problems: Problems = field(default_factory=Problems)
     code_map: CodeMap | None = None
 
@@ -110,7 +111,7 @@ class CodingReader:
         if loading.is_lab_study(root):
             reader = lab.LabStudy(root, settings, self.problems, Needs.CODES)
             self.code_map = self.code_map or reader.code_map
-            study, mapped = reader.read(), tuple(reader.code_map.behaviours)
+            study, mapped = reader.read(self.needs_second), tuple(reader.code_map.behaviours)
         else:
             study = annotated.read_study(root, settings, self.problems, Needs.CODES)
         require(study.recordings or self.problems.errors, f"{root} lists no recordings. Add some.")

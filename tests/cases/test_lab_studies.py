@@ -1,5 +1,6 @@
 """Whose events a lab's study takes, from which files, and in what time."""
 
+import json
 from functools import partial
 
 import numpy as np
@@ -96,6 +97,10 @@ def test_the_more_specific_rule_says_whose_event_it_is(cli, tmp_path, code_map, 
         ("child,Smile", "mother,Laugh", False),
         ("Ada,Smile", "Eve,Smile", False),
         (",Smile", "mother,Smile", False),
+        ("C_face,Smile", "C_voice,Laugh", True),
+        ("C_face,Smile", "M_face,Laugh", False),
+        ("bébé,Smile", "maman,Laugh", False),
+        ("Ada,Smile", "Eve,Laugh", False),
     ],
 )
 def test_actors_are_not_pooled_across_recordings_but_tiers_are(cli, tmp_path, first, second, is_pooled):
@@ -182,6 +187,12 @@ def test_a_workbooks_sheets_are_chosen_by_name_or_refused(cli, tmp_path):
         ("NYU_p01 UCL_p02", "p01 p02"),
         ("S1_Fall_01 S1_Fall_02 S2_Walk_03", "S1 S1 S2"),
         ("NYU_p01 UCL_p01", ""),
+        ("p01_london p01_oslo", ""),
+        ("p01_ASD_6mo p01_TD_6mo", ""),
+        ("p01_twin1 p01_twin2", ""),
+        ("p01a p01b", ""),
+        ("p01_ASD_6mo p01_ASD_9mo p02_TD_6mo", "p01 p01 p02"),
+        ("p01_bath_01 p01_meal_02", "p01 p01"),
         ("S1_AB S1_CD S2_AB", ""),
         ("AB_p1 AB_p2", ""),
         ("p01 p1", ""),
@@ -236,7 +247,7 @@ def test_passes_make_one_coding_and_a_missing_pass_is_no_zero(cli, tmp_path, dra
     assert "'smile' is coded in the passes" in cli("check", tmp_path, status=2).err
 
 
-@pytest.mark.parametrize(("main", "part"), [("p01.csv", "p01-rel.csv"), ("p01_ZZ.csv", "p01_AA.csv")])
+@pytest.mark.parametrize(("main", "part"), [("p01.csv", "p01-rel.csv"), ("p01_main.csv", "p01_AA.csv")])
 def test_a_reliability_coding_of_a_part_is_second_and_needs_its_window(cli, tmp_path, draft, main, part):
     looks = [(5, 10), (20, 25), (30, 40), (50, 58)]
     rows = draft(["p01"], {main: table("look", looks), part: table("look", [(5.1, 10.1)])})
@@ -249,13 +260,26 @@ def test_a_reliability_coding_of_a_part_is_second_and_needs_its_window(cli, tmp_
     assert load_study(tmp_path).recordings[0].second_coding.ignore.tolist() == [[15, 60]]
 
 
-def test_a_draft_does_not_choose_between_two_alike_codings(cli, tmp_path, draft):
-    files = {
-        "p01_new.csv": table("look", [(5, 9), (30, 40)]),
-        "p01_old.csv": table("look", [(5, 9), (32, 41)]),
-    }
+@pytest.mark.parametrize("has_coders", [False, True])
+@pytest.mark.parametrize(
+    "names", ["p01_infant p01_mother", "child/p01 parent/p01", "p01_final p01_old", "p01_part2 p01_part1"]
+)
+def test_a_draft_does_not_take_the_fuller_file_as_the_main_coding(cli, tmp_path, draft, names, has_coders):
+    sparse, full = (f"{name}.csv" for name in names.split())
+    files = {sparse: table("smile", [(10, 12)]), full: table("smile", [(at, at + 6) for at in (2, 20, 50)])}
+    for (name, (header, *lines)), coder in zip(files.items(), ["AB", "CD"] * has_coders, strict=False):
+        files[name] = [f"{header},coder", *(f"{line},{coder}" for line in lines)]
     assert [row["coder"] for row in draft(["p01"], files)] == ["", ""]
-    assert "give each row its coder" in cli("check", tmp_path, status=2).err
+    for command in ("check", "summary"):
+        assert "give each row its coder" in cli(command, tmp_path, status=2).err
+    sheet = tmp_path / "recordings.csv"
+    sheet.write_text("\n".join(line for line in sheet.read_text().splitlines() if full not in line))
+    assert totals(cli, tmp_path) == {("p01", "smile"): (60, 2)}
+
+
+def test_a_draft_names_a_file_with_only_a_header(cli, tmp_path):
+    write(tmp_path, {"p01_gaze.csv": table("look", [(1, 2)]), "p01_smile.csv": table("smile", [])})
+    assert f"not yet coded: {tmp_path / 'p01_smile.csv'}" in cli("draft", tmp_path).err
 
 
 def test_a_draft_passes_over_dyadscopes_own_tables(cli, tmp_path, draft):
@@ -345,3 +369,102 @@ def test_a_second_players_video_needs_its_offset(cli, tmp_path):
     assert "Give the row an offset" in cli("summary", study(tmp_path, lines, video="b.mp4"), status=2).err
     (row,) = printed_rows(cli("summary", study(tmp_path, lines, video="b.mp4", offset=3)).out)
     assert row["latency_s"] == "3.0"
+
+
+@pytest.mark.parametrize(
+    ("heading", "first", "second", "start"),
+    [
+        ("Individual", "infant", "mother", 2),
+        ("Member", "infant", "mother", 12),
+        ("Twin", "A", "B", 2),
+        ("record_id", "101", "102", 2),
+        ("Wer", "", "Mutter", 2),
+    ],
+)
+def test_people_under_any_heading_are_not_pooled(cli, tmp_path, heading, first, second, start):
+    rows = [f"{first},smile,1,3", f"{second},smile,{start},22"]
+    told = cli("summary", study(tmp_path, [f"{heading},label,start_s,end_s", *rows]), status=2).err
+    assert f"the column {heading!r} holds {first!r}, {second!r}" in told
+    study(tmp_path, [HEADER, *rows], f"behaviours: {{smile: {{actor: '{second}'}}}}\nunused: '*'")
+    assert totals(cli, tmp_path) == {("p01", "smile"): (60, 22 - start)}
+
+
+@pytest.mark.parametrize(
+    ("heading", "first", "second", "start"),
+    [
+        ("id", "a1", "a2", 30),
+        ("ID", "17", "18", 30),
+        ("child", "Emma", "Emma", 30),
+        ("participant", "4012", "4012", 30),
+        ("coder", "AB", "", 30),
+        ("coder", "AB", "ab", 30),
+        ("partner", "mother", "father", 30),
+        ("target", "mother", "father", 30),
+        ("modifier", "cup", "toy", 3),
+        ("notes", "", "unsure", 3),
+    ],
+)
+def test_a_column_that_parts_no_people_changes_nothing(cli, tmp_path, heading, first, second, start):
+    codes = [f"{heading},label,start_s,end_s", f"{first},look,1,5", f"{second},look,{start},40"]
+    write(study(tmp_path, "", codes="p01.csv"), {"p01.csv": codes})
+    assert totals(cli, tmp_path) == {("p01", "look"): (60, 14 if start == 30 else 39)}
+
+
+@pytest.mark.parametrize(
+    ("heading", "first", "second"),
+    [("child", "p03", "p03"), ("child", "Eve", "Eve"), ("child", "2", "2"), ("coder", "AB", "")],
+)
+def test_a_file_named_after_its_recording_may_still_hold_anothers_rows(cli, tmp_path, heading, first, second):
+    files = {
+        "recordings.csv": ["recording,subject,codes,duration", "p01,p01,p01.csv,60", "p02,Eve,,60"],
+        "p01.csv": [f"{heading},label,start_s,end_s", f"{first},look,1,5", f"{second},look,2,6"],
+    }
+    assert repr(first) in cli("summary", write(tmp_path, files), status=2).err
+
+
+def test_two_children_may_share_a_dyad(cli, tmp_path):
+    files = {
+        "recordings.csv": [
+            "recording,subject,codes,duration,dyad_id",
+            "a,c1,a.csv,60,d1",
+            "b,c2,b.csv,60,d1",
+        ],
+        "a.csv": table("look", [(1, 5)]),
+        "b.csv": table("look", [(2, 8)]),
+    }
+    rows = printed_rows(cli("summary", write(tmp_path, files)).out)
+    assert [(row["dyad_id"], row["total_s"]) for row in rows] == [("d1", "4.0"), ("d1", "6.0")]
+
+
+def test_a_sheet_with_no_subject_says_so_in_words(cli, tmp_path):
+    write(tmp_path, {"recordings.csv": ["recording,codes,duration", "a,a.csv,60"]})
+    assert "has no column 'subject'." in cli("summary", tmp_path, status=2).err
+
+
+def test_score_does_not_leave_out_a_recording_on_which_coders_disagree(cli, tmp_path):
+    looks = [(start, start + 5) for start in range(5, 300, 15)]
+    files = {f"{name}.csv": table("look", looks) for name in ("aA", "aB", "bA")}
+    files["bB.csv"] = table("look", looks[:8] + looks[12:])
+
+    def with_window(window):
+        rows = [f"{name},{name},{name}{coder}.csv,{coder},300,{window}" for name in "ab" for coder in "AB"]
+        header = "recording,subject,codes,coder,duration,coded_start,coded_end"
+        return write(tmp_path, files | {"recordings.csv": [header, *rows]})
+
+    told = cli("score", with_window(","), status=2).err
+    assert "recording b," in told and "0 and 300 if all of it was" in told
+    result = json.loads(cli("score", with_window("0,300"), "--json").out)
+    assert (result["recordings"], result["kappa"]["look"]) == (2, pytest.approx(12 / 13))
+
+
+@pytest.mark.parametrize(("watched", "cycle", "duration"), [(60, 300, 3600), (20, 60, 1200), (20, 40, 600)])
+def test_time_sampled_coding_asks_for_its_windows(cli, tmp_path, watched, cycle, duration):
+    starts = np.cumsum(np.random.default_rng(0).uniform(1.5, 8, duration)).round(2)
+    starts = starts[(starts < duration) & (starts % cycle < watched - 1)]
+    codes = table("look", [(start, start + 1) for start in starts])
+    assert "`window` code" in cli("summary", study(tmp_path, codes, duration=duration), status=2).err
+    codes += [f"watched,{start},{start + watched}" for start in range(0, duration, cycle)]
+    study(tmp_path, codes, "window: watched", duration)
+    assert totals(cli, tmp_path) == {
+        ("p01", "look"): pytest.approx((duration * watched / cycle, len(starts)))
+    }

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dyadscope.behaviour.lab.file_search import FoundCoding
+from dyadscope.behaviour.lab.passes import SEVERAL_ROWS
 from dyadscope.behaviour.lab.proposal import is_about_coding
 from dyadscope.codes.observations import CodedBy, Observation
 
 _RELIABILITY = re.compile(r"rel|reli|reliab\w*|irr|ioa|interrater|double")
 _SECOND = re.compile(r"(?:coder|rater|observer)(?:2|b)|second|secondary")
 _MAIN = re.compile(r"(?:coder|rater|observer)(?:1|a)|main|primary|master")
-_FULLER = 1.5  # times as many codes, over that much more time
 
 _Vocabulary = frozenset[tuple[str, str]]
 
@@ -165,7 +165,8 @@ def _coders(files: list[_File], coding_pass: str, notes: list[str]) -> list[Role
         return [Role(file.coded, file.observation.coder, coding_pass) for file in files]
     main = _main(files)
     coders = dict.fromkeys(file.observation.coder for file in files)
-    if main is None and len(coders) == len(files) and all(coders):
+    is_one_table = len({(file.observation.source, file.observation.name) for file in files}) == 1
+    if main is None and is_one_table and len(coders) == len(files) and all(coders):
         main = files[0]
         notes.append(
             f"{main.observation.place} has the coders {', '.join(coders)}. The first one's is taken as "
@@ -173,7 +174,7 @@ def _coders(files: list[_File], coding_pass: str, notes: list[str]) -> list[Role
         )
     if main is None:
         places = " or ".join(file.observation.place for file in files)
-        notes.append(f"The main coding may be {places}. Put its row first, and give each row its coder.")
+        notes.append(f"The main coding may be {places}. {SEVERAL_ROWS}")
         return [Role(file.coded, "", coding_pass) for file in files]
     second, *rest = (file for file in files if file is not main)
     notes += [f"Left out, as its video has two coders already: {file.observation.place}." for file in rest]
@@ -184,22 +185,7 @@ def _coders(files: list[_File], coding_pass: str, notes: list[str]) -> list[Role
 
 
 def _main(files: list[_File]) -> _File | None:
-    """Find the main coding by its name, or else as the one that has many more codes."""
-    files = (
-        [file for file in files if file.is_named(_MAIN) and not file.is_named(_RELIABILITY)]
-        or [file for file in files if not file.is_second]
-        or files
-    )
-    fullest, *others = sorted(files, key=_extent, reverse=True)
-    if all(
-        ours > _FULLER * theirs
-        for file in others
-        for ours, theirs in zip(_extent(fullest), _extent(file), strict=True)
-    ):
-        return fullest
-    return None
-
-
-def _extent(file: _File) -> tuple[float, float]:
-    codes = file.observation.codes
-    return len(codes), (max(code.end for code in codes) - codes[0].start if codes else 0)
+    """Find the main coding by its name. A fuller file may be another person's, or an old version."""
+    named = [file for file in files if file.is_named(_MAIN) and not file.is_named(_RELIABILITY)]
+    found = named or [file for file in files if not file.is_second]
+    return found[0] if len(found) == 1 else None

@@ -70,11 +70,14 @@ def observations_in(paths: list[Path], mapping: ColumnMap, notes: list[str]) -> 
         except InputError as error:
             notes += [f"Left out: {error}"] if was_edited(path) is None else []
             continue
-        for observation in observations:
+        for observation in observations or [Observation(str(path))]:
             if observation.codes or observation.faults:
                 yield FoundCoding(path, observation)
             else:
-                notes.append(f"Left out, as not yet coded: {observation.place}.")
+                notes.append(
+                    f"Left out, as not yet coded: {observation.place}. "
+                    "If it was coded and nothing occurred, name it in recordings.csv."
+                )
 
 
 class Videos:

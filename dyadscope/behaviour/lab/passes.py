@@ -17,6 +17,12 @@ from dyadscope.codes.observations import CodedBy, Observation
 from dyadscope.errors import InputError, Problems, require
 from dyadscope.spans import as_spans, merge
 
+SEVERAL_ROWS = (
+    "If they are two coders' work, give each row its coder, with the main coding first. If they are passes "
+    "for different behaviours, give each its `coding_pass`. Remove the row of another person or an old "
+    "version, and join parts in one file."
+)
+
 
 class Pass(NamedTuple):
     """A coded row. One with no `coding_pass` covers every behaviour."""
@@ -51,8 +57,7 @@ def by_coding(rows: Sequence[Row]) -> tuple[list[Row], list[Row]]:
             )
         require(
             all(one.coder != row.coder for one in same_pass),
-            f"{row.place} has the same name. Rename it, or give each row its coder, with the main coding "
-            "first. If they are passes for different behaviours, give each its `coding_pass`.",
+            f"{row.place} has the same name. Rename it if it is another recording. {SEVERAL_ROWS}",
         )
         (second if same_pass else first).append(row)
     return first, second
@@ -74,8 +79,8 @@ def with_codings(
     rates = [len(one.observation.codes) / item.recording.duration for item in study for one in item.first]
     usual_rate, recordings = median(rates or [0]), []
     for recording, first, second in study:
-        problems.errors += _window_requests(first, second, pass_of, recording.duration, usual_rate)
-        requests = list(_window_requests(second, first, pass_of, recording.duration, usual_rate))
+        problems.errors += _window_requests(first, second, pass_of, recording, usual_rate)
+        requests = list(_window_requests(second, first, pass_of, recording, usual_rate))
         if needs_second:
             problems.errors += requests
         else:
@@ -96,9 +101,14 @@ def with_codings(
 
 
 def _window_requests(
-    passes: list[Pass], others: list[Pass], pass_of: Mapping[str, str], duration: float, usual_rate: float
+    passes: list[Pass],
+    others: list[Pass],
+    pass_of: Mapping[str, str],
+    recording: Recording,
+    usual_rate: float,
 ) -> Iterator[str]:
     """Ask for the window of each pass that may cover only a part. `usual_rate` is in codes a second."""
+    duration = recording.duration
     others = [one for one in others if one.observation.coded_by is not CodedBy.MODEL]
     for one in (one for one in passes if not one.translation.has_window):
         doubt = one.translation.doubt
@@ -114,7 +124,7 @@ def _window_requests(
                 )
         if doubt:
             request = watched.window_request(one.offset, round(one.offset + duration, 3))
-            yield f"{one.row.place}, {one.observation.place}: {doubt} {request}"
+            yield f"{one.row.place}, recording {recording.name}, {one.observation.place}: {doubt} {request}"
 
 
 def _pass_of_behaviours(passes: Iterable[Pass], problems: Problems) -> dict[str, str]:

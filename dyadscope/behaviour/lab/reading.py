@@ -77,7 +77,8 @@ class LabStudy:
             }
         self.translator = Translator(self.code_map, problems)
 
-    def read(self) -> BehaviourStudy:
+    def read(self, needs_second: bool = True) -> BehaviourStudy:
+        """Read the study. Unless `needs_second`, a second coding that may cover only a part is left out."""
         items = []
         for name, rows in self.sheet.items():
             with self.problems.collect(f"{rows[0].place}, recording {name}"):
@@ -87,8 +88,7 @@ class LabStudy:
         self.translator.report_unmapped()
         if self.observations and len(items) == len(self.sheet):
             self.translator.report_unmatched()
-        # A summary has no use for the second coder.
-        recordings = with_codings(items, self.code_map.behaviours, Needs.INPUTS in self.needs, self.problems)
+        recordings = with_codings(items, self.code_map.behaviours, needs_second, self.problems)
         if count := sum(item.coding.coded_by is CodedBy.CORRECTED for item in recordings):
             self.problems.notices.append(
                 f"Codings that a person made from a model's pre-codes: {count}. Coders tend to accept what "

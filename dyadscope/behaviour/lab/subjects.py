@@ -16,6 +16,7 @@ _CHILD = re.compile(
     rf"{_START}(p|pp|s|sub|subj|subject|participant|child|kid|infant|baby|toddler|dyad|id){_GAP}(\d{{1,5}})(?!\d)",
     re.IGNORECASE,
 )
+_CLIP_NUMBER = re.compile(r"\d\d[\W_]*$")
 _CODE = re.compile(r"[A-Z]{2,4}|[^\W\d_]{0,6}\d{1,6}")
 _NOT_A_CHILD = re.compile(
     r"(?:gopr|g[phx]\d|img|dsc[fn]?|mvi|mah|mov|vid|dji|pxl|zoom|cam|clip|rec|tape|file|take)\d*|c?0\d{3,}",
@@ -57,11 +58,15 @@ def _numbered(texts: Mapping[str, str]) -> dict[str, str]:
         if len({(one[1].lower(), one[2]) for one in matches}) == 1:
             found[name] = matches[0]
 
-    spellings, before, owners = defaultdict(set), defaultdict(set), defaultdict(set)
+    spellings, owners = defaultdict(set), defaultdict(set)
+    before, after = defaultdict(set), defaultdict(set)
     for match in found.values():
         spellings[int(match[2])].add((match[1].lower(), match[2]))
         before[int(match[2])].add(_words(match.string[: match.start()].casefold()))
-        owners[_words(match.string[match.end() :].casefold())].add(int(match[2]))
+        ending = match.string[match.end() :].casefold()
+        owners[_words(ending)].add(int(match[2]))
+        # Other words may name a site, a group or a twin, except in numbered clips such as p01_bath_03.
+        after[int(match[2])].add(() if _CLIP_NUMBER.search(ending) else _words(ending))
     if any(len(prefixes) > 1 for prefixes in before.values()):
         return {}  # two sites may each have a p01, or the child may be the prefix
     for match in found.values():
@@ -77,7 +82,7 @@ def _numbered(texts: Mapping[str, str]) -> dict[str, str]:
     return {
         name: first.setdefault(int(match[2]), match[0])
         for name, match in found.items()
-        if len(spellings[int(match[2])]) == 1
+        if len(spellings[int(match[2])]) == len(after[int(match[2])]) == 1
     }
 
 

@@ -11,7 +11,8 @@ from dyadscope.spans import as_spans, complement, lengths, merge, seconds_within
 FEWEST_CODES = 8  # fewer say nothing of how dense the coding is
 _SHORTEST_S = 15.0
 _LEAST_SHARE = 0.2  # of the recording, for all long silences together
-_MOST_SILENCES = 10
+_FEWEST_CYCLES = 5
+_CYCLES_S = np.arange(20, 901, 5)  # of watching and not watching, in time sampling
 _STANDS_OUT = 5.0  # times the longest ordinary pause, as behaviour comes in bursts
 _CHANCE = 1e-4
 _FEWEST_MISSED = 3
@@ -45,16 +46,19 @@ def long_silences(spans: np.ndarray, start: float, end: float) -> list[Silence]:
     pauses = complement(spans + np.array([0, 1e-3]), start, end)  # a point ends a pause too
     pauses = pauses[np.argsort(-lengths(pauses))]
     seconds = [*lengths(pauses).tolist(), 0.0]
-    for taken in range(min(_MOST_SILENCES, sum(one >= _SHORTEST_S for one in seconds), count // 4), 0, -1):
-        shortest, ordinary = seconds[taken - 1], sum(seconds[taken:])
+    long, remaining = sum(one >= _SHORTEST_S for one in seconds), np.cumsum(seconds[::-1])[::-1].tolist()
+    for taken in range(min(long, count // 4), 0, -1):
+        shortest, ordinary = seconds[taken - 1], remaining[taken]
         # The chance that events at random leave a pause as long as the shortest of these.
         chance = (count + 1) * (ordinary / (ordinary + shortest)) ** (count - taken + 1)
         if (
             shortest >= _STANDS_OUT * seconds[taken]
-            and sum(seconds[:taken]) >= _LEAST_SHARE * (end - start)
+            and remaining[0] - ordinary >= _LEAST_SHARE * (end - start)
             and chance < _CHANCE
         ):
             return sorted(Silence(*pause) for pause in pauses[:taken].tolist())
+    if _is_time_sampled(spans[:, 0], pauses[:long]):
+        return sorted(Silence(*pause) for pause in pauses[:long].tolist())
     if block := _block(spans, start, end):
         return [Silence(*pause) for pause in complement(as_spans(block), start, end).tolist()]
     return []
@@ -81,7 +85,8 @@ def missed_stretch(coding: Coding, other: Coding, duration: float) -> Silence | 
 
 
 def in_words(silences: list[Silence]) -> str:
-    return " or ".join(f"from {start:.0f} to {end:.0f} s" for start, end in silences)
+    listed = " or ".join(f"from {start:.0f} to {end:.0f} s" for start, end in silences[:3])
+    return f"{listed} (such silences: {len(silences)})" if silences[3:] else listed
 
 
 def window_request(start: float, end: float) -> str:
@@ -94,10 +99,29 @@ def window_request(start: float, end: float) -> str:
 def _is_spread(spans: np.ndarray, start: float, end: float) -> bool:
     """A quick test that most codings pass: codes come near both ends, and no pause is long."""
     onsets, offsets = np.sort(spans, axis=0).T
-    pauses = np.sort(onsets[1:] - offsets[:-1])[-_MOST_SILENCES:]
+    pauses = onsets[1:] - offsets[:-1]
     margins = onsets[0] - start, end - offsets[-1]
     silent = sum(one for one in (*pauses.tolist(), *margins) if one >= _SHORTEST_S)
     return bool(silent < _LEAST_SHARE * (end - start) and sum(margins) <= _margin(start, end))
+
+
+def _is_time_sampled(onsets: np.ndarray, silences: np.ndarray) -> bool:
+    """Whether the runs of codes between the silences keep to the same part of a fixed cycle."""
+    onsets = np.sort(onsets)
+    runs = [run for run in np.split(onsets, np.searchsorted(onsets, np.sort(silences[:, 0]))) if len(run)]
+    if len(runs) < _FEWEST_CYCLES:
+        return False
+    width = np.median([np.ptp(run) for run in runs])
+    for cycle in _CYCLES_S:
+        phases = np.unique((onsets % cycle).round(2))
+        unwatched = np.diff(phases, append=phases[0] + cycle).max()
+        room = cycle - unwatched - width  # in which a run could move, and stay in the watched part
+        # One code in each cycle, or the same few, is a rhythm of the task.
+        if unwatched >= _SHORTEST_S and room >= 0 and len(phases) >= 2 * len(runs):
+            chance = len(_CYCLES_S) * len(runs) * ((room + 1) / cycle) ** (len(runs) - 1)
+            if chance < _CHANCE:
+                return True
+    return False
 
 
 def _margin(start: float, end: float) -> float:

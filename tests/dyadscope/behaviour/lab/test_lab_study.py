@@ -362,11 +362,13 @@ def test_a_draft_pairs_files_with_videos_and_tells_copies_from_second_coders(cli
     sheet = printed_rows((tmp_path / "recordings.csv").read_text())
     assert [(row["recording"], row["subject"], row["codes"]) for row in sheet] == [
         ("p10", "p10", ""),
-        ("p1_a", "p1", ""),
-        ("p1_b", "p1", "all.boris"),
+        ("p1_a", "", ""),  # they may be twins
+        ("p1_b", "", "all.boris"),
         ("p2", "p2", "all.boris"),
         ("p2", "p2", "p2_rel.csv"),
     ]
+    path = tmp_path / "recordings.csv"
+    path.write_text(path.read_text().replace("p1_a,,", "p1_a,p1,").replace("p1_b,,", "p1_b,p1,"))
     study = load_study(tmp_path)
     assert study.behaviours == ["007", "no: *"] and study.exclusive == (("007", "no: *"),)
 
