@@ -16,10 +16,8 @@ import gaze_studies
 import numpy as np
 import videos
 
-from dyadscope import runs
-from dyadscope.behaviour import delivery
-from dyadscope.features import signature
-from dyadscope.gaze import cache
+from dyadscope import outputs, runs
+from dyadscope.features import cache, signature
 from dyadscope.gaze.loading import load_study
 from experiments import api
 from experiments.cli import main
@@ -96,7 +94,7 @@ VERSIONS = {
     sweep: trials.FORMAT,
     features: signature.FORMAT,
     regions: cache.FORMAT,
-    precodes: delivery.FORMAT,
+    precodes: outputs.FORMAT,
 }
 
 if __name__ == "__main__":

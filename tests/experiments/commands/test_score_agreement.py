@@ -5,7 +5,7 @@ import sys
 import pytest
 from coding_files import write_boris
 
-from experiments.commands.score import figures
+import dyadscope
 
 
 def test_two_real_coders_give_the_known_kappas(cli, reference):
@@ -45,7 +45,7 @@ def test_ranked_detections_get_no_kappa(cli, tmp_path):
     (tmp_path / "b.json").write_text(json.dumps({"results": {"r": found}}))
     scored = json.loads(cli("score", truth, tmp_path / "b.json", "--json").out)
     assert scored["mAP"]["0.7"] == 1 and scored["agreement"] is None
-    assert figures([str(truth), str(tmp_path / "b.json")]) == scored
+    assert dyadscope.score(truth, tmp_path / "b.json") == scored
     assert cli("events", tmp_path / "b.json").out.splitlines()[1:] == ["r,,a,1.0,2.0", "r,,a,1.0,9.0"]
 
 
