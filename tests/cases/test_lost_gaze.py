@@ -88,6 +88,15 @@ def test_each_participant_is_judged_by_their_own_gaze(lost):
         ("Gaze validity", ["Valid"], ["Invalid"]),
         ("is_valid", ["TRUE"], ["FALSE"]),
         ("TrackLoss", ["FALSE"], ["TRUE"]),
+        ("blink", ["FALSCH"], ["WAHR"]),
+        ("valid", ["VRAI"], ["FAUX"]),
+        ("blink", [-1], [1]),
+        ("blink", [0], [-1]),
+        ("FPOGV", [1], [0]),
+        ("FPOGV,BPOGV", [0, 1], [0, 0]),
+        ("RIGHT_IN_BLINK", [0], [1]),
+        ("LEFT_IN_BLINK,RIGHT_IN_BLINK", [".", 0], [".", 1]),
+        ("LEFT_IN_BLINK,RIGHT_IN_BLINK", [1, 0], [1, 1]),
         ("confidence", [0.97], [0.2]),
         ("ValidityLeft,ValidityRight", [0, 4], [4, 4]),
         ("left_gaze_point_validity,right_gaze_point_validity", [0, 1], [0, 0]),
@@ -96,6 +105,12 @@ def test_each_participant_is_judged_by_their_own_gaze(lost):
 def test_validity_is_read_under_its_usual_headings(lost, headings, good, bad):
     assert lost(flagged(good, bad), f"time_s,x,y,{headings}") == BLINKS
     assert lost(flagged(good, bad), f"t,a,b,{headings}", "--columns=time=t,x=a,y=b", "--unit=s") == BLINKS
+
+
+def test_a_blink_column_in_unknown_words_is_refused(cli, tmp_path):
+    rows = [(n / 50, *row) for n, row in enumerate(flagged(["open"], ["shut"]))]
+    write_rows(tmp_path / "g.csv", "time_s,x,y,blink", rows)
+    assert "blink marks every sample as lost" in cli("gaze", tmp_path / "g.csv", status=2).err
 
 
 @pytest.mark.parametrize("bad", [0, 1])

@@ -15,6 +15,7 @@ Points = tuple[np.ndarray, np.ndarray]
 
 _OF_GAZE = "(gaze(point)?|sample)?"
 _VALID = re.compile(f"{_OF_GAZE}(is)?(valid|tracked)(flag|gaze|sample)?|bpogv")
+_FIXATION_VALID = re.compile("fpogv")
 _VALIDITY = re.compile(f"{_OF_GAZE}validity(code|flag)?")
 _LOST = re.compile(f"{_OF_GAZE}(is|in)?(lost|trackloss|invalid|missing|blink(id)?)")
 _CONFIDENCE = re.compile(f"{_OF_GAZE}confidence")
@@ -22,11 +23,13 @@ _EYES = [
     re.compile(f"{_OF_GAZE}valid(ity)?{side}(eye)?|{side}(eye)?{_OF_GAZE}valid(ity)?")
     for side in ("l(eft)?", "r(ight)?")
 ]
-HEADINGS = [_VALID, _VALIDITY, _LOST, _CONFIDENCE, *_EYES]
+_BLINKS = [re.compile(f"{side}(eye)?(is|in)?blink|blink{side}(eye)?") for side in ("l(eft)?", "r(ight)?")]
+HEADINGS = [_VALID, _FIXATION_VALID, _VALIDITY, _LOST, _CONFIDENCE, *_EYES, *_BLINKS]
 
-_YES = ("1", "true", "t", "yes", "y", "valid")
-_NO = ("0", "false", "f", "no", "n", "invalid")
-_EMPTY = ("", "na", "nan", "#n/a")
+# With a spreadsheet's TRUE and FALSE in German, French, Spanish, Italian, Portuguese and Dutch
+_YES = ("1", "true", "t", "yes", "y", "valid", "wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar")
+_NO = ("0", "false", "f", "no", "n", "invalid", "falsch", "faux", "falso", "onwaar")
+_EMPTY = ("", ".", "na", "nan", "#n/a")
 _LEAST_CONFIDENCE = 0.6
 
 
@@ -38,7 +41,13 @@ def lost_by_heading(table: Table, points: Points | None) -> np.ndarray:
         return [name for name in names if table.filled(name).any()]
 
     marks = [not_valid(table, name) for name in filled(_VALID)]
+    if not marks:  # Gazepoint's FPOGV is also 0 in a saccade, so its BPOGV comes first
+        marks += [not_valid(table, name) for name in filled(_FIXATION_VALID)]
     marks += [marked_lost(table, name) for name in filled(_LOST)]
+    if blinks := [
+        marked_lost(table, name) for eye in _BLINKS for name in filled(eye) if _is_tracked(table, name)
+    ]:
+        marks.append(np.logical_and.reduce(blinks))
     marks += [_unconfident(table.numbers(name)) for name in filled(_CONFIDENCE)]
     marks += [_by_either_scale(table, [name], points) for name in filled(_VALIDITY)]
     marks += [_by_either_scale(table, eyes, points) for eyes in zip(*map(filled, _EYES), strict=False)]
@@ -63,8 +72,22 @@ def not_valid(table: Table, column: Column) -> np.ndarray:
 
 
 def marked_lost(table: Table, column: Column) -> np.ndarray:
-    """The lost samples, from a column that is filled for them with anything but 0 or false."""
-    return ~rows_that_say(table, column, *_NO, *_EMPTY)
+    """The lost samples, from a column that is filled for them. Where it numbers blinks, -1 is none."""
+    minus_one = rows_that_say(table, column, "-1")
+    good = rows_that_say(table, column, *_NO, *_EMPTY)
+    if minus_one.any() and not (good | minus_one).all():  # beside 0 alone, -1 is Visual Basic's true
+        good |= minus_one
+    require(
+        good.any() or _all_say(table, [column], *_YES).all(),
+        f"{table.source}: {table.find(column)} marks every sample as lost. Write 0 or false for a good "
+        "sample, or rename the column if it means something else.",
+    )
+    return ~good
+
+
+def _is_tracked(table: Table, column: Column) -> bool:
+    """EyeLink fills the other eye's columns with dots."""
+    return not rows_that_say(table, column, *_EMPTY).all()
 
 
 def lost_in_tobii(table: Table, eyes: Sequence[Column], points: Points) -> np.ndarray:
