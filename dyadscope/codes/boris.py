@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -191,6 +192,7 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
 
 
 def _entry(item: PreCodes, scheme: Scheme) -> dict[str, Any]:
+    item = replace(item, earliest_ms=min(0, round(1000 * item.offset)))  # BORIS has negative times
     events: list[tuple[float, str, str, str, str]] = []
     for label in scheme.behaviours:
         for start, end, score in item.milliseconds(label):

@@ -50,6 +50,8 @@ class Marks:
                 marks.labels[match[1]] = bytes.fromhex(match[2]).decode(errors="replace")
             elif Stamp.parse(name):
                 marks.stamp = name
+            elif Stamp.parse(whole := f"{marks.stamp}_{name}"):
+                marks.stamp = whole
             else:
                 continue
             marks.names.append(name)
@@ -130,7 +132,7 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
     """
     (item,) = recordings
     columns = _column_names(scheme.codes)
-    marks = [str(item.stamp(columns, scheme))]
+    marks = re.split("_(?=of_)", str(item.stamp(columns, scheme)))  # in two, as a name's length is limited
     marks += [
         f"{column}_spells_{label.encode().hex()}" for label, column in columns.items() if column != label
     ]

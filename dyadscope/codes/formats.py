@@ -24,6 +24,7 @@ FORMATS = {
     ".csv": Format(render=intervals.render),
     **dict.fromkeys([".tsv", ".txt", *workbooks.SUFFIXES], Format()),
 }
+FROM_ZERO = (".eaf", ".opf")  # their tools have no negative times
 
 # Layouts of tables, each with HEADERS, fits(table) and read(table, mapping). The first that fits reads it.
 LAYOUTS = (cells, tiers, logs, intervals)

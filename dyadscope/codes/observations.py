@@ -84,6 +84,7 @@ class Observation:
     in_training: bool = False  # pre-codes of someone whom the model was trained on
     stamp: str = ""  # the mark that pre-codes were written with, where it has survived
     offset: float | None = None  # of pre-codes that link no video: the one that they were written with
+    from_zero: bool = False  # pre-codes in a tool that cannot hold a time before 0
     listed: bool = False  # its file lists every recording that the model searched, even those with no bout
     subject: str = ""  # the child, where a table has a column for it
     coder: str = ""  # where a table has a column for it. Observations of one name then differ in this.

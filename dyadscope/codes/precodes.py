@@ -34,6 +34,7 @@ class PreCodes:
     video: Path | None = None
     offset: float = 0.0  # seconds on the coder's clock at which the recording starts
     in_training: bool = False  # the model was trained on this person
+    earliest_ms: int = 0  # the first time that the coding tool can hold
 
     @property
     def codes(self) -> list[Code]:
@@ -55,17 +56,17 @@ class PreCodes:
             for label, track in tracks.items()
             for start, end, _ in self.milliseconds(label)
         ]
-        return stamps.Stamp(stamps.digest(codes), self.in_training)
+        return stamps.Stamp(stamps.digest(codes), self.in_training, stamps.names_digest(scheme.behaviours))
 
     def milliseconds(self, label: str) -> Iterator[tuple[int, int, float]]:
-        """Yield (start, end, confidence) on the coder's clock, from 0 on. No two bouts share an instant."""
+        """Yield (start, end, confidence) on the coder's clock, from `earliest_ms` on, with no overlap."""
         bouts = self.bouts.labelled(label).in_time_order()
         exact = (bouts.spans + self.offset) * 1000
         whole = exact.round().astype(int)
         touching = np.flatnonzero((whole[1:, 0] == whole[:-1, 1]) & ~bouts.is_point[1:])
         whole[touching + 1, 0] = np.ceil(exact[touching + 1, 0].round(6))
         whole[touching, 1] = whole[touching + 1, 0] - 1
-        free = 0
+        free = self.earliest_ms
         for (first, last), (_, start, end, score) in zip(whole.tolist(), bouts.rows(), strict=True):
             if last >= free:
                 first = max(first, free)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from dyadscope.codes.observations import Observation
 from dyadscope.codes.precodes import summary_path
-from dyadscope.codes.stamps import Stamp
+from dyadscope.codes.stamps import Stamp, names_digest
 from dyadscope.outputs import was_edited
 from dyadscope.tables import read_table
 
 
 def with_summary(observations: list[Observation], path: Path) -> list[Observation]:
-    """Take the stamps of a .csv of pre-codes from its summary, and add the recordings that have no bout."""
+    """Add to a .csv of pre-codes what its summary has: recordings with no bout, and any missing stamp."""
     summary = summary_path(path)
     if not summary.is_file():
         return observations
@@ -20,8 +20,9 @@ def with_summary(observations: list[Observation], path: Path) -> list[Observatio
         table.texts(name) if table.has(name) else [""] * len(table)
         for name in ("bouts_digest", "in_training")
     )
+    behaviours = names_digest(set(table.texts("behaviour"))) if table.has("behaviour") else ""
     stamps = {
-        name: str(Stamp(digest, mark.lower() == "yes")) if digest else ""
+        name: str(Stamp(digest, mark.lower() == "yes", behaviours)) if digest else ""
         for name, digest, mark in zip(table.texts("recording"), digests, trained, strict=True)
     }
     names = {observation.name for observation in observations}
@@ -29,7 +30,7 @@ def with_summary(observations: list[Observation], path: Path) -> list[Observatio
         empty = [Observation(str(path), name, by_model=True) for name in stamps if name not in names]
         observations = observations + empty
     for observation in observations:
-        observation.stamp = stamps.get(observation.name, "")
+        observation.stamp = observation.stamp or stamps.get(observation.name, "")
         observation.listed = names <= stamps.keys()
     return observations
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from dyadscope import limits
 from dyadscope.codes import intervals, provenance
 from dyadscope.codes.exports import own_columns
-from dyadscope.codes.formats import FORMATS, LAYOUTS, Format
+from dyadscope.codes.formats import FORMATS, FROM_ZERO, LAYOUTS, Format
 from dyadscope.codes.observations import Observation
 from dyadscope.errors import InputError
 from dyadscope.spelling import composed
@@ -31,6 +31,8 @@ def read_codes(path: Path | str, mapping: ColumnMap | None = None) -> list[Obser
     provenance.mark_corrected(observations, path, exported)
     for observation in observations:
         observation.codes.sort(key=lambda code: (code.start, code.end, code.track, code.label))
+        if observation.by_model and (exported or path.suffix.lower() in FROM_ZERO):
+            observation.from_zero = all(code.start >= 0 for code in observation.codes)
     return observations
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from dyadscope.codes.formats import FORMATS
+from dyadscope.codes.formats import FORMATS, FROM_ZERO
 from dyadscope.codes.precodes import PreCodes, Scheme
-from dyadscope.errors import require
+from dyadscope.errors import listed, log_notices, require
 from dyadscope.spelling import composed, require_writable
 
 RENDERERS = {suffix: entry.render for suffix, entry in FORMATS.items() if entry.render}
@@ -36,4 +36,11 @@ def render_precodes(out: Path, recordings: Sequence[PreCodes], scheme: Scheme) -
     paths, grouped = precode_paths(out, [item.name for item in recordings]), dict[Path, list[PreCodes]]()
     for item in recordings:
         grouped.setdefault(paths[item.name], []).append(item)
+    if out.suffix.lower() in FROM_ZERO and (early := [item.name for item in recordings if item.offset < 0]):
+        log_notices(
+            [
+                f"{out} holds no time before 0 on the coder's clock, so the start of {listed(early)} is left "
+                "uncoded. A .boris or .csv keeps it."
+            ]
+        )
     return {path: RENDERERS[out.suffix.lower()](items, scheme, path) for path, items in grouped.items()}

@@ -166,6 +166,52 @@ def test_untouched_pre_codes_are_the_models_and_never_trained_or_tested_on(cli, 
         assert "c7" not in Path("again/splits.csv").read_text()
 
 
+def summary_of(cli, recording, behaviour):
+    rows = printed_rows(cli("summary", "study").out)
+    return next(row for row in rows if (row["recording"], row["behaviour"]) == (recording, behaviour))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "seconds", "count"), [(".csv", 40, 9), (".boris", 40, 9), (".eaf", 19, 4), (".opf", 19, 4)]
+)
+def test_pre_codes_before_0_are_kept_or_else_uncoded(cli, suffix, seconds, count):
+    change("study/recordings.csv", f"r7.csv,test,{OFFSET}", ",,-21")
+    told = cli("predict", "run", "study/features/r7.npy", "--out", f"study/pre{suffix}").err
+    assert ("the start of r7 is left uncoded" in told) == (seconds < SECONDS)
+    change("study/recordings.csv", ",,-21", f"pre{suffix},,-21")
+    row = summary_of(cli, "r7", "look")
+    assert (float(row["codable_s"]), int(row["count"]), row["coded_by"]) == (seconds, count, "model")
+    assert float(row["total_s"]) == pytest.approx(2 * count, rel=0.15)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".boris", ".eaf", ".opf"])
+def test_a_behaviour_that_the_model_lacks_is_uncoded_in_its_pre_codes(cli, suffix):
+    with_precodes(cli, suffix)
+    Path("study/pre.summary.csv").unlink()
+    change("study/study.yaml", "look: [look]", "gaze: [look]\n  smile: [smile]")
+    change("study/r0.csv", "look", "smile")
+    assert [summary_of(cli, "r7", "smile")[key] for key in ("codable_s", "proportion")] == ["0.0", ""]
+    assert summary_of(cli, "r6", "smile")["proportion"] == "0.0"
+    assert summary_of(cli, "r7", "gaze")["count"] == "9"
+    assert api.score("study", "run/predictions.csv", "--include-trained")["mAP"]["0.5"] > 0.9
+
+
+def test_a_coder_may_add_a_behaviour_to_pre_codes_and_delete_all_of_another(cli):
+    with_precodes(cli, ".csv")
+    change("study/study.yaml", "look: [look]", "look: [look]\n  smile: [smile]")
+    Path("study/pre.csv").write_text("recording,label,start_s,end_s,score\nr7,smile,101,111,\n")
+    assert [summary_of(cli, "r7", name)["proportion"] for name in ("look", "smile")] == ["0.0", "0.25"]
+
+
+def test_a_csv_keeps_its_marks_when_it_is_sent_alone(cli):
+    cli("predict", "run", "study", "--out", "x.csv")
+    Path("sent").mkdir()
+    assert api.score("study", shutil.copy("x.csv", "sent"))["recordings"] == 2
+    Path("sent/x.csv").write_text("\n".join(Path("x.csv").read_text().splitlines()[:-1]))
+    rows = printed_rows(cli("summary", "sent/x.csv", "--window", 0, OFFSET + SECONDS).out)
+    assert [row["coded_by"] for row in rows] == ["model"] * 7 + ["person from pre-codes"]
+
+
 def test_corrected_pre_codes_say_so_and_do_not_flatter_a_model(cli):
     with_precodes(cli, ".csv")
     lines = Path("study/pre.csv").read_text().splitlines()

@@ -152,8 +152,11 @@ def _joined(passes: Sequence[Pass], pass_of: Mapping[str, str], duration: float)
         return passes[0].translation.coding
     parts = [one.translation for one in passes]
     uncoded = {one.name: one.translation.uncoded for one in passes}
+    unasked = {(name, one.name) for one in passes for name in one.translation.unasked}
     ignored = {
-        name: merge(
+        name: whole
+        if (name, own) in unasked
+        else merge(
             np.vstack([uncoded.get(own, whole), *(one.unclear.get(name, as_spans()) for one in parts)])
         )
         for name, own in pass_of.items()

@@ -11,6 +11,7 @@ from dyadscope.behaviour.lab.actors import check_actors
 from dyadscope.behaviour.lab.codemap import CodeMap, Meaning
 from dyadscope.behaviour.lab.watched import in_words, long_silences, spans_of
 from dyadscope.codes.observations import Code, Kind, Observation, describe
+from dyadscope.codes.stamps import Stamp
 from dyadscope.errors import InputError, Problems, require, suggest
 from dyadscope.spans import as_spans, complement, covers, lengths, merge, seconds_within
 from dyadscope.spelling import likeness, tidy
@@ -40,6 +41,7 @@ class Translation:
     uncoded: np.ndarray  # outside its windows
     unclear: dict[str, np.ndarray]  # for each behaviour, the time that is coded as "can't tell"
     behaviours: frozenset[str]  # those that it has codes of
+    unasked: frozenset[str]  # in pre-codes: those that neither the model nor the coder has coded
     has_window: bool  # it is known what was watched
     doubt: str  # why it may cover only a part, if it has no window
 
@@ -85,18 +87,20 @@ class Translator:
             for name, codes in hidden.items()
         }
         unclear |= dict.fromkeys(self.code_map.left_out_by(placement.coder), as_spans([-_FAR_S, _FAR_S]))
+        unasked = self._unasked(observation) - found.keys()
+        left_out = unclear | dict.fromkeys(unasked, as_spans([-_FAR_S, _FAR_S]))
 
         def on_recording(*spans: np.ndarray) -> np.ndarray:
             return merge((np.vstack(spans) - placement.offset).round(6).clip(0, placement.duration or _FAR_S))
 
         coding = Coding(
             replace(events, spans=(events.spans - placement.offset).round(6)),
-            on_recording(uncoded, *unclear.values()),
+            on_recording(uncoded, *left_out.values()),
             placement.duration,
             {
-                name: on_recording(uncoded, unclear.get(name, as_spans()))
+                name: on_recording(uncoded, left_out.get(name, as_spans()))
                 for name in self.code_map.behaviours
-                if unclear
+                if left_out
             },
             observation.coded_by,
         )
@@ -106,6 +110,7 @@ class Translator:
             on_recording(uncoded),
             {name: on_recording(spans) for name, spans in unclear.items()},
             frozenset(found),
+            frozenset(unasked),
             has_window,
             "" if has_window else self._doubt(observation, placement),
         )
@@ -193,6 +198,15 @@ class Translator:
             (self.problems.notices if needed == Meaning() else self.problems.errors).append(fault.message)
         return found, hidden, windows
 
+    def _unasked(self, observation: Observation) -> set[str]:
+        """The behaviours that the model behind these pre-codes cannot code."""
+        stamp = Stamp.parse(observation.stamp)
+        return {
+            name
+            for name, behaviour in self.code_map.behaviours.items()
+            if stamp and stamp.lacks([name, *(code for rule in behaviour.rules for code in rule.codes)])
+        }
+
     def _uncoded(self, observation: Observation, placement: Placement, windows: list[Code]) -> np.ndarray:
         """The time outside any of the stated windows, on the coder's clock."""
         stated = [as_spans(window) for window in (placement.window, observation.window) if window]
@@ -205,6 +219,7 @@ class Translator:
             )
         video = as_spans([placement.offset, placement.offset + (placement.duration or _FAR_S)])
         stated += [video] if placement.joined else []
+        stated += [as_spans([0, _FAR_S])] if observation.from_zero and placement.offset < 0 else []
         uncoded = merge(np.vstack([as_spans(), *(complement(spans, -_FAR_S, _FAR_S) for spans in stated)]))
         require(
             seconds_within(video, uncoded)[0] < lengths(video)[0] - 1e-3,
