@@ -10,10 +10,34 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from experiments.api import InputError, Run, extract, open_run, predict, score, train
+    from experiments.api import (
+        InputError,
+        Run,
+        compare,
+        evaluate,
+        export_run,
+        extract,
+        open_run,
+        predict,
+        rebuild_report,
+        score,
+        train,
+    )
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Run", "extract", "open_run", "predict", "score", "train"]
+__all__ = [
+    "InputError",
+    "Run",
+    "compare",
+    "evaluate",
+    "export_run",
+    "extract",
+    "open_run",
+    "predict",
+    "rebuild_report",
+    "score",
+    "train",
+]
 
 _PACKAGES = ("experiments", "lightning_modules", "datamodules")
 

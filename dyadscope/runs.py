@@ -21,6 +21,8 @@ from dyadscope.text import read_json, read_text, read_yaml
 FORMAT = 1
 MANIFEST = "run.json"
 CONFIG, METRICS, REPORT, SUMMARY = "config.yaml", "metrics.json", "report.html", "summary.txt"
+WITHHELD = "withheld"  # stands in `trained_on` for the people of an exported run, also after fine-tuning
+STUDY = "the study's content"  # the key of its fingerprint in a run's identity
 _LOCK = ".lock"
 _HISTORY = "history.csv"
 _MODEL = "model.ckpt"
@@ -60,6 +62,7 @@ class Manifest(TypedDict):
     dyadscope: NotRequired[str]  # the release that began the run
     task: str
     identity: dict[str, Any]  # the settings and the study that it was started with
+    exported: NotRequired[bool]  # a copy for another lab, which holds only the models
     checkpoints: NotRequired[dict[str, str]]  # each fit's SHA-256
     predictor: NotRequired[dict[str, Any]]  # all else that `predict` needs, as the task's own record
 
@@ -119,6 +122,10 @@ class Run:
         return self.begun and "predictor" in self.manifest
 
     @property
+    def exported(self) -> bool:
+        return self.manifest.get("exported", False)
+
+    @property
     def metrics(self) -> dict[str, Any]:
         return parse_record(dict[str, Any], read_json(self.folder / METRICS), self.folder / METRICS)
 
@@ -135,6 +142,14 @@ class Run:
                 case {"data": {"study": str(folder)}}:
                     return Path(folder)
         return None
+
+    def find_study(self, given: Path | None) -> Path:
+        """The study that the user named, or else the run's own."""
+        study = given or self.study
+        if not study or not (given or study.is_dir()):
+            where = f"is no longer at {study}" if study else "is not recorded"
+            raise InputError(f"The study of {self.folder} {where}. Name a study with --study.")
+        return study
 
     def fit_folder(self, name: str) -> Path:
         """Where one fitted model lives. A name read from someone else's run cannot lead outside it."""
@@ -194,15 +209,19 @@ class Run:
         digests = {path.parent.name: sha256(path) for path in sorted(self.folder.glob(f"fits/*/{_MODEL}"))}
         self.write_manifest({**self.manifest, "checkpoints": digests, "predictor": predictor})
 
-    def _require_same(self, task: str, identity: dict[str, Any]) -> None:
+    def changes(self, task: str, identity: dict[str, Any]) -> dict[str, str]:
+        """How settings differ from those that the run began with: a phrase for each dotted name."""
         manifest = self.manifest
         before, now = {"task": manifest["task"], **manifest["identity"]}, {"task": task, **identity}
-        changed = [
-            key for key in now | before if before.get(key) != now.get(key) and _counts(key, before, now)
-        ]
-        if changed:
-            details = "; ".join(f"{key} was {before.get(key)}, now {now.get(key)}" for key in changed[:5])
-            raise InputError(f"{self.folder} holds a different run ({details}). Choose another --run_dir.")
+        return {
+            key: f"{key} was {before.get(key)}, now {now.get(key)}"
+            for key in now | before
+            if before.get(key) != now.get(key) and _counts(key, before, now)
+        }
+
+    def _require_same(self, task: str, identity: dict[str, Any]) -> None:
+        details = "; ".join(list(self.changes(task, identity).values())[:5])
+        require(not details, f"{self.folder} holds a different run ({details}). Choose another --run_dir.")
 
 
 def _counts(key: str, before: dict[str, Any], now: dict[str, Any]) -> bool:

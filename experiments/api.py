@@ -9,14 +9,27 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dyadscope.errors import InputError, require
+from dyadscope.errors import InputError, log_notices, require
 from dyadscope.runs import Run
+from dyadscope.storage import plain
 from experiments.task import task_named, task_of_run
 
 if TYPE_CHECKING:
     from dyadscope.behaviour.study import BehaviourStudy
 
-__all__ = ["InputError", "Run", "extract", "open_run", "predict", "score", "train"]
+__all__ = [
+    "InputError",
+    "Run",
+    "compare",
+    "evaluate",
+    "export_run",
+    "extract",
+    "open_run",
+    "predict",
+    "rebuild_report",
+    "score",
+    "train",
+]
 
 Place = str | PathLike[str]
 
@@ -64,7 +77,60 @@ def predict(
     """A behaviour run's final bouts, or a gaze run's probabilities, as rows with the CSV's columns."""
     require(inputs, "Name the files or the study to predict.")
     run = open_run(run, trust_files)
-    return task_of_run(run).predict(run, list(map(Path, inputs)), None if cache is None else Path(cache))
+    return task_of_run(run).predict(run, list(map(Path, inputs)), _path(cache))
+
+
+def evaluate(
+    run: Run | Place,
+    study: Place,
+    out: Place | None = None,
+    *,
+    cache: Place | None = None,
+    trust_files: bool = False,
+) -> dict[str, Any]:
+    """Test a finished run on another study, and give the metrics. With `out`, write the report there too.
+
+    The people whom the run was trained on are left out, and so are unshared behaviours and groups.
+    """
+    from experiments import from_run
+
+    results = from_run.evaluate(open_run(run, trust_files), Path(study), _path(out), _path(cache))
+    log_notices(results.warnings)
+    return plain(results.metrics)
+
+
+def compare(
+    a: Run | Place,
+    b: Run | Place,
+    study: Place | None = None,
+    *,
+    cache: Place | None = None,
+    trust_files: bool = False,
+) -> dict[str, Any]:
+    """Score two runs on the same test people, and give what `dyadscope compare --json` prints.
+
+    Each metric has `a`, `b`, `chance` and the `difference`, which is b - a with a paired 95 % interval.
+    """
+    from experiments import from_run
+
+    runs = open_run(a, trust_files), open_run(b, trust_files)
+    return plain(from_run.compare(*runs, _path(study), _path(cache)).metrics)
+
+
+def rebuild_report(
+    run: Run | Place, study: Place | None = None, *, cache: Place | None = None, trust_files: bool = False
+) -> Path:
+    """Write a finished run's report again without training, and give its path. Name `study` if it moved."""
+    from experiments import from_run
+
+    return from_run.rebuild_report(open_run(run, trust_files), _path(study), _path(cache))
+
+
+def export_run(run: Run | Place, out: Place) -> Run:
+    """Copy a run into the new folder `out` for another lab, with nothing about its participants."""
+    from experiments import from_run
+
+    return from_run.export_run(open_run(run), Path(out))
 
 
 def score(
@@ -85,7 +151,6 @@ def score(
 
     The keywords are that command's options. `options` takes them as they are typed, as in "--subset=test".
     """
-    from dyadscope.storage import plain
     from experiments.scoring import ScoreOptions, score_codings
 
     given: dict[str, Any] = {
@@ -100,4 +165,8 @@ def score(
     chosen = replace(
         ScoreOptions.parse(options), **{key: one for key, one in given.items() if one is not None}
     )
-    return plain(score_codings(Path(truth), None if other is None else Path(other), chosen))
+    return plain(score_codings(Path(truth), _path(other), chosen))
+
+
+def _path(place: Place | None) -> Path | None:
+    return None if place is None else Path(place)

@@ -1,6 +1,7 @@
 """The argument parser of the commands that do not train."""
 
 import argparse
+from pathlib import Path
 from typing import NoReturn
 
 from dyadscope.errors import InputError
@@ -20,7 +21,9 @@ def command_parser(name: str, description: str | None) -> argparse.ArgumentParse
     )
 
 
-def add_trust_option(parser: argparse.ArgumentParser) -> None:
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    """The options of every command that applies a finished run."""
+    parser.add_argument("--cache", type=Path, help="where to keep what is extracted from videos")
     parser.add_argument(
         "--trust_files", action="store_true", help="import a backbone class that the run names"
     )

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from dyadscope.reports.blocks import Table
     from experiments.config import Config, Options
     from experiments.paper_tables import PaperTables
+    from experiments.results import Paired, Results
     from experiments.scores import TaskScores
     from experiments.training import Plan
 
@@ -64,6 +65,18 @@ class Task(ABC):
         self, run: Run, inputs: Sequence[Path], out: Path, cache: Path | None
     ) -> "Table | None":
         """Write a finished run's predictions. Give a table of them if they are few enough to print."""
+
+    @abstractmethod
+    def evaluate(self, run: Run, study: Path, cache: Path | None) -> "Results":
+        """Test a finished run on the people of a study whom it was not trained on."""
+
+    @abstractmethod
+    def compare(self, a: Run, b: Run, study: Path | None, cache: Path | None) -> "Paired":
+        """Score two finished runs on the test people whom they share, by default in their own studies."""
+
+    @abstractmethod
+    def export_record(self, run: Run, trained_on: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        """A run's record with `trained_on` in place of its people, and the fits that the record names."""
 
     @property
     @abstractmethod

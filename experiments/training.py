@@ -13,9 +13,9 @@ import torch
 from lightning.pytorch.utilities import rank_zero_only
 
 from dyadscope.errors import InputError, log_notices, require
-from dyadscope.hardware import has_bf16
+from dyadscope.hardware import best_device, has_bf16
 from dyadscope.outputs import Outputs
-from dyadscope.runs import CONFIG, METRICS, REPORT, SUMMARY, Run
+from dyadscope.runs import CONFIG, METRICS, REPORT, STUDY, SUMMARY, Run
 from experiments.config import Config
 from experiments.fitting import Training
 from experiments.launch import launch, quiet_lightning
@@ -72,10 +72,7 @@ def train(config: Config) -> Run:
             if fabric.is_global_zero:
                 _write_settings(run, config)
                 log.info(f"Training on {fabric.world_size} × {fabric.device.type}, into {run.folder}.")
-            mixed = config.task.options().mixed_precision and has_bf16(fabric.device)
-            done = plan.work(
-                Training(config, run, fabric.is_global_zero, "bf16-mixed" if mixed else "32-true")
-            )
+            done = plan.work(Training(config, run, fabric.is_global_zero, _precision(config, fabric.device)))
             if done and fabric.is_global_zero:
                 results, predictor = done
                 _outputs(run).write(results.in_folder(run.folder))
@@ -84,19 +81,24 @@ def train(config: Config) -> Run:
     return run
 
 
-def results_again(run: Run, study: Path | None = None) -> Results:
+def results_again(run: Run, study: Path, cache: Path | None) -> Results:
     """Compute a finished run's results from its stored models, with no training."""
     one_process = {"accelerator": "auto", "devices": 1, "num_nodes": 1, "strategy": "auto"}
     values = {"config": run.folder / CONFIG, "trust_files": run.trusted is True, "trainer": one_process}
-    config = Config(task_of_run(run), values=values | ({"data.study": study} if study else {}))
+    config = Config(task_of_run(run), values=values | {"data.study": study, "data.cache": cache})
+    changes = run.changes(config.task.name, config.identity())
+    edits = "; ".join(
+        text for key, text in changes.items() if not key.startswith((STUDY, "trainer.", "from_run"))
+    )
+    require(not edits, f"{run.folder / CONFIG} no longer has the run's settings ({edits}). Undo the change.")
     plan = config.task.plan(config)
     require(
-        plan.fingerprint == run.manifest["identity"].get(_STUDY),
+        plan.fingerprint == run.manifest["identity"].get(STUDY),
         f"{config.study} is not the study that {run.folder} was trained on, or has changed since. "
         "Name that study with --study. To score the run on this one, use `dyadscope evaluate`.",
     )
     with quiet_lightning(), callers_signals():
-        done = plan.work(Training(config, run, is_first=True))
+        done = plan.work(Training(config, run, True, _precision(config, best_device())))
     assert done
     return done[0]
 
@@ -127,11 +129,12 @@ def log_once(notices: Iterable[str]) -> None:
     log_notices(notices)
 
 
-_STUDY = "the study's content"
+def _precision(config: Config, device: torch.device) -> str:
+    return "bf16-mixed" if config.task.options().mixed_precision and has_bf16(device) else "32-true"
 
 
 def _identity(config: Config, plan: Plan) -> dict[str, Any]:
-    return config.identity() | {_STUDY: plan.fingerprint}
+    return config.identity() | {STUDY: plan.fingerprint}
 
 
 def _folder(config: Config, identity: dict[str, Any]) -> Path:

@@ -1,13 +1,11 @@
 """What both LightningModules share: sizing to the data, self-contained checkpoints and users' classes."""
 
 import inspect
-import json
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from typing import Any, ClassVar, Generic, TypeVar
 
-import torch
 from lightning import LightningDataModule, LightningModule
 from torch import Tensor, nn
 from torch.optim import Optimizer
@@ -15,7 +13,7 @@ from torch.optim.lr_scheduler import LambdaLR, LRScheduler, ReduceLROnPlateau
 
 from dyadscope.errors import InputError, require
 from lightning_modules.networks.classes import ClassSpec, factory
-from lightning_modules.networks.weights import PREFIX
+from lightning_modules.networks.weights import EXTRA_STATE, PREFIX, decode_spec, encode_spec
 
 Backbone = Callable[[int], nn.Module] | ClassSpec
 OptimizerClass = Callable[[Iterable[Any]], Optimizer] | ClassSpec
@@ -23,8 +21,6 @@ SchedulerClass = Callable[[Optimizer], LRScheduler] | ClassSpec
 
 Data = TypeVar("Data", bound=LightningDataModule)
 Spec = TypeVar("Spec")
-
-EXTRA_STATE = "_extra_state"  # torch's key for it in a state dict
 
 
 class SizedModule(LightningModule, Generic[Data, Spec]):
@@ -108,12 +104,11 @@ class SizedModule(LightningModule, Generic[Data, Spec]):
         _ = self.spec  # refuses an untrained module
 
     def get_extra_state(self) -> Tensor:
-        """The spec's JSON, as floats, which is what tools that handle state dicts expect."""
         spec = None if self._spec is None else asdict(self._spec)  # type: ignore[call-overload]
-        return torch.frombuffer(bytearray(json.dumps(spec).encode()), dtype=torch.uint8).float()
+        return encode_spec(spec)
 
     def set_extra_state(self, state: Tensor) -> None:
-        if stored := json.loads(state.round().byte().cpu().numpy().tobytes()):
+        if stored := decode_spec(state):
             self.restore(self.spec_class(**stored))
             if self._stage:  # the Trainer loads its `ckpt_path` after `setup`
                 self.adapt(self.data, self._stage)

@@ -80,6 +80,11 @@ def with_own_classes():
     Path("my_nets.py").write_text(blocks("own-models.md", "python")[0])
 
 
+def with_two_studies():
+    with_features()
+    behaviour_studies.rename_people(behaviour_studies.write_study(Path("other-study")), "other-")
+
+
 def with_videos():
     videos = pytest.importorskip("videos")
     study = behaviour_studies.write_study(Path("my-study"), [("train", 3), ("test", 1)])
@@ -118,6 +123,7 @@ SETUPS = {"agreement.md": with_a_run, "coding-files.md": with_a_run, "gaze.md": 
 SETUPS |= dict.fromkeys(["README.md", "clusters.md", "extraction.md"], with_videos) | {
     "sweeps.md": with_sweeps,
     "own-models.md": with_own_classes,
+    "using-runs.md": with_two_studies,
 }
 
 

@@ -32,6 +32,7 @@ _WRONG_NAMES = {
     "ignore": "ignored|ignores|ignored?_(spans|segments|times?)",
 }
 _WRONG_NAMES_IN_EVENTS = {"score": "scores|conf(idence)?|prob(ability)?"}
+_THUMOS_KEY = "segment(frames)"  # marks the events of THUMOS14, as ActionFormer ships it
 
 
 @dataclass(frozen=True)
@@ -164,10 +165,25 @@ def _with_known_keys(entry: dict[str, Any], wrong_names: dict[str, str]) -> dict
 def _recording(name: str, entry: dict[str, Any], problems: Problems, place: str) -> Recording:
     coding = _coding(entry, problems, place)
     require_length(coding.length)
+    if any(isinstance(event, dict) and _THUMOS_KEY in event for event in entry.get("annotations", ())):
+        coding = _within_duration(name, coding, problems)
     if "annotations" not in entry:
         coding = replace(coding, ignore=as_spans([0, coding.length]))
     subject, subset, family = (name_in(entry, key) for key in ("subject", "subset", "family"))
     return Recording(name, subject or name, coding.length, coding, subset=subset, family=family)
+
+
+def _within_duration(name: str, coding: Coding, problems: Problems) -> Coding:
+    """Cut events at the video's end. A few of THUMOS14's lie far beyond it, which is otherwise refused."""
+    events, end = coding.events, coding.length
+    if late := int((events.spans[:, 1] > end).sum()):
+        events = replace(events, spans=events.spans.clip(max=end))[events.spans[:, 0] < end]
+        dropped = len(coding.events) - len(events)
+        problems.notices.append(
+            f"Recording {name}: events past its {end:g} s: {late - dropped} clipped and {dropped} left out."
+        )
+        coding = replace(coding, events=events)
+    return coding
 
 
 def _coding(entry: dict[str, Any], problems: Problems, place: str) -> Coding:

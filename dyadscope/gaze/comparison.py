@@ -1,7 +1,7 @@
 """One case group against the controls: every split's results, pooled."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from dyadscope.gaze.study import Case, GazeStudy
 from dyadscope.metrics.intervals import Estimate
 from dyadscope.metrics.participants import Verdicts
 
-NETWORK = "rnn"
+NETWORK = "rnn"  # its key in a run's files, whatever its backbone
 _SIDES = ("case", "control")
 
 Outcomes = Sequence[Mapping[str, Any]]  # one for each split
@@ -24,14 +24,15 @@ class Comparison:
     case: Case
     labels: Labels
     subjects: Mapping[str, str]
-    splits: int
+    splits: int  # 0 for a finished run that is tested on another study, which has only `models`
     models: dict[str, Verdicts]  # the network first
-    confounds: dict[str, Verdicts]
-    by_seconds: dict[str, Verdicts]
-    validation: Verdicts
-    attention_by_position: np.ndarray  # (window steps,)
-    attention_by_kind: dict[str, np.ndarray]  # the share of attention, and the share of time
-    shuffled: list[Verdicts]  # the network, trained and tested with shuffled labels
+    confounds: dict[str, Verdicts] = field(default_factory=dict)
+    by_seconds: dict[str, Verdicts] = field(default_factory=dict)
+    validation: Verdicts | None = None
+    attention_by_position: np.ndarray = field(default_factory=lambda: np.empty(0))  # (window steps,)
+    attention_by_kind: dict[str, np.ndarray] = field(default_factory=dict)  # shares of attention and of time
+    shuffled: list[Verdicts] = field(default_factory=list)  # the network, fitted again to shuffled labels
+    backbone: str | None = None  # the name of the user's class, if it replaces the GRU
 
     @classmethod
     def of_outcomes(
@@ -41,6 +42,7 @@ class Comparison:
         labels: Labels,
         outcomes: Outcomes,
         shuffled: Sequence[tuple[Labels, Outcomes]] = (),
+        backbone: str | None = None,
     ) -> Self:
         families, subjects = study.families(), study.subjects()
 
@@ -64,11 +66,16 @@ class Comparison:
             np.mean([one["position"] for one in attention], axis=0),
             {kind: np.mean([one["kinds"].get(kind, (0, 0)) for one in attention], axis=0) for kind in kinds},
             [pooled("models", *one)[NETWORK] for one in shuffled],
+            backbone,
         )
 
     @property
     def network(self) -> dict[str, Estimate]:
         return self.models[NETWORK].scores
+
+    def shown(self, model: str) -> str:
+        """What a report calls a model."""
+        return self.backbone if self.backbone and model == NETWORK else model
 
     def recordings(self, tested: bool = False) -> tuple[list[str], list[str]]:
         """Those of the cases and of the controls: all, or those that some split tested."""
@@ -109,7 +116,7 @@ class Comparison:
             "confounds": scores(self.confounds),
             "confounds_near_the_model": self.near_confounds,
             "by_seconds": {seconds: one.scores["accuracy"] for seconds, one in self.by_seconds.items()},
-            "validation": self.validation.scores,
+            "validation": self.validation and self.validation.scores,
             "attention": {
                 kind: {"attention": a, "time": t} for kind, (a, t) in self.attention_by_kind.items()
             },

@@ -18,6 +18,15 @@ class Estimate(NamedTuple):
     high: float
 
 
+class Pair(NamedTuple):
+    """A metric of two models on the same people."""
+
+    a: Estimate
+    b: Estimate
+    difference: Estimate  # b - a, with a paired interval
+    chance: float | None  # what chance or a trivial rule scores
+
+
 class Resamples:
     """Bootstrap resamples of rows, clustered by person. The first resample is the original data."""
 
@@ -54,6 +63,10 @@ class Resamples:
 
         tail = ndtr(stdtrit(people - 1, _TAIL) * (people / (people - 1)) ** 0.5)
         return Estimate(float(values[0]), *np.quantile(defined, [tail, 1 - tail]).tolist())
+
+    def pair(self, a: np.ndarray, b: np.ndarray, chance: float, rows: np.ndarray | None = None) -> Pair:
+        """Two models' estimates and their difference, from a metric's values in the same resamples."""
+        return Pair(self.estimate(a, rows), self.estimate(b, rows), self.estimate(b - a, rows), chance)
 
 
 @lru_cache(maxsize=4)

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from scipy.special import stdtrit
 
-from dyadscope.metrics.intervals import MIN_PEOPLE, Estimate, Resamples
+from dyadscope.metrics.intervals import MIN_PEOPLE, Estimate, Pair, Resamples
 from dyadscope.metrics.rates import count_outcomes, rates, ratio
 
 FIGURES = ("accuracy", "auc", "sensitivity", "specificity", "precision", "f1", "brier")
@@ -60,6 +60,30 @@ class Verdicts:
         models: if a helps to get b right, b helps to get a right. Each pair's term then counts up to twice,
         which at most doubles the variance. A single split's interval is that of its one model.
         """
+        figures, people = self._resampled
+        overlap = 2 if len(np.unique(self.split)) > 1 else 1
+        # The Brier score hangs on rare, confident errors, which a sample may not hold.
+        most = {"brier": self.weight.sum()}
+        return {
+            name: _estimate(figures[name], count, overlap, most.get(name, np.inf))
+            for name, count in people.items()
+        }
+
+    def paired_with(self, other: "Verdicts") -> dict[str, Pair]:
+        """Each figure beside that of another model on the same people, and the other's minus this one's."""
+        assert set(self.family) == set(other.family), "so that both have the same resamples"
+        (ours, people), (theirs, their_people) = self._resampled, other._resampled
+        chance = {"accuracy": self.scores["majority"].value, "auc": 0.5, "brier": 0.25}
+        chance |= {"sensitivity": 0.5, "specificity": 0.5}  # of a coin
+        pairs = {}
+        for name in (name for name in FIGURES if name in chance):
+            a, b, count = self.scores[name], other.scores[name], min(people[name], their_people[name])
+            pairs[name] = Pair(a, b, _difference(a, b, ours[name], theirs[name], count), chance[name])
+        return pairs
+
+    @cached_property
+    def _resampled(self) -> tuple[dict[str, np.ndarray], dict[str, int]]:
+        """Each figure's value in every resample, and the number of people on whom it rests."""
         resamples, said = Resamples(self.family), self.probability > 0.5
         figures = rates(
             resamples.total(count_outcomes(self.is_case[:, None], said[:, None]) * self.weight[:, None])
@@ -72,13 +96,7 @@ class Verdicts:
         people = dict.fromkeys((*FIGURES, "majority"), resamples.people)
         people |= {"sensitivity": cases, "specificity": controls, "auc": min(cases, controls)}
         people |= {"precision": named, "f1": cases}
-        overlap = 2 if len(np.unique(self.split)) > 1 else 1
-        # The Brier score hangs on rare, confident errors, which a sample may not hold.
-        most = {"brier": self.weight.sum()}
-        return {
-            name: _estimate(figures[name], count, overlap, most.get(name, np.inf))
-            for name, count in people.items()
-        }
+        return figures, people
 
     def roc(self) -> tuple[np.ndarray, np.ndarray]:
         """False and true positive rates: the mean of the splits' curves, so its area is their AUC."""
@@ -139,3 +157,24 @@ def _estimate(resampled: np.ndarray, people: int, overlap: int, most_trials: flo
     pull = stdtrit(people - 1, 0.975) ** 2 / trials
     centre, half = value + pull / 2, np.sqrt(pull * value * (1 - value) + pull**2 / 4)
     return Estimate(value, float((centre - half) / (1 + pull)), float((centre + half) / (1 + pull)))
+
+
+def _difference(a: Estimate, b: Estimate, of_a: np.ndarray, of_b: np.ndarray, people: int) -> Estimate:
+    """b - a, with Newcombe's paired interval: their own intervals, combined by their resamples' correlation.
+
+    A percentile interval would have no width wherever two models happen to agree on a few people.
+    """
+    if np.isnan([a.low, b.low]).any():
+        return Estimate(b.value - a.value, np.nan, np.nan)
+    both = np.stack([of_a[1:], of_b[1:]])
+    both = both[:, ~np.isnan(both).any(axis=0)]
+    r = np.corrcoef(both)[0, 1] if both.std(axis=1).min() > 1e-9 else 0.0
+    r -= np.clip(r, 0, 2 / people)  # a continuity correction
+
+    def reach(one: float, other: float) -> float:
+        return float(np.sqrt(one**2 + other**2 - 2 * r * one * other))
+
+    gap = b.value - a.value
+    return Estimate(
+        gap, gap - reach(b.value - b.low, a.high - a.value), gap + reach(b.high - b.value, a.value - a.low)
+    )

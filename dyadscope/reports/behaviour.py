@@ -1,23 +1,12 @@
-"""The results of a behaviour run: its figures, its printed tables and its report."""
-
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+"""The printed tables and the report of a behaviour model's evaluation."""
 
 import numpy as np
 
-from dyadscope.behaviour import evaluation
-from dyadscope.behaviour.agreement import Agreement
-from dyadscope.behaviour.bouts import Coder, Prediction
 from dyadscope.behaviour.checking import behaviours_table, sides_table
-from dyadscope.behaviour.events import Coding, Events
-from dyadscope.behaviour.study import BehaviourStudy, Recording
-from dyadscope.behaviour.uncoded import double_coded
-from dyadscope.metrics.ap import match
-from dyadscope.people import count_subjects
+from dyadscope.behaviour.evaluation import Evaluation
 from dyadscope.reports.agreement_pictures import bland_altman_plots, kappa_plot
 from dyadscope.reports.agreement_tables import agreement_tables
-from dyadscope.reports.behaviour_methods import Procedure, methods
+from dyadscope.reports.behaviour_methods import Histories
 from dyadscope.reports.behaviour_pictures import precision_recall_curves, timeline
 from dyadscope.reports.behaviour_prose import counted, tested, verdict
 from dyadscope.reports.behaviour_tables import ap_table, behaviour_table
@@ -45,35 +34,10 @@ _AMOUNTS = {
 }
 
 
-class Tested(NamedTuple):
-    """One split. With cross-validation there are several, and each person is tested in one."""
-
-    sides: dict[str, list[Recording]]
-    coder: Coder
-    validation: dict[str, Prediction]
-    test: dict[str, Prediction]
-
-
 class BehaviourReport:
-    def __init__(
-        self, study: BehaviourStudy, folds: Sequence[Tested], histories: Mapping[str, list[dict[str, float]]]
-    ) -> None:
-        self.study, self.folds, self.histories = study, folds, histories
-        self.recordings = sorted(
-            (item for fold in folds for item in fold.sides["test"]), key=lambda item: item.name
-        )
-        self.coder = Coder.mean([fold.coder for fold in folds])
-        self.predictions = {name: one for fold in folds for name, one in fold.test.items()}
-        self.detections = {name: one.detections for name, one in self.predictions.items()}
-        self.bouts = {name: one.bouts for name, one in self.predictions.items()}
-        self.matches = match({item.name: item.coding for item in self.recordings}, self.detections)
-        codings = {name: Coding(bouts) for name, bouts in self.bouts.items()}
-        self.agreement = Agreement(self.recordings, codings, study.behaviours)
-        self.metrics: dict[str, Any] = {
-            "simulated": study.simulated,
-            "test": self._test_figures(),
-            "val": self._val_figures(),
-        }
+    def __init__(self, evaluation: Evaluation) -> None:
+        self.evaluation, self.metrics = evaluation, evaluation.metrics
+        self.study, self.folds, self.recordings = evaluation.study, evaluation.folds, evaluation.recordings
 
     def tables(self) -> list[Table]:
         """For the terminal, where the last is seen first."""
@@ -98,22 +62,25 @@ class BehaviourReport:
             ),
         ]
 
-    def sections(self, procedure: Procedure) -> list[Section]:
+    def sections(self, methods: str, histories: Histories | None = None) -> list[Section]:
+        """The report. Without `histories` it has no section on training."""
         ap, *by_step, amounts = self._detail_tables()
         test = self.metrics["test"]
         agreement = test["agreement"]
-        splits = [fold.sides for fold in self.folds]
+        curves = [training_curves(histories, ["train/loss", "val/mAP"])] if histories else []
         sides = self.folds[0].sides if len(self.folds) == 1 else {"tested in turn": self.recordings}
         return [
             Section("Verdict", [*verdict(test, len(self.folds)), kappa_plot(agreement, "model")]),
             Section("Timelines", self._timelines()),
-            Section("Methods", [methods(self.study, splits, self.coder, self.histories, procedure, test)]),
+            Section("Methods", [methods]),
             Section(
                 "Agreement", [*agreement_tables(agreement, "model"), *bland_altman_plots(agreement, "model")]
             ),
-            Section("Detections", [ap, precision_recall_curves(self.matches)]),
+            Section(
+                "Detections", [ap, precision_recall_curves(self.evaluation.matches, self.evaluation.tious)]
+            ),
             Section("Steps and final bouts", [*by_step, amounts, self._thresholds()]),
-            Section("Training", [training_curves(self.histories, ["train/loss", "val/mAP"])]),
+            *([Section("Training", curves)] if curves else []),
             Section(
                 "The study",
                 [sides_table(sides), behaviours_table(self.study.recordings), *self.study.notices],
@@ -122,7 +89,7 @@ class BehaviourReport:
 
     def _timelines(self) -> list[str | Picture]:
         """Recordings from the worst agreement to the best, so that the choice flatters nobody."""
-        means = self.agreement.by_recording()
+        means = self.evaluation.agreement.by_recording()
         defined = int((~np.isnan(means)).sum())  # the others sort last
         ranks = np.unique(np.linspace(0, (defined or len(means)) - 1, _TIMELINES).round().astype(int))
         blocks: list[str | Picture] = [
@@ -132,50 +99,12 @@ class BehaviourReport:
         for index in np.argsort(means, kind="stable")[ranks]:
             item = self.recordings[index]
             caption = f"Recording {item.name}, whose mean time-based kappa is {show(means[index], 2)}."
-            blocks.append(timeline(caption, item, self.bouts[item.name], self.study.behaviours))
+            bouts = self.evaluation.predictions[item.name].bouts
+            blocks.append(timeline(caption, item, bouts, self.study.behaviours))
         return blocks
 
-    def _test_figures(self) -> dict[str, Any]:
-        recordings, behaviours = self.recordings, self.study.behaviours
-        blind: dict[str, Events] = {}
-        for fold in self.folds:
-            blind |= evaluation.blind_detections(fold.sides["train"], fold.sides["test"])
-        figures = {
-            "people": count_subjects(recordings),
-            "recordings": len(recordings),
-            "coded_by": Counter(item.coding.coded_by.value for item in recordings),
-            **evaluation.ap_figures(self.matches, [item.person for item in recordings]),
-            "blind": evaluation.detection_figures(recordings, blind),
-            "steps": evaluation.step_figures(recordings, self.predictions, behaviours),
-            "bouts": self.agreement.amounts(),
-            "agreement": self.agreement.figures(),
-        }
-        if shared := double_coded(recordings):
-            second = {item.name: item.second_coding.coded_events() for item in shared if item.second_coding}
-            figures["double_coded"] = {
-                "recordings": len(shared),
-                "second_coder": evaluation.detection_figures(shared, second),
-                "model": evaluation.detection_figures(shared, self.detections),
-            }
-        return figures
-
-    def _val_figures(self) -> dict[str, Any]:
-        """What a search over settings may look at."""
-        scores = [
-            evaluation.detection_figures(
-                fold.sides["val"], {name: one.detections for name, one in fold.validation.items()}
-            )["mAP"]
-            for fold in self.folds
-        ]
-        splits = [{key: figure.value for key, figure in by_tiou.items()} for by_tiou in scores]
-        return {
-            "mAP": np.mean([split["mean"] for split in splits]),
-            "splits": splits,
-            "thresholds": [fold.coder.thresholds for fold in self.folds],
-        }
-
     def _thresholds(self) -> Table:
-        coder = self.coder
+        coder = self.evaluation.coder
         rows = [
             [
                 label,

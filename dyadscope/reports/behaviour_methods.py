@@ -9,8 +9,9 @@ from typing import Any
 from dyadscope import __version__
 from dyadscope.behaviour.bouts import Coder
 from dyadscope.behaviour.checking import coverage
+from dyadscope.behaviour.evaluation import Evaluation
 from dyadscope.behaviour.events import POINT_S, Coding
-from dyadscope.behaviour.study import BehaviourStudy, Recording
+from dyadscope.behaviour.study import Recording
 from dyadscope.behaviour.uncoded import double_coded
 from dyadscope.codes.observations import CodedBy
 from dyadscope.metrics.intervals import DRAWS, MIN_PEOPLE
@@ -38,41 +39,57 @@ class Procedure:
     members: int
     per_behaviour: bool
     streams: Sequence[str]  # none for features that were made elsewhere
+    parent: str | None = None  # what `fine_tuning` says of the run that training started from
 
 
-def methods(
-    study: BehaviourStudy,
-    splits: Sequence[Sides],
-    coder: Coder,
-    histories: Histories,
-    procedure: Procedure,
-    test: Mapping[str, Any],
-) -> str:
+def methods(evaluation: Evaluation, histories: Histories, procedure: Procedure) -> str:
+    """The paragraph for a training run."""
+    study, splits = evaluation.study, [fold.sides for fold in evaluation.folds]
     coded = [item for item in study.recordings if item.is_coded]
+    learnt = {item for sides in splits for item in (*sides["train"], *sides["val"])}
     sentences = [
         "These data are simulated." if study.simulated else "",
         *_data(coded, study.behaviours),
+        "Each behaviour was learnt and scored only in the time in which it was coded and could be judged.",
         *(_one_split(splits[0]) if len(splits) == 1 else _folds(coded, splits)),
         "No family was divided between training, validation and test." if _has_families(coded) else "",
-        *_coders(splits),
+        f"The training and validation recordings were coded {_made_by(item.coding for item in learnt)}, "
+        f"and the test recordings {_made_by(item.coding for item in evaluation.recordings)}.",
+        *_second_coder(evaluation.recordings),
         *_model(coded, procedure),
-        *_choices(coder, histories, study.behaviours),
-        *_scoring(coded, test),
+        *_choices(evaluation.coder, histories, study.behaviours),
+        *_scoring(coded, evaluation.metrics["test"]),
     ]
     return " ".join(filter(None, sentences))
 
 
-def _data(coded: Sequence[Recording], behaviours: Sequence[str]) -> Iterable[str]:
+def evaluation_methods(evaluation: Evaluation, run: str) -> str:
+    """The paragraph for a finished run that was tested on another study."""
+    study, tested = evaluation.study, evaluation.recordings
+    sentences = [
+        "These data are simulated." if study.simulated else "",
+        f"With dyadscope {__version__}, we tested the models of the run {run}, with their weights and "
+        "thresholds unchanged.",
+        *_data(tested, study.behaviours, "test set"),
+        f"The recordings were coded {_made_by(item.coding for item in tested)}.",
+        "Each behaviour was scored only in the time in which it was coded and could be judged.",
+        *_second_coder(tested),
+        *_scoring(tested, evaluation.metrics["test"]),
+        "The detector that ignores the features was given each behaviour's median length in this set.",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _data(coded: Sequence[Recording], behaviours: Sequence[str], what: str = "study") -> Iterable[str]:
     minutes = sum(float(lengths(item.coded_spans).sum()) for item in coded) / 60
     yield (
-        f"The study held {counted(len(coded), 'coded recording')} of {_participants(coded)} "
+        f"The {what} held {counted(len(coded), 'coded recording')} of {_participants(coded)} "
         f"({minutes:.1f} codable minutes), coded for {', '.join(behaviours)}."
     )
     for label in behaviours:
         recordings, own = coverage(coded, label)
         if f"{own:.1f}" != f"{minutes:.1f}":
             yield f"For {label}, {own:.1f} minutes of {_participants(recordings)} were codable."
-    yield "Each behaviour was learnt and scored only in the time in which it was coded and could be judged."
 
 
 def _one_split(sides: Sides) -> Iterable[str]:
@@ -102,13 +119,7 @@ def _folds(coded: Sequence[Recording], splits: Sequence[Sides]) -> Iterable[str]
         yield "The folds took no account of the study's own subsets."
 
 
-def _coders(splits: Sequence[Sides]) -> Iterable[str]:
-    learnt = {item for sides in splits for item in (*sides["train"], *sides["val"])}
-    tested = [item for sides in splits for item in sides["test"]]
-    yield (
-        f"The training and validation recordings were coded {_made_by(item.coding for item in learnt)}, "
-        f"and the test recordings {_made_by(item.coding for item in tested)}."
-    )
+def _second_coder(tested: Sequence[Recording]) -> Iterable[str]:
     if second := [item.second_coding for item in double_coded(tested) if item.second_coding]:
         yield (
             f"A second coder coded {len(second)} of the test recordings, and was compared with the first "
@@ -128,11 +139,13 @@ def _made_by(codings: Iterable[Coding]) -> str:
 def _model(coded: Sequence[Recording], procedure: Procedure) -> Iterable[str]:
     features = f"{' and '.join(procedure.streams) or 'ready-made'} features"
     steps = _range([item.stored.grid.step_s for item in coded], ".3f")
+    fitted = "fine-tuned" if procedure.parent else "fitted"
     yield (
-        f"With dyadscope {__version__}, we fitted {procedure.network}, "
+        f"With dyadscope {__version__}, we {fitted} {procedure.network}, "
         f"{'one for each behaviour' if procedure.per_behaviour else 'one for all behaviours'}, "
         f"to {features} of {counted(coded[0].stored.channels, 'channel')} at steps of {steps} s."
     )
+    yield procedure.parent or ""
     yield (
         f"Settings started from the preset {procedure.preset}, with seed {procedure.seed}, "
         "and the run's config.yaml lists them all."

@@ -15,17 +15,17 @@ from dyadscope.reports.plotting import COLOURS, MAX_MARKS, picture, short
 from dyadscope.spans import lengths
 
 
-def precision_recall_curves(matches: Mapping[str, Matches]) -> Picture:
+def precision_recall_curves(matches: Mapping[str, Matches], tious: Sequence[float] = THRESHOLDS) -> Picture:
     def draw(figure: Figure) -> None:
         present = {label: one for label, one in matches.items() if one.truths.any()}
-        for column, axes in enumerate(figure.subplots(1, len(THRESHOLDS), sharey=True)):
+        for column, axes in enumerate(figure.subplots(1, len(tious), sharey=True, squeeze=False)[0]):
             for index, one in enumerate(present.values()):
                 precision, recall = precision_recall(one, column)
                 style = ("-", "--", ":")[index // len(COLOURS) % 3]
                 axes.step(
                     np.r_[0, recall], np.r_[precision[:1] if len(recall) else 0, precision], linestyle=style
                 )
-            axes.set(title=f"t-IoU {THRESHOLDS[column]}", xlabel="recall", xlim=(0, 1), ylim=(0, 1.02))
+            axes.set(title=f"t-IoU {tious[column]}", xlabel="recall", xlim=(0, 1), ylim=(0, 1.02))
         figure.axes[0].set_ylabel("precision")
         figure.legend(axes.lines, list(map(short, present)), loc="outside right upper")
 

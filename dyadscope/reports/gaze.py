@@ -62,7 +62,8 @@ def warnings(study: GazeStudy, comparisons: Sequence[Comparison]) -> list[str]:
 def tables(study: GazeStudy, comparison: Comparison) -> list[Table]:
     case = comparison.case
     rows: list[list[Cell]] = [
-        [name, *(verdicts.scores[key] for key in _HEADINGS)] for name, verdicts in comparison.models.items()
+        [comparison.shown(name), *(verdicts.scores[key] for key in _HEADINGS)]
+        for name, verdicts in comparison.models.items()
     ]
     rows += [
         [f"{name} alone", *(verdicts.scores[key] for key in _HEADINGS)]
@@ -100,26 +101,31 @@ def sections(
     comparisons: Sequence[Comparison],
     histories: Mapping[str, Sequence[Mapping[str, float]]],
     lost_as: str | None,
+    origin: str | None = None,
 ) -> list[Section]:
+    """The report. `origin` says where the weights came from, unless they started at random."""
     results = [
         Section(
             f"{one.case.name} against {one.case.control}",
-            [*tables(study, one), _curves(one), _people(one), _attention(one)],
+            [*tables(study, one), _curves(one), _people(one), *([_attention(one)] if one.splits else [])],
         )
         for one in comparisons
     ]
     lost = (
         [f"Every model took lost gaze, and time with no face, for a look at “{lost_as}”."] if lost_as else []
     )
+    curves = [training_curves(histories, ["train/loss", "val/loss", "val/auc"])] if histories else []
     return [
         *results,
         Section("Data", [by_group(study), *lost, *study.notices, *quality_notices(study)]),
-        Section("Training", [training_curves(histories, ["train/loss", "val/loss", "val/auc"])]),
-        Section("Reading this report", _guide(study, comparisons[0].splits)),
+        *([Section("Training", curves)] if curves else []),
+        Section("Reading this report", _guide(study, comparisons[0], origin)),
     ]
 
 
 def _splits(study: GazeStudy, count: int) -> str:
+    if not count:
+        return "new participants"
     if study.has_split:
         return "the study's own split"
     return "one random split" if count == 1 else f"{count} random splits"
@@ -129,7 +135,9 @@ def _has_relatives(study: GazeStudy) -> bool:
     return len(set(study.families().values())) < len(set(study.subjects().values()))
 
 
-def _guide(study: GazeStudy, splits: int) -> list[str]:
+def _guide(study: GazeStudy, comparison: Comparison, origin: str | None) -> list[str]:
+    splits, backbone = comparison.splits, comparison.backbone
+    network = f"the {backbone} backbone with attention pooling" if backbone else "the GRU with attention"
     people = "Each row of participants.csv counts as one person, and none is on two sides of a split."
     if len(set(study.subjects().values())) < len(study.participants):
         people = (
@@ -148,25 +156,28 @@ def _guide(study: GazeStudy, splits: int) -> list[str]:
         )
     balance = (
         "Accuracy and precision depend on the share of cases among the study's test people."
-        if study.has_split
+        if study.has_split or not splits
         else "As many cases as controls are tested, so precision would be lower where cases are rare."
     )
     return [
-        f"“{NETWORK}” is the GRU with attention. The case group is positive. {people}",
+        f"“{comparison.shown(NETWORK)}” is {network}. The case group is positive. {people}",
+        *([origin] if origin else []),
         intervals,
         f"{balance} Probabilities are scaled on validation people, for two groups of equal size. They are "
         "not a child's risk.",
         "A row that ends in “alone” is a simple model of that one fact, on the network's training and test "
-        "people.",
+        "people."
+        if splits
+        else "Covariates such as age were not tested as confounds here. Check that the groups are matched.",
     ]
 
 
 def _curves(comparison: Comparison) -> Picture:
     def draw(figure: Figure) -> None:
-        roc, calibration, seconds = figure.subplots(1, 3)
+        roc, calibration, *rest = figure.subplots(1, 3 if comparison.by_seconds else 2)
         for name, verdicts in comparison.models.items():
             style = {"linewidth": 2, "zorder": 3} if name == NETWORK else {"linewidth": 0.9}
-            roc.plot(*verdicts.roc(), label=name, **style)
+            roc.plot(*verdicts.roc(), label=comparison.shown(name), **style)
         for name in comparison.near_confounds[:2]:
             roc.plot(*comparison.confounds[name].roc(), "--", label=f"{short(name)} alone", linewidth=0.9)
         roc.set(title="ROC", xlabel="1 − specificity", ylabel="sensitivity")
@@ -183,7 +194,9 @@ def _curves(comparison: Comparison) -> Picture:
         for axes in (roc, calibration):
             axes.plot([0, 1], [0, 1], **_CHANCE)
 
-        times = [float(time) for time in comparison.by_seconds]
+        if not rest:
+            return
+        seconds, times = rest[0], [float(time) for time in comparison.by_seconds]
         value, low, high = np.array([one.scores["accuracy"] for one in comparison.by_seconds.values()]).T
         seconds.plot(times, value, ".-")
         seconds.fill_between(times, low, high, alpha=0.2, linewidth=0)
@@ -201,9 +214,10 @@ def _curves(comparison: Comparison) -> Picture:
     brier = show(comparison.network["brier"], 2)
     curve = "the mean over the splits, and its" if comparison.splits > 1 else "of the test people, and its"
     caption = (
-        f"Each ROC curve is {curve} area is the table's AUC. Calibration and accuracy are the network's; "
-        "calibration weighs the groups equally. Dotted lines are chance, perfect calibration, and one answer "
-        f"for all. The network's Brier score is {brier}; always saying one half scores 0.25."
+        f"Each ROC curve is {curve} area is the table's AUC. Calibration is the network's, and weighs the "
+        "groups equally. Dotted lines are chance and perfect calibration. "
+        + "Accuracy by length is the network's, beside one answer for all. " * bool(comparison.by_seconds)
+        + f"The network's Brier score is {brier}; always saying one half scores 0.25."
     )
     return picture(caption, draw, (10, 3.3))
 

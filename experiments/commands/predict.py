@@ -10,7 +10,7 @@ changed is never overwritten.
 from pathlib import Path
 
 from experiments import api
-from experiments.arguments import add_trust_option, command_parser
+from experiments.arguments import add_run_options, command_parser
 from experiments.task import task_of_run
 
 
@@ -19,8 +19,7 @@ def main(args: list[str]) -> None:
     parser.add_argument("run", type=Path, help="the folder that training wrote")
     parser.add_argument("inputs", type=Path, nargs="+", help="files, or a study")
     parser.add_argument("--out", type=Path, required=True, help="the file to write")
-    parser.add_argument("--cache", type=Path, help="where to keep what is extracted from videos")
-    add_trust_option(parser)
+    add_run_options(parser)
     options = parser.parse_args(args)
     run = api.open_run(options.run, options.trust_files)
     if table := task_of_run(run).write_predictions(run, options.inputs, options.out, options.cache):

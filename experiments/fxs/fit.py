@@ -53,7 +53,7 @@ def outcome_of(run: Run, study: GazeStudy, fold: Fold) -> Outcome:
 def fit_fold(study: GazeStudy, parent: Parent | None, training: Training, fold: Fold) -> None:
     """Fit the network and its baselines on one split, and store the outcome."""
     folder, config = training.run.fit_folder(fold.name), training.config
-    if (folder / OUTCOME).exists():
+    if (folder / OUTCOME).exists() or training.run.finished:
         return
     evaluation = Evaluation(**config.options("evaluation"))
     data = data_for(config, study, fold, training.seed_of(fold.name))

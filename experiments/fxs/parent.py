@@ -1,8 +1,6 @@
 """The gaze run that fine-tuning starts from."""
 
-import operator
 from dataclasses import asdict, dataclass
-from functools import reduce
 from typing import Any, Self
 
 from dyadscope.gaze.study import Case
@@ -23,7 +21,7 @@ class Parent:
     @classmethod
     def of(cls, run: Run) -> Self:
         predictor = Predictor(run)
-        return cls(run, predictor.record, reduce(operator.or_, predictor.trained_on.values()))
+        return cls(run, predictor.record, predictor.trained_on_any)
 
     @property
     def network_options(self) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """A finished gaze run, ready to classify new participants. It needs neither Lightning nor the study."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from dyadscope.gaze.training_people import read_trained_on
 from dyadscope.gaze.voting import scores, sigmoid
 from dyadscope.gaze.windows import Windows
 from dyadscope.hardware import best_device, torch_threads
+from dyadscope.people import TrainedOn
 from dyadscope.runs import Run
 from dyadscope.settings import Settings
 from experiments.fxs.records import Fit, Record
@@ -31,6 +33,11 @@ class Predictor:
             one.case.name: read_trained_on(run.folder / "splits.csv", one.case.name)
             for one in self.record.cases
         }
+
+    @property
+    def trained_on_any(self) -> TrainedOn:
+        """Everyone whom any comparison's models were trained on."""
+        return reduce(operator.or_, self.trained_on.values())
 
     def probabilities(self, fits: Sequence[Fit], sequences: Mapping[str, GazeSequence]) -> dict[str, float]:
         """The mean over the splits' calibrated models."""

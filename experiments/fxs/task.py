@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from dyadscope.reports.blocks import Table
     from experiments.config import Config, Options
     from experiments.paper_tables import PaperTables
+    from experiments.results import Paired, Results
     from experiments.scores import TaskScores
     from experiments.training import Plan
 
@@ -63,6 +64,24 @@ class GazeTask(Task):
         from experiments.fxs.predict import write_predictions
 
         return write_predictions(run, inputs, out, cache)
+
+    def evaluate(self, run: Run, study: Path, cache: Path | None) -> "Results":
+        from experiments.fxs.evaluate import evaluate
+
+        return evaluate(run, study, cache)
+
+    def compare(self, a: Run, b: Run, study: Path | None, cache: Path | None) -> "Paired":
+        from experiments.fxs.compare import compare
+
+        return compare(a, b, study, cache)
+
+    def export_record(self, run: Run, trained_on: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        from experiments.fxs.records import Record
+
+        record = run.predictor(Record)
+        stored = record.model_dump(mode="json", exclude={"trained_on"})
+        people = {one.case.name: trained_on for one in record.cases}
+        return stored | {"trained_on": people}, [fit.name for one in record.cases for fit in one.fits]
 
     @property
     def scores(self) -> "TaskScores":

@@ -65,7 +65,7 @@ def plan(config: Config) -> Plan:
         }
         eligibility = asdict(Eligibility.of_study(list(study.sequences.values()), inputs))
         record = sizes | {"eligibility": eligibility} | _record(study, real, outcomes, parent)
-        return training_results(study, folds, outcomes, histories, run), record
+        return training_results(study, folds, outcomes, histories, run, module.spec.architecture), record
 
     return Plan(with_parent(study.fingerprint(), run), work)
 

@@ -45,11 +45,9 @@ def find_inputs(predictor: Predictor, inputs: Sequence[Path]) -> Found:
                 if predictor.record.features and path.suffix.lower() in SUFFIXES:  # the video was asked for
                     recordings = [replace(item, features=None) for item in recordings]
                 found.setdefault(root, []).extend(recordings)
-    for item in (item for own in found.values() for item in own if item.features):
+    for item in (item for own in found.values() for item in own):
         with problems.collect():
-            for path in item.stored.paths:
-                require_same_features(path, predictor.record.features)
-            predictor.check(item)
+            check_features(predictor, item)
     problems.errors += [
         f"{count} inputs are named {name}. Rename them, or predict them separately."
         for name, count in Counter(item.name for own in found.values() for item in own).items()
@@ -57,6 +55,14 @@ def find_inputs(predictor: Predictor, inputs: Sequence[Path]) -> Found:
     ]
     problems.raise_errors()
     return found
+
+
+def check_features(predictor: Predictor, item: Recording) -> None:
+    """Refuse a recording's ready-made features if they are unlike the run's."""
+    if item.features:
+        for path in item.features.paths:
+            require_same_features(path, predictor.record.features)
+        predictor.check(item)
 
 
 def with_run_features(predictor: Predictor, found: Found, cache: Path | None = None) -> list[Recording]:

@@ -7,16 +7,18 @@ from pathlib import Path
 from dyadscope.behaviour.bouts import Coder, Prediction
 from dyadscope.behaviour.checking import missing_behaviours
 from dyadscope.behaviour.delivery import run_prediction_files
+from dyadscope.behaviour.evaluation import Evaluation, Tested
 from dyadscope.behaviour.study import BehaviourStudy, Recording
-from dyadscope.reports.behaviour import BehaviourReport, Tested
-from dyadscope.reports.behaviour_methods import Procedure
+from dyadscope.reports.behaviour import BehaviourReport
+from dyadscope.reports.behaviour_methods import Procedure, methods
 from dyadscope.reports.blocks import SIMULATED
 from dyadscope.runs import Run
 from dyadscope.splits import Split
 from dyadscope.tables import csv_text
-from experiments.results import Results
+from experiments.results import Results, fine_tuning
+from experiments.tal.predictor import trained_on
 from experiments.tal.protocol import Protocol
-from experiments.tal.records import Model
+from experiments.tal.records import Model, Record
 
 
 @dataclass(frozen=True)
@@ -43,21 +45,27 @@ def training_results(
     parent: Run | None,
 ) -> Results:
     tested = [Tested(fold.sides, fold.coder, fold.validation, fold.test) for fold in folds]
-    report = BehaviourReport(study, tested, histories)
+    evaluation = Evaluation(study, tested, protocol.tious)
+    report = BehaviourReport(evaluation)
     warnings = [SIMULATED] if study.simulated else []
     for number, fold in enumerate(folds, 1):
         place = f"Fold {number}: " if len(folds) > 1 else ""
         warnings += [place + notice for notice in missing_behaviours(study, fold.sides)]
     networks = " or ".join(dict.fromkeys(network for fold in folds for network in fold.networks))
     streams = list(study.made_with["streams"]) if study.made_with else []
-    sections = report.sections(
-        Procedure(networks, preset, seed, protocol.members, protocol.per_behaviour, streams)
-    )
+    start = fine_tuning(parent, trained_on(parent, parent.predictor(Record))) if parent else None
+    procedure = Procedure(networks, preset, seed, protocol.members, protocol.per_behaviour, streams, start)
+    sections = report.sections(methods(evaluation, histories, procedure), histories)
 
     roles = [(number, *row) for number, fold in enumerate(folds, 1) for row in fold.split.roles().items()]
     recordings = [item for fold in folds for item in fold.sides["test"]]
-    predictions = run_prediction_files(Path(), recordings, report.predictions, report.coder.scheme)
     files = {"splits.csv": csv_text(["split", "person", "role"], roles).encode()}
-    files |= {path.name: content for path, content in predictions.items()}
+    files |= prediction_files(evaluation, recordings)
     title = f"Behaviour localization: {study.root.resolve().name}"
-    return Results(title, warnings, report.tables(), sections, report.metrics, files)
+    return Results(title, warnings, report.tables(), sections, evaluation.metrics, files)
+
+
+def prediction_files(evaluation: Evaluation, recordings: Sequence[Recording]) -> dict[str, bytes]:
+    """The test recordings' ranked detections, final bouts and summary, by file name."""
+    files = run_prediction_files(Path(), recordings, evaluation.predictions, evaluation.coder.scheme)
+    return {path.name: content for path, content in files.items()}

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from dyadscope.reports.blocks import Table
     from experiments.config import Config, Options
     from experiments.paper_tables import PaperTables
+    from experiments.results import Paired, Results
     from experiments.scores import TaskScores
     from experiments.training import Plan
 
@@ -62,6 +63,23 @@ class BehaviourTask(Task):
         from experiments.tal.predict import write_predictions
 
         write_predictions(run, inputs, out, cache)
+
+    def evaluate(self, run: Run, study: Path, cache: Path | None) -> "Results":
+        from experiments.tal.evaluate import evaluate
+
+        return evaluate(run, study, cache)
+
+    def compare(self, a: Run, b: Run, study: Path | None, cache: Path | None) -> "Paired":
+        from experiments.tal.compare import compare
+
+        return compare(a, b, study, cache)
+
+    def export_record(self, run: Run, trained_on: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        from experiments.tal.records import Record
+
+        record = run.predictor(Record)
+        stored = record.model_dump(mode="json", exclude={"trained_on"})
+        return stored | {"trained_on": trained_on}, [model.name for model in record.models]
 
     @property
     def scores(self) -> "TaskScores":

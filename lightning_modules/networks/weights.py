@@ -1,9 +1,11 @@
 """Loading a run's checkpoint into a plain network."""
 
+import json
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 from dyadscope.errors import InputError, require
 from dyadscope.tensors import read_tensors
@@ -11,6 +13,7 @@ from dyadscope.tensors import read_tensors
 Network = TypeVar("Network", bound=nn.Module)
 
 PREFIX = "network."  # of the network's weights in a LightningModule's checkpoint
+EXTRA_STATE = "_extra_state"  # torch's key for the module's spec in a state dict
 _REMEDY = "Copy the run folder again."
 
 
@@ -30,3 +33,12 @@ def load_weights(network: Network, path: Path) -> Network:
 
 def has_finite_weights(network: nn.Module) -> bool:
     return all(tensor.isfinite().all() for tensor in network.state_dict().values())
+
+
+def encode_spec(spec: dict[str, Any] | None) -> Tensor:
+    """A module's spec as JSON in floats, which is what tools that handle state dicts expect."""
+    return torch.frombuffer(bytearray(json.dumps(spec).encode()), dtype=torch.uint8).float()
+
+
+def decode_spec(state: Tensor) -> Any:
+    return json.loads(state.round().byte().cpu().numpy().tobytes())

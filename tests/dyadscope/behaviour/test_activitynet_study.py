@@ -176,3 +176,37 @@ def test_subject_and_family_are_found_under_their_usual_names(tmp_path):
     edit(write_study(tmp_path, [(None, 2)]), rename)
     people = [(item.subject, item.family) for item in load_study(tmp_path).recordings]
     assert people == [("child-r0", "F1"), ("child-r1", "F1")]
+
+
+def test_thumos14_loads_as_actionformer_ships_it(tmp_path):
+    def event(label, start, end):
+        frames = [start * 30.0, end * 30.0]
+        return {"label": label, "segment": [start, end], "segment(frames)": frames, "label_id": 7}
+
+    names = {f"video_{side.lower()}_000005{n}": side for side in ("Validation", "Test") for n in (1, 2, 3)}
+    events = [
+        event("Diving", 1, 3),
+        event("CliffDiving", 1, 3),
+        event("Diving", 18, 25),
+        event("Diving", 40, 44),
+    ]
+    database = {
+        name: {"subset": side, "duration": 20.0, "fps": 30.0, "annotations": events}
+        for name, side in names.items()
+    }
+    (tmp_path / "annotations.json").write_text(
+        json.dumps({"version": "Thumos14-30fps", "database": database})
+    )
+    (tmp_path / "study.yaml").write_text("feat_stride: 4\nnum_frames: 16\n")
+    (tmp_path / "features").mkdir()
+    for seed, name in enumerate(names):
+        np.save(
+            tmp_path / "features" / f"{name}.npy", np.random.default_rng(seed).random((147, 4), np.float32)
+        )
+
+    study = load_study(tmp_path)
+    assert study.recordings[0].coding.events.spans.tolist() == [[1, 3], [1, 3], [18, 20]]
+    assert "Recording video_test_0000051: events past its 20 s: 1 clipped and 1 left out." in study.notices
+    split = split_people(study, 0.3, 0.25, seed=0)
+    assert {names[name] for name in split.train + split.val} == {"Validation"}
+    assert sorted(split.test) == [name for name in names if "test" in name]

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.special import ndtr
 from scipy.stats import binomtest
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
@@ -69,3 +70,32 @@ def test_a_perfect_score_has_the_exact_interval_for_that_many_people():
 def test_figures_with_no_case_are_undefined():
     scores = Verdicts.of_splits([{"p0": 0.2, "p2": 0.4}], LABELS).scores
     assert all(math.isnan(scores[name].value) for name in ("auc", "sensitivity", "precision"))
+
+
+@pytest.mark.parametrize(("each", "gain", "shared"), [(8, 0.5, 0.9), (20, 0.3, 0.95), (20, 1.0, 0.3)])
+def test_the_paired_interval_holds_its_level(each, gain, shared):
+    """Two models' scores are normal, correlate by `shared`, and part the groups by 1 and by 1 + `gain`."""
+    rng, labels = np.random.default_rng(0), {f"p{number}": number < each for number in range(2 * each)}
+    sign = np.where(list(labels.values()), 0.5, -0.5)
+    truth = {
+        "auc": ndtr((1 + gain) / 2**0.5) - ndtr(1 / 2**0.5),
+        "accuracy": ndtr((1 + gain) / 2) - ndtr(0.5),
+    }
+    covered = []
+    for _ in range(200):
+        noise = rng.multivariate_normal([0, 0], [[1, shared], [shared, 1]], 2 * each).T
+        a, b = (
+            Verdicts.of_splits([dict(zip(labels, ndtr(sign * apart + own), strict=True))], labels)
+            for apart, own in zip((1, 1 + gain), noise, strict=True)
+        )
+        pairs = a.paired_with(b)
+        covered.append(
+            [
+                pairs[name].difference.low <= true <= pairs[name].difference.high
+                for name, true in truth.items()
+            ]
+        )
+    assert (np.mean(covered, axis=0) >= 0.93).all()
+    gap = pairs["auc"].difference
+    assert gap.value == pytest.approx(b.scores["auc"].value - a.scores["auc"].value)
+    assert gap.high - gap.low < sum(one.high - one.low for one in pairs["auc"][:2])
