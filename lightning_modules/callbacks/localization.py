@@ -111,7 +111,8 @@ class LocalizationMetrics(CollectOutputs):
                         torch.from_numpy(prediction.steps[label][judged]), torch.from_numpy(true[judged])
                     )
 
-        by_tiou = defined_mean(ap.compute().numpy(), axis=0)
+        # torchmetrics squeezes the table of one behaviour at one t-IoU.
+        by_tiou = defined_mean(np.atleast_2d(ap.compute().numpy()), axis=0)
         by_step = rates(
             np.array([table.compute()[:4].tolist() if table.update_called else [0] * 4 for table in tables])
         )

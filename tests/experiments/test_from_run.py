@@ -69,6 +69,18 @@ def test_the_chosen_tious_reach_the_metrics_the_methods_and_sweeps():
     assert list(validation_scores(run)["", 1]) == ["val/mAP@0.4", "val/mAP@0.6", "val/mAP"]
 
 
+def test_one_tiou_and_one_behaviour_are_enough():
+    run = tal.train(
+        "tal-study",
+        Path("one"),
+        "--protocol.tious=[0.5]",
+        "--protocol.per_behaviour=true",
+        "--protocol.refit=0",
+    )
+    scores = tal.metrics(run)["test"]["mAP"]
+    assert scores == {"0.5": scores["mean"], "mean": scores["mean"]}
+
+
 def test_evaluating_on_the_runs_own_study_repeats_its_test(cli):
     printed = cli("evaluate", "tal", "tal-study").out
     out = Path("runs/tal-on-tal-study")
