@@ -82,6 +82,7 @@ class BehaviourData(LightningDataModule):
             epoch_batches,
             reverse,
         )
+        self.split_is_given = False  # if so, its maker keeps the model's training people out of the test
         self.seed: int | None = None  # of the training batches; by default the global one
         self.subsets: dict[str, list[Recording]] = {}  # "train", "val", "test" and "predict", once set up
         self.recordings: dict[str, Recording] = {}
@@ -98,7 +99,7 @@ class BehaviourData(LightningDataModule):
     ) -> Self:
         """For a study that is already loaded and split, as in one fold of a cross-validation."""
         data = cls(study.root, **options)
-        data.seed, data.made_with = seed, study.made_with
+        data.seed, data.made_with, data.split_is_given = seed, study.made_with, True
         data._set_split(study, subsets, behaviours)
         return data
 

@@ -114,6 +114,7 @@ class GazeData(LightningDataModule):
         self.batch_size, self.epoch_batches = batch_size, max(1, epoch_windows // batch_size)
         self.jitter, self.dropout = jitter, dropout
         self.vote_stride, self.vote_batch_size = vote_stride or 0, vote_batch_size
+        self.split_is_given = False  # if so, its maker keeps the model's training people out of the test
         self.seed: int | None = None  # of the training batches; by default the global one
         self.labels: Mapping[str, bool] = {}  # whether each recording is a case, once set up
         self.to_predict: dict[str, Participant] = {}
@@ -125,7 +126,7 @@ class GazeData(LightningDataModule):
     ) -> Self:
         """For a study that is already loaded and split, as in one fold of a cross-validation."""
         data = cls(study.root, **options)
-        data.seed = seed
+        data.seed, data.split_is_given = seed, True
         data._set_split(study, case, labels, split)
         return data
 

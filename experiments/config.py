@@ -28,7 +28,7 @@ from experiments.class_options import (
 )
 from experiments.config_files import TRUST, ConfigFiles, as_list
 from experiments.task import Task
-from experiments.trial import default_study
+from experiments.trial import MIXED_TRIALS, default_study
 
 _TRAINER_DEFAULTS = {
     "logger": False,
@@ -148,7 +148,10 @@ class Config:
             if (value := self.config[key]) != self._defaults[key]:
                 preset = self.parser.parse_args(self._preset_options(self.config.preset))
                 allowed = (preset[key], (harmless or {}).get(key, self._defaults[key]))
-                require(value in allowed, f"--{key} would have no effect, as {reason}. Leave it out.")
+                require(
+                    value in allowed or MIXED_TRIALS in os.environ,
+                    f"--{key} would have no effect, as {reason}. Leave it out.",
+                )
                 self._ignored.add(key)
 
     def trainer_options(self, fit: str | None = None) -> dict[str, Any]:

@@ -14,6 +14,8 @@ log = logging.getLogger("dyadscope")
 
 STUDY = "DYADSCOPE_STUDY"
 SWEEP = "DYADSCOPE_SWEEP"  # the folder of the local sweep that started this process
+# Set where a sweep's trials are of several kinds, so that an option may bear on only some of them.
+MIXED_TRIALS = "DYADSCOPE_MIXED_TRIALS"
 AGENT = ("WANDB_SWEEP_ID", "WANDB_RUN_ID")
 
 

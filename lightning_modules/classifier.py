@@ -154,7 +154,7 @@ class GazeClassifier(SizedModule[GazeData, ClassifierSpec]):
                 f"This model tells {' from '.join(trained)}, and the data compare {' with '.join(given)}. "
                 "Give the DataModule that `case`.",
             )
-        if stage == "test":
+        if stage == "test" and not data.split_is_given:
             tested = [data.study.participants[name] for name in data.split.test]
             unseen = TrainedOn.from_json(spec.trained_on).others(tested, gaze_contents(tested))
             data.limit_test([person.name for person in unseen])

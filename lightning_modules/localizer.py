@@ -188,7 +188,7 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
         for item in data.recordings.values():
             require_like_training(item.name, item.stored, spec.architecture["channels"], spec.steps_s)
         require_same_signature(data.made_with, spec.made_with, f"The features of {data.root}")
-        if stage == "test":
+        if stage == "test" and not data.split_is_given:
             tested = data.subsets["test"]
             known = TrainedOn.from_json(spec.trained_on)
             data.subsets["test"] = known.others(tested, contents(tested))

@@ -163,7 +163,7 @@ class CodingReader:
         if known and any(one.by_model and not one.stamp for one in observations):
             self.problems.notices.append(
                 f"{path} does not say whom its model was trained on. Score only people that it has not seen. "
-                "In a .csv that `predict` wrote, keep the column `stamp`."
+                "For a .csv, keep the summary that `predict` wrote beside it."
             )
         # A table of detections has no row for a recording in which nothing was found, unless the
         # summary that `predict` wrote beside it lists them all.

@@ -15,7 +15,7 @@ from dyadscope.codes.grouping import group_rows
 from dyadscope.codes.observations import Observation
 from dyadscope.codes.precodes import PreCodes, Scheme
 from dyadscope.codes.rows import Rows
-from dyadscope.codes.stamps import Stamp, names_digest
+from dyadscope.codes.stamps import Stamp
 from dyadscope.errors import require
 from dyadscope.tables import Column, ColumnMap, Table, column_key, csv_text
 
@@ -81,12 +81,9 @@ def read(table: Table, mapping: ColumnMap) -> list[Observation]:
     by_model |= bool(confidence) and not scored
 
     labels, spans = rows.texts(columns.get("label")), (starts.tolist(), ends.tolist())
-    stamps = rows.texts("stamp" if by_model else None)
     groups = group_rows(table, columns, labels, *spans, is_mapped=bool(mapping.columns))
     for row, observation, code in rows.valid_events(groups, labels, *spans):
         observation.by_model |= by_model
-        if stamps[row] and not observation.stamp:
-            observation.stamp = stamps[row]
         if code.track.startswith(CONFIDENCE_OF) and not observation.stamp:
             cells = (column[row].as_py() or "" for column in table.cells)
             observation.stamp = next(filter(Stamp.parse, cells), "")
@@ -124,14 +121,12 @@ def _datavyu_confidence(table: Table, label: str) -> str | None:
 
 
 def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
-    behaviours = names_digest(scheme.behaviours)
-    stamps = [str(Stamp(item.digest, item.in_training, behaviours)) for item in recordings]
     rows = [
-        (item.name, code.label, code.start, code.end, round(code.score, 6), stamp)
-        for item, stamp in zip(recordings, stamps, strict=True)
+        (item.name, code.label, code.start, code.end, round(code.score, 6))
+        for item in recordings
         for code in item.codes
     ]
-    return csv_text([*MODEL_COLUMNS, "stamp"], rows).encode()
+    return csv_text(MODEL_COLUMNS, rows).encode()
 
 
 def _has_fractions(table: Table, column: str) -> bool:

@@ -15,7 +15,7 @@ from dyadscope.errors import InputError, require
 from experiments.sweeps.search import Search
 from experiments.sweeps.selection import ranked
 from experiments.sweeps.trials import SweepFolder, Trial, digest
-from experiments.trial import AGENT, STUDY, SWEEP
+from experiments.trial import AGENT, MIXED_TRIALS, STUDY, SWEEP
 from experiments.workers import THREADS, Slot, run_in_workers
 
 log = logging.getLogger("dyadscope")
@@ -24,6 +24,11 @@ log = logging.getLogger("dyadscope")
 _PLAN, _TRAIN = (
     partial(pkgutil.resolve_name, f"experiments.trial_worker:{one}") for one in ("plan_slots", "train")
 )
+
+
+_KINDS_OF_TRIAL = {"preset", "data.crop"} | {
+    f"model.{name}" for name in ("kind", "backbone", "optimizer", "scheduler", "regression")
+}
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -110,6 +115,7 @@ def _slots(search: Search, folder: Path, passed: Sequence[str], jobs: int | None
         "PYTHONSAFEPATH": "1",  # the user's folder may have an experiments/ of its own
         "SLURM_JOB_NAME": "interactive",  # so that Lightning does not take a trial for the whole job
     }
+    shared[MIXED_TRIALS] = "1" if _KINDS_OF_TRIAL & set(search.sweep.varied) else None
     trials: list[Trial] = []
     errors = []
     for _ in range(min(search.count, 5)):

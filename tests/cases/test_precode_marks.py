@@ -80,7 +80,7 @@ def test_the_summary_holds_the_marks_of_a_csv(tmp_path):
 
 def test_without_a_digest_the_folders_record_or_a_missing_confidence_decides(tmp_path):
     path = write(tmp_path / "pre.csv", UNSEEN)
-    path.write_text(text := re.sub(",(stamp|dyadscope_.*)", "", path.read_text()))
+    text = path.read_text()
     assert marks(path) == [(MODEL, False)]
     path.write_text(text + "b,look,8,9,\n")
     assert marks(path) == [(CORRECTED, False)]

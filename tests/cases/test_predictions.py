@@ -187,7 +187,8 @@ def test_pre_codes_before_0_are_kept_or_else_uncoded(cli, suffix, seconds, count
 @pytest.mark.parametrize("suffix", [".csv", ".boris", ".eaf", ".opf"])
 def test_a_behaviour_that_the_model_lacks_is_uncoded_in_its_pre_codes(cli, suffix):
     with_precodes(cli, suffix)
-    Path("study/pre.summary.csv").unlink()
+    if suffix != ".csv":  # whose marks are in its summary
+        Path("study/pre.summary.csv").unlink()
     change("study/study.yaml", "look: [look]", "gaze: [look]\n  smile: [smile]")
     change("study/r0.csv", "look", "smile")
     assert [summary_of(cli, "r7", "smile")[key] for key in ("codable_s", "proportion")] == ["0.0", ""]
@@ -201,15 +202,6 @@ def test_a_coder_may_add_a_behaviour_to_pre_codes_and_delete_all_of_another(cli)
     change("study/study.yaml", "look: [look]", "look: [look]\n  smile: [smile]")
     Path("study/pre.csv").write_text("recording,label,start_s,end_s,score\nr7,smile,101,111,\n")
     assert [summary_of(cli, "r7", name)["proportion"] for name in ("look", "smile")] == ["0.0", "0.25"]
-
-
-def test_a_csv_keeps_its_marks_when_it_is_sent_alone(cli):
-    cli("predict", "run", "study", "--out", "x.csv")
-    Path("sent").mkdir()
-    assert api.score("study", shutil.copy("x.csv", "sent"))["recordings"] == 2
-    Path("sent/x.csv").write_text("\n".join(Path("x.csv").read_text().splitlines()[:-1]))
-    rows = printed_rows(cli("summary", "sent/x.csv", "--window", 0, OFFSET + SECONDS).out)
-    assert [row["coded_by"] for row in rows] == ["model"] * 7 + ["person from pre-codes"]
 
 
 def test_corrected_pre_codes_say_so_and_do_not_flatter_a_model(cli):

@@ -18,7 +18,6 @@ def test_the_behaviour_job_gives_what_the_commands_give(cli, tmp_path):
     cli("predict", run.folder, study, "--out", tmp_path / "out.csv")
     written = gaze_studies.rows_of(tmp_path / "out.csv")
     rows = api.predict(run, study)
-    written = [{key: cell for key, cell in row.items() if key != "stamp"} for row in written]
     assert rows and [list(row) for row in rows] == [list(row) for row in written]
     for row, text in zip(rows, written, strict=True):
         assert row == pytest.approx({key: type(row[key])(cell) for key, cell in text.items()}, abs=1e-3)

@@ -52,7 +52,7 @@ def test_a_sweep_survives_a_failed_trial_and_a_kill(cli, tmp_path, study):
     assert (out / "trial-001/metrics.json").stat().st_mtime_ns == before
     best, worse, failed = rows = rows_of(out / "results.csv")
     assert [(row["rank"], row["model.lr"]) for row in rows] == [("1", "0.01"), ("2", "1e-07"), ("", "-1")]
-    assert "--model.lr must be above 0" in failed["error"]
+    assert "model.lr must be above 0" in failed["error"]
     assert float(best["val/mAP"]) == metrics(out / "trial-003")["val"]["mAP"] > float(worse["val/mAP"])
     assert not any("test" in column for column in best)
     assert yaml.safe_load((out / "best.yaml").read_text())["model"]["lr"] == 0.01
