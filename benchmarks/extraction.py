@@ -18,8 +18,8 @@ from inputs import looped
 
 from dyadscope.features.extraction import extract
 from dyadscope.features.settings import ExtractSettings
-from dyadscope.video.probe import probe
-from dyadscope.video.source import Source
+from dyadscope.media.probe import probe
+from dyadscope.media.source import Source
 
 
 def measure(videos: list[Path], settings: ExtractSettings) -> str:

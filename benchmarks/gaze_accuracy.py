@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from dyadscope.gaze import simulation
+from dyadscope.gaze.evaluation.statistics import transition_counts
 from dyadscope.gaze.loading import load_study
-from dyadscope.gaze.regions import REGIONS
-from dyadscope.gaze.statistics import transition_counts
-from dyadscope.reports.blocks import Cell, Table
-from dyadscope.tables import write_csv
-from dyadscope.text import read_json
+from dyadscope.gaze.preprocessing.regions import REGIONS
+from dyadscope.io.tables import write_csv
+from dyadscope.io.text import read_json
+from dyadscope.reports.blocks import Cell, ReportTable
 from experiments.commands import train_fxs
 
 COHORTS = {
@@ -41,7 +41,7 @@ def spread(values: list[float]) -> str:
     return f"{np.mean(values):.3f} ({min(values):.3f} to {max(values):.3f})"
 
 
-def on_study(study: Path, seeds: range, options: list[str]) -> Table:
+def on_study(study: Path, seeds: range, options: list[str]) -> ReportTable:
     start = time.perf_counter()
     runs = [run(study, seed, options) for seed in seeds]
     rows: list[list[Cell]] = []
@@ -56,7 +56,7 @@ def on_study(study: Path, seeds: range, options: list[str]) -> Table:
                 rows.append([case, name, *map(spread, figures), flagged if kind == "confounds" else None])
     each = (time.perf_counter() - start) / len(seeds)
     caption = f"{study.name}: mean and range over {len(seeds)} seeds; {each:.0f} s a run."
-    return Table(caption, ["case", "model", "accuracy", "AUC", "Brier", "times flagged"], rows)
+    return ReportTable(caption, ["case", "model", "accuracy", "AUC", "Brier", "times flagged"], rows)
 
 
 def on_cohort(name: str, trained: int, seed: int, options: list[str]) -> list[float]:
@@ -96,7 +96,7 @@ def main() -> None:
         caption = (
             f"Simulated cohorts: accuracy with {known.trained} people of each group on the training side."
         )
-        print(Table(caption, ["cohort", "best rule", "network", "gap", "logistic"], rows))
+        print(ReportTable(caption, ["cohort", "best rule", "network", "gap", "logistic"], rows))
 
 
 if __name__ == "__main__":

@@ -12,16 +12,16 @@ import sklearn
 from threadpoolctl import threadpool_limits
 
 from datamodules.gaze import GazeData
-from dyadscope.gaze.regions import REGIONS
-from dyadscope.gaze.sequence import LOST, GazeSequence
+from dyadscope.gaze.preprocessing.regions import REGIONS
+from dyadscope.gaze.preprocessing.sequence import LOST, GazeSequence
 from dyadscope.gaze.simulation import PAPER, draw_cohort
 from dyadscope.gaze.study import Case, GazeStudy, Participant
 from dyadscope.metrics.participants import Verdicts
-from dyadscope.reports.blocks import Cell, Table
+from dyadscope.reports.blocks import Cell, ReportTable
 from experiments.fxs.fit import fit_baseline, judge
 from experiments.fxs.protocol import Evaluation, folds_of
 
-FIGURES = ("accuracy", "sensitivity", "specificity", "auc")
+METRIC_NAMES = ("accuracy", "sensitivity", "specificity", "auc")
 # The case group's traits, as a multiple of the simulator's FXS-M; and the most visits of a child.
 KINDS = {"null": (0, 1), "visits": (0, 4), "signal": (1.5, 1), "strong": (3, 1)}
 SECONDS = 12  # a few windows of each recording, since the number of people is what matters
@@ -53,7 +53,7 @@ def coverage(kind: str, people: int, seeds: range) -> dict[str, tuple[float, flo
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True), threadpool_limits(1):
         scores = [evaluate(kind, people, seed).scores for seed in seeds]
     found = {}
-    for figure in FIGURES:
+    for figure in METRIC_NAMES:
         value, low, high = np.array([one[figure] for one in scores]).T
         truth = value.mean() if KINDS[kind][0] else 0.5
         given = ~np.isnan(low)  # a study that tests too few people states no interval
@@ -76,7 +76,10 @@ def main() -> None:
             cells = [f"{100 * held:.1f} % ({width:.2f})" for _, held, width in found.values()]
             rows.append([people, found["accuracy"][0], *cells])
         caption = f"Simulated, {kind}: coverage (mean width) of 95 % intervals in {len(seeds)} studies."
-        print(Table(caption, ["people a group", "true accuracy", *FIGURES], rows, digits=2), flush=True)
+        print(
+            ReportTable(caption, ["people a group", "true accuracy", *METRIC_NAMES], rows, digits=2),
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

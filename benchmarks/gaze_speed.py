@@ -16,11 +16,11 @@ import torch
 from torch import Tensor, nn
 
 from datamodules.gaze import GazeData
+from dyadscope.gaze.evaluation.voting import scores, sigmoid
 from dyadscope.gaze.loading import load_study
+from dyadscope.gaze.preprocessing.windows import Windows
 from dyadscope.gaze.simulation import simulate
-from dyadscope.gaze.voting import scores, sigmoid
-from dyadscope.gaze.windows import Windows
-from dyadscope.reports.blocks import Cell, Table
+from dyadscope.reports.blocks import Cell, ReportTable
 from dyadscope.splits import Split
 from lightning_modules.networks.gaze import AttentionGRU, score_windows
 
@@ -136,7 +136,7 @@ def main() -> None:
     rows = [row for name in options.presets for row in compare(name, data, options.device, options.repeats)]
     columns = ["preset", "network", "voting", "training", "gap, mean", "gap, majority", "probabilities"]
     caption = f"Windows a second on {options.device}, and the largest gap in a participant's probability."
-    print(Table(f"{caption} {len(data.windows('test'))} windows vote.", columns, rows, digits=4))
+    print(ReportTable(f"{caption} {len(data.windows('test'))} windows vote.", columns, rows, digits=4))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import numpy as np
 
 from dyadscope.behaviour import simulation
 from dyadscope.gaze.simulation import simulate as simulate_gaze
-from dyadscope.video.probe import probe
+from dyadscope.media.probe import probe
 
 SEED = 2404  # not the simulators' default, on which the defaults were developed
 BEHAVIOURS = ["look_face", "look_object", "smile", "vocal"]

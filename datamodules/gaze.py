@@ -15,15 +15,15 @@ from torch.utils.data import DataLoader
 
 from datamodules.distributed import evaluation_loader, shared_seed, training_loader
 from dyadscope.errors import log_notices, require, suggest
-from dyadscope.gaze.encoding import Encoding, Input, choose_inputs
+from dyadscope.gaze.evaluation.quality import quality_notices
+from dyadscope.gaze.evaluation.splitting import TEST_SHARE, VAL_SHARE, numbered_split
 from dyadscope.gaze.loading import load_study
-from dyadscope.gaze.newcomers import load_newcomers
-from dyadscope.gaze.quality import quality_notices
-from dyadscope.gaze.sequence import RATE_HZ
-from dyadscope.gaze.splitting import TEST_SHARE, VAL_SHARE, numbered_split
+from dyadscope.gaze.prediction_inputs import load_prediction_inputs
+from dyadscope.gaze.preprocessing.encoding import Encoding, Input, choose_inputs
+from dyadscope.gaze.preprocessing.sequence import RATE_HZ
+from dyadscope.gaze.preprocessing.windows import WIDEST, Windows
 from dyadscope.gaze.study import Case, GazeStudy, Participant
-from dyadscope.gaze.windows import WIDEST, Windows
-from dyadscope.settings import Settings
+from dyadscope.io.study_settings import Settings
 from dyadscope.splits import Split
 
 log = logging.getLogger("dyadscope")
@@ -136,7 +136,7 @@ class GazeData(LightningDataModule):
 
     def setup(self, stage: str) -> None:
         if stage == "predict" and not self.to_predict:
-            people = load_newcomers([self.root], Settings(str(self.root), {}), self.cache)
+            people = load_prediction_inputs([self.root], Settings(str(self.root), {}), self.cache)
             self.to_predict = {person.name: person for person in people}
         elif stage != "predict" and not self.labels:
             study = load_study(self.root, self.cache)

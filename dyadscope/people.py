@@ -13,9 +13,9 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any, Protocol, Self, TypeVar
 
-from dyadscope import numerals
 from dyadscope.errors import Problems, listed, log_notices, require
-from dyadscope.spelling import likeness, name_key, near_twins
+from dyadscope.io import numerals
+from dyadscope.io.spelling import likeness, name_key, near_twins
 from dyadscope.visits import SUFFIX, child_in, ids_in, repeat_in_small_groups, words_in
 
 _KINDS = ("name", "subject", "family")
@@ -83,14 +83,14 @@ def check_names(source: object, members: Sequence[Member], problems: Problems) -
 
 def check_sides(source: object, members: Sequence[Member], problems: Problems) -> None:
     """Refuse a stated split that divides a subject or a family."""
-    sides: dict[str, dict[str, str]] = defaultdict(dict)
+    by_subset: dict[str, dict[str, str]] = defaultdict(dict)
     for item in members:
         if item.subset:
             who = f"family {item.family}" if item.family else item.subject
-            sides[who].setdefault(item.subset, item.name)
-    for who, examples in sides.items():
+            by_subset[who].setdefault(item.subset, item.name)
+    for who, examples in by_subset.items():
         if len(examples) > 1:
-            places = " and ".join(f"{name} is in {side}" for side, name in examples.items())
+            places = " and ".join(f"{name} is in {subset}" for subset, name in examples.items())
             problems.errors.append(
                 f"{source}: {who} is on both sides of the split: {places}. "
                 "Put all of their recordings in one subset."

@@ -13,10 +13,10 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 
 from dyadscope import __version__
 from dyadscope.errors import InputError, require
-from dyadscope.outputs import was_edited
-from dyadscope.records import parse_record
-from dyadscope.storage import remove_partials, replacing, sha256, within, write_json
-from dyadscope.text import read_json, read_text, read_yaml
+from dyadscope.io.outputs import was_edited
+from dyadscope.io.records import parse_record
+from dyadscope.io.storage import remove_partials, replacing, sha256, within, write_json
+from dyadscope.io.text import read_json, read_text, read_yaml
 
 FORMAT = 1
 MANIFEST = "run.json"

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from dyadscope.spelling import name_key
+from dyadscope.io.spelling import name_key
 
 _NUMBERED = "visit|session|sess?|wave|timepoint|time|tp"
 _AGE_UNIT = "mos?|months?|wks?|weeks?|yrs?|years?"

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dyadscope.errors import InputError, log_notices, require
+from dyadscope.io.storage import plain
 from dyadscope.runs import Run
-from dyadscope.storage import plain
 from experiments.task import task_named, task_of_run
 
 if TYPE_CHECKING:
@@ -56,8 +56,8 @@ def extract(study: Place, cache: Place | None = None, **settings: Any) -> "Behav
     """Load a behaviour study with its features. Those of videos are extracted, unless the cache has them."""
     from dyadscope.behaviour.extraction import with_features
     from dyadscope.behaviour.loading import load_study
-    from dyadscope.features.cache import default_cache
     from dyadscope.features.settings import ExtractSettings
+    from dyadscope.io.cache import default_cache
 
     loaded = load_study(Path(study))
     folder = Path(cache or default_cache(loaded.root))

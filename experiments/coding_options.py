@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from dyadscope.behaviour.codings import CodingReader
-from dyadscope.codes.intervals import ROLES
+from dyadscope.behaviour.evaluation.codings import CodingReader
+from dyadscope.codes.event_tables import ROLES
 from experiments.table_options import add_table_options, column_map
 
 

@@ -18,7 +18,7 @@ from lightning.pytorch.cli import LightningArgumentParser
 from omegaconf.errors import OmegaConfBaseException
 
 from dyadscope.errors import InputError, require, suggest
-from dyadscope.text import read_yaml
+from dyadscope.io.text import read_yaml
 from experiments.class_options import (
     CLASS_OPTIONS,
     ClassOptions,

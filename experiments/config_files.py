@@ -15,7 +15,7 @@ from typing import Any, ClassVar
 import yaml
 
 from dyadscope.errors import InputError, require, suggest
-from dyadscope.text import parse_yaml, read_json, read_yaml
+from dyadscope.io.text import parse_yaml, read_json, read_yaml
 from experiments.class_options import class_option, names_a_class
 
 log = logging.getLogger("dyadscope")

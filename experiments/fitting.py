@@ -20,8 +20,8 @@ from lightning.pytorch.callbacks import (
 from lightning.pytorch.loggers import CSVLogger, Logger
 
 from dyadscope.errors import require
+from dyadscope.io.tensors import read_tensors, write_tensors
 from dyadscope.runs import Run
-from dyadscope.tensors import read_tensors, write_tensors
 from experiments.config import Config
 from experiments.config_files import as_list
 from experiments.tracking import fit_loggers

@@ -8,11 +8,11 @@ from typing import Any
 
 from dyadscope import __version__
 from dyadscope.errors import InputError, require
-from dyadscope.outputs import Outputs, path_input
+from dyadscope.io.outputs import Outputs, path_input
+from dyadscope.io.storage import plain
 from dyadscope.people import TrainedOn
-from dyadscope.reports.blocks import INTERVALS, SIMULATED, Cell, Table
+from dyadscope.reports.blocks import INTERVALS, SIMULATED, Cell, ReportTable
 from dyadscope.runs import FORMAT, MANIFEST, METRICS, REPORT, SUMMARY, WITHHELD, Manifest, Run
-from dyadscope.storage import plain
 from experiments.results import Results
 from experiments.task import require_own_studies, task_of_run
 
@@ -53,7 +53,7 @@ def compare(a: Run, b: Run, study: Path | None, cache: Path | None) -> Results:
         "The difference's interval is paired. Training with another seed would give other figures."
     )
     warnings = list(dict.fromkeys([*[SIMULATED] * paired.simulated, *paired.warnings]))
-    table = Table(caption, ["metric", "A", "B", "B − A", "chance"], rows)
+    table = ReportTable(caption, ["metric", "A", "B", "B − A", "chance"], rows)
     metrics = {"a": str(a.folder), "b": str(b.folder), **paired._asdict(), "warnings": warnings}
     return Results(f"A is {a.folder}, and B is {b.folder}", warnings, [table], [], metrics)
 
@@ -105,7 +105,7 @@ def export_run(run: Run, out: Path) -> Run:
 
 
 def _export_checkpoint(source: Path, target: Path, trained_on: dict[str, Any]) -> None:
-    from dyadscope.tensors import read_tensors, write_tensors
+    from dyadscope.io.tensors import read_tensors, write_tensors
     from lightning_modules.networks.weights import EXTRA_STATE, decode_spec, encode_spec
 
     stored = read_tensors(source, "Copy the run folder again.")

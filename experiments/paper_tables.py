@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from tabulate import tabulate
 
-from dyadscope.outputs import Outputs
+from dyadscope.io.outputs import Outputs
+from dyadscope.io.tables import csv_text
 from dyadscope.runs import Run
-from dyadscope.tables import csv_text
 
 _LATEX = str.maketrans(
     {sign: rf"\{sign}" for sign in "&%$#_{}"}

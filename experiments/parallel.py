@@ -26,7 +26,7 @@ def add_jobs_option(parser: LightningArgumentParser) -> None:
     parser.add_argument("--jobs", type=int | None, help=text)
 
 
-def side_by_side(training: Training, work: Callable[[Training, Job], None], jobs: Sequence[Job]) -> None:
+def run_in_parallel(training: Training, work: Callable[[Training, Job], None], jobs: Sequence[Job]) -> None:
     """Call `work` for each job. It must be picklable, and leave its results in the run's folder.
 
     With several devices to a fit, every process does each job in turn, together.

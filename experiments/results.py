@@ -6,19 +6,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dyadscope.errors import listed, require
+from dyadscope.io.storage import to_json
 from dyadscope.metrics.intervals import Pair
 from dyadscope.people import M, TrainedOn
-from dyadscope.reports.blocks import Section, Table
+from dyadscope.reports.blocks import ReportTable, Section
 from dyadscope.reports.page import render_page
 from dyadscope.runs import METRICS, REPORT, SUMMARY, WITHHELD, Run
-from dyadscope.storage import to_json
 
 
 @dataclass(frozen=True)
 class Results:
     title: str
     warnings: Sequence[str]
-    tables: Sequence[Table]  # printed
+    tables: Sequence[ReportTable]  # printed
     sections: Sequence[Section]  # report.html
     metrics: dict[str, Any]  # metrics.json
     files: Mapping[str, bytes] = field(default_factory=dict)  # the others, such as predictions.csv, by name

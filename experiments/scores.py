@@ -7,13 +7,13 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
+from dyadscope.io.records import parse_record
+from dyadscope.io.tables.writing import unguarded
+from dyadscope.io.text import read_text
 from dyadscope.limits import TABLE_BYTES
 from dyadscope.metrics.rates import defined_mean
-from dyadscope.records import parse_record
-from dyadscope.reports.blocks import Table
+from dyadscope.reports.blocks import ReportTable
 from dyadscope.runs import Run
-from dyadscope.tables.writing import unguarded
-from dyadscope.text import read_text
 
 Goal = Literal["maximize", "minimize"]
 Scores = dict[str, float]
@@ -41,7 +41,7 @@ class TaskScores(Protocol):
     def roles(self, run: Run) -> frozenset[Role]:
         """Each person's role in each split."""
 
-    def pooled_test(self, chosen: Mapping[SplitKey, Run]) -> tuple[dict[str, Any], list[Table]]:
+    def pooled_test(self, chosen: Mapping[SplitKey, Run]) -> tuple[dict[str, Any], list[ReportTable]]:
         """Pool the test people of all splits, each scored by the run chosen for that split."""
 
     def anonymous_test_scores(self, run: Run) -> StoredEstimates:

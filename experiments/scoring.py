@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
-from dyadscope.behaviour.agreement import BIN_S, TOLERANCE_S
-from dyadscope.behaviour.codings import CodingReader, Codings
-from dyadscope.behaviour.scoring import Scoring
+from dyadscope.behaviour.evaluation.agreement import BIN_S, TOLERANCE_S
+from dyadscope.behaviour.evaluation.codings import CodingReader, Codings
+from dyadscope.behaviour.evaluation.scoring import Scoring
+from dyadscope.behaviour.report.agreement_tables import agreement_tables
+from dyadscope.behaviour.report.metric_tables import ap_table
 from dyadscope.errors import log_notices, require
+from dyadscope.io.outputs import Outputs, path_input
+from dyadscope.io.tables import ColumnMap
 from dyadscope.metrics.ap import THRESHOLDS
-from dyadscope.outputs import Outputs, path_input
-from dyadscope.reports.agreement_tables import agreement_tables
-from dyadscope.reports.behaviour_tables import ap_table
-from dyadscope.reports.blocks import INTERVALS, SIMULATED, Section, Table
-from dyadscope.tables import ColumnMap
+from dyadscope.reports.blocks import INTERVALS, SIMULATED, ReportTable, Section
 from experiments.arguments import command_parser
 from experiments.coding_options import add_coding_options
 from experiments.table_options import column_map
@@ -116,14 +116,14 @@ def score_codings(first: Path, second: Path | None, options: ScoreOptions) -> di
     return result
 
 
-def score_tables(result: dict[str, Any]) -> list[Table]:
+def score_tables(result: dict[str, Any]) -> list[ReportTable]:
     caption = f"Average precision on {result['recordings']} recordings. {INTERVALS}"
     makers = [[side.upper(), *row] for side, counts in result["coded_by"].items() for row in counts.items()]
     agreement = agreement_tables(result["agreement"], "OTHER") if result["agreement"] else []
     return [
         ap_table(caption, result["intervals"], {}),
         *agreement,
-        Table("Who made the codes", ["side", "coded by", "recordings"], makers),
+        ReportTable("Who made the codes", ["side", "coded by", "recordings"], makers),
     ]
 
 
@@ -141,7 +141,7 @@ def _two_coders(path: Path, study: Codings, notices: list[str]) -> tuple[Codings
 def _write_report(
     path: Path, first: Path, second: Path | None, warnings: list[str], result: dict[str, Any]
 ) -> None:
-    from dyadscope.reports.agreement_pictures import bland_altman_plots  # matplotlib is slow to import
+    from dyadscope.behaviour.report.agreement_plots import bland_altman_plots  # matplotlib is slow to import
     from dyadscope.reports.page import render_page
 
     tables, agreement = score_tables(result), result["agreement"]

@@ -3,8 +3,8 @@
 import argparse
 from collections.abc import Sequence
 
-from dyadscope.tables import ColumnMap
-from dyadscope.tables.table import SECONDS_IN
+from dyadscope.io.tables import ColumnMap
+from dyadscope.io.tables.table import SECONDS_IN
 
 
 def add_table_options(parser: argparse.ArgumentParser, roles: Sequence[str]) -> None:

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from dyadscope.errors import InputError, Problems, require, suggest
-from dyadscope.folders import find
+from dyadscope.io.folders import find
 from dyadscope.runs import Run
 
 if TYPE_CHECKING:
     from dyadscope.features.settings import ExtractSettings
-    from dyadscope.reports.blocks import Table
+    from dyadscope.reports.blocks import ReportTable
     from experiments.config import Config, Options
     from experiments.paper_tables import PaperTables
     from experiments.results import Paired, Results
@@ -34,7 +34,7 @@ class Task(ABC):
         """Write a simulated study."""
 
     @abstractmethod
-    def check(self, study: Path, problems: Problems) -> "Sequence[str | Table]":
+    def check(self, study: Path, problems: Problems) -> "Sequence[str | ReportTable]":
         """Add a study's problems to `problems`, and say what it holds."""
 
     @abstractmethod
@@ -63,7 +63,7 @@ class Task(ABC):
     @abstractmethod
     def write_predictions(
         self, run: Run, inputs: Sequence[Path], out: Path, cache: Path | None
-    ) -> "Table | None":
+    ) -> "ReportTable | None":
         """Write a finished run's predictions. Give a table of them if they are few enough to print."""
 
     @abstractmethod

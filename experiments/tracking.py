@@ -15,9 +15,9 @@ from lightning.pytorch.loggers import Logger
 from matplotlib.figure import Figure
 
 from dyadscope.errors import require
+from dyadscope.io.storage import write_text
+from dyadscope.io.text import read_text
 from dyadscope.runs import Run
-from dyadscope.storage import write_text
-from dyadscope.text import read_text
 from experiments.config import Config
 from experiments.scores import StoredEstimates, mean_scores
 from experiments.task import task_of_run

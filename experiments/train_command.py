@@ -2,8 +2,8 @@
 
 from lightning.pytorch.utilities import rank_zero_only
 
+from dyadscope.io.text import read_text
 from dyadscope.runs import REPORT, SUMMARY, Run
-from dyadscope.text import read_text
 from experiments.config import Config
 from experiments.task import task_named
 from experiments.training import train

@@ -14,7 +14,7 @@ from lightning.pytorch.utilities import rank_zero_only
 
 from dyadscope.errors import InputError, log_notices, require
 from dyadscope.hardware import best_device, has_bf16
-from dyadscope.outputs import Outputs
+from dyadscope.io.outputs import Outputs
 from dyadscope.runs import CONFIG, METRICS, REPORT, STUDY, SUMMARY, Run
 from experiments.config import Config
 from experiments.fitting import Training

@@ -12,11 +12,11 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 
 from datamodules.gaze import EvaluationBatch, GazeData, PredictionBatch, TrainingBatch
 from dyadscope.errors import require
-from dyadscope.gaze.eligibility import Eligibility
-from dyadscope.gaze.encoding import Encoding
+from dyadscope.gaze.evaluation.eligibility import Eligibility
+from dyadscope.gaze.evaluation.verdicts import objection, verdict_row
+from dyadscope.gaze.evaluation.voting import Vote, sigmoid, vote
+from dyadscope.gaze.preprocessing.encoding import Encoding
 from dyadscope.gaze.study import Case, gaze_contents
-from dyadscope.gaze.verdicts import objection, verdict_row
-from dyadscope.gaze.voting import Vote, sigmoid, vote
 from dyadscope.people import TrainedOn
 from lightning_modules.base import Backbone, OptimizerClass, SchedulerClass, SizedModule
 from lightning_modules.callbacks.participants import ParticipantMetrics

@@ -13,11 +13,11 @@ from torch import Tensor
 
 from datamodules.behaviour import BehaviourData
 from datamodules.behaviour_batches import Batch
-from dyadscope.behaviour.bouts import Coder, bout_rows
-from dyadscope.behaviour.calibration import untuned_coder
 from dyadscope.behaviour.copies import contents
-from dyadscope.behaviour.detection import DEFAULT_THRESHOLD, Decoding
-from dyadscope.behaviour.outputs import StepOutputs
+from dyadscope.behaviour.decoding.bouts import BoutDecoder, bout_rows
+from dyadscope.behaviour.decoding.calibration import untuned_decoder
+from dyadscope.behaviour.decoding.detection import DEFAULT_THRESHOLD, Decoding
+from dyadscope.behaviour.decoding.step_outputs import StepOutputs
 from dyadscope.behaviour.preparation import require_like_training
 from dyadscope.errors import require
 from dyadscope.features.signature import Signature, require_same_signature
@@ -127,9 +127,9 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
         return self.tuned.get_buffer("thresholds")
 
     @property
-    def decoder(self) -> Coder:
+    def decoder(self) -> BoutDecoder:
         """Turns this module's outputs into detections and final bouts."""
-        stored = Coder.from_json(self.spec.decoder)
+        stored = BoutDecoder.from_json(self.spec.decoder)
         decoding = self.decoding or stored.decoding
         tuned = zip(self.spec.behaviours, self.thresholds.tolist(), strict=True)
         thresholds = {label: decoding.threshold or round(value, 6) for label, value in tuned}
@@ -153,7 +153,9 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
         spec = LocalizerSpec(
             architecture | {"behaviours": len(data.behaviours)},
             data.behaviours,
-            untuned_coder(data.study, data.subsets["train"], decoding).limited_to(data.behaviours).to_json(),
+            untuned_decoder(data.study, data.subsets["train"], decoding)
+            .limited_to(data.behaviours)
+            .to_json(),
             sorted({item.stored.grid.step_s for item in people}),
             data.made_with,
             trained_on.to_json(),
@@ -266,7 +268,7 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
             sizes = checkpoint["hyper_parameters"]
             labels = [f"behaviour{number + 1}" for number in range(sizes["behaviours"])]
             architecture = self._architecture(sizes["channels"], sizes["longest_steps"], sizes["events"])
-            decoder = Coder(Decoding(), dict.fromkeys(labels, DEFAULT_THRESHOLD))
+            decoder = BoutDecoder(Decoding(), dict.fromkeys(labels, DEFAULT_THRESHOLD))
             self.restore(LocalizerSpec(architecture | {"behaviours": len(labels)}, labels, decoder.to_json()))
         super().on_load_checkpoint(checkpoint)
 

@@ -15,12 +15,12 @@ from lightning.pytorch.loggers.logger import rank_zero_experiment
 from lightning.pytorch.utilities import rank_zero_only
 
 from dyadscope.errors import InputError
-from dyadscope.metrics.participants import FIGURES
+from dyadscope.metrics.participants import METRIC_NAMES
 
 _MODELS = "rnn|logistic|cnn|svm|naive_bayes|hmm"
 _METRIC = re.compile(
     rf"epoch|(train|val|test)/((behaviour|case)\d+/)?((blind|{_MODELS})/)?"
-    rf"(m?AP(@[01]\.\d+)?|loss|log_loss|macro_f1|majority|{'|'.join(FIGURES)})"
+    rf"(m?AP(@[01]\.\d+)?|loss|log_loss|macro_f1|majority|{'|'.join(METRIC_NAMES)})"
 )
 _HYPERPARAMETER = re.compile(
     r"""task|preset|seed_everything

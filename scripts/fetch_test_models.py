@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any
 
 from dyadscope.features import hub
-from dyadscope.features.weights import FACE_MODELS, I3D_RGB
-from dyadscope.storage import replacing
+from dyadscope.io.storage import replacing
+from dyadscope.io.weights import FACE_MODELS, I3D_RGB
 
 MEDIAPIPE = (
     "mediapipe==0.10.21 --hash=sha256:05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3"

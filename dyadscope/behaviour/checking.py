@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from dyadscope.behaviour.events import Events
 from dyadscope.behaviour.loading import inspect_study, without_model_codings
 from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.errors import Problems
+from dyadscope.events import Events
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.people import count_subjects
-from dyadscope.reports.blocks import SIMULATED, Cell, Table
+from dyadscope.reports.blocks import SIMULATED, Cell, ReportTable
 from dyadscope.spans import lengths, merge
 from dyadscope.splits import ROLES
 
@@ -19,9 +19,9 @@ _SHORT_SHARE = 0.05  # of a behaviour's bouts
 _OVERLAP_S = 0.5  # in one recording
 
 
-def check(root: Path, problems: Problems) -> list[str | Table]:
+def check(root: Path, problems: Problems) -> list[str | ReportTable]:
     study = without_model_codings(inspect_study(root, problems), problems)
-    sides = {
+    by_subset = {
         subset or "no subset": recordings
         for subset in (*ROLES, None)
         if (recordings := [item for item in study.recordings if item.subset == subset])
@@ -31,23 +31,29 @@ def check(root: Path, problems: Problems) -> list[str | Table]:
         for item in study.recordings
         if not item.is_coded
     ]
-    roles = {role: sides.get(role, []) + sides.get("no subset", []) * (role == "train") for role in ROLES}
+    roles = {
+        role: by_subset.get(role, []) + by_subset.get("no subset", []) * (role == "train") for role in ROLES
+    }
     problems.notices += missing_behaviours(study, {role: own for role, own in roles.items() if own})
     problems.notices += short_bouts(study) + broken_exclusions(study)
-    return [*([SIMULATED] if study.simulated else []), sides_table(sides), behaviours_table(study.recordings)]
+    return [
+        *([SIMULATED] if study.simulated else []),
+        subsets_table(by_subset),
+        behaviours_table(study.recordings),
+    ]
 
 
-def missing_behaviours(study: BehaviourStudy, sides: dict[str, list[Recording]]) -> list[str]:
+def missing_behaviours(study: BehaviourStudy, by_subset: dict[str, list[Recording]]) -> list[str]:
     notices = []
-    for side, recordings in sides.items():
+    for subset, recordings in by_subset.items():
         present = set(Events.join(item.coding.coded_events() for item in recordings).labels.tolist())
         if missing := [label for label in study.behaviours if label not in present]:
             effect = {
                 "train": "The model cannot learn what it never sees.",
                 "val": "Their thresholds keep the default.",
                 "test": "Their AP and sensitivity are undefined.",
-            }[side]
-            notices.append(f"No event in {side} of: {', '.join(missing)}. {effect}")
+            }[subset]
+            notices.append(f"No event in {subset} of: {', '.join(missing)}. {effect}")
     return notices
 
 
@@ -88,22 +94,24 @@ def broken_exclusions(study: BehaviourStudy) -> list[str]:
     return notices
 
 
-def sides_table(sides: dict[str, list[Recording]]) -> Table:
+def subsets_table(by_subset: dict[str, list[Recording]]) -> ReportTable:
     rows: list[list[Cell]] = [
         [
-            side,
+            subset,
             count_subjects(recordings),
             len(recordings),
             sum(item.duration for item in recordings) / 60,
             sum(float(lengths(item.coded_spans).sum()) for item in recordings) / 60,
             sum(item.second_coding is not None for item in recordings),
         ]
-        for side, recordings in sides.items()
+        for subset, recordings in by_subset.items()
     ]
-    return Table("Recordings", ["side", "people", "recordings", "minutes", "coded", "double-coded"], rows, 1)
+    return ReportTable(
+        "Recordings", ["side", "people", "recordings", "minutes", "coded", "double-coded"], rows, 1
+    )
 
 
-def behaviours_table(recordings: Sequence[Recording]) -> Table:
+def behaviours_table(recordings: Sequence[Recording]) -> ReportTable:
     events = Events.join(item.coding.coded_events() for item in recordings)
     rows: list[list[Cell]] = []
     for label in np.unique(events.labels).tolist():
@@ -112,7 +120,7 @@ def behaviours_table(recordings: Sequence[Recording]) -> Table:
         centiles = np.percentile(seconds, [5, 50, 95])
         rows.append([label, len(seconds), seconds.sum() / 60, *centiles, count_subjects(coded), minutes])
     columns = ["events", "minutes", "5th centile s", "median s", "95th s", "people coded", "minutes coded"]
-    return Table("Behaviours", ["behaviour", *columns], rows, 2)
+    return ReportTable("Behaviours", ["behaviour", *columns], rows, 2)
 
 
 def coverage(recordings: Sequence[Recording], label: str) -> tuple[list[Recording], float]:

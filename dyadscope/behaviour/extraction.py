@@ -8,7 +8,7 @@ from dyadscope.behaviour.study import Recording
 from dyadscope.errors import Problems, require
 from dyadscope.features.extraction import extract_each
 from dyadscope.features.settings import ExtractSettings
-from dyadscope.video.source import MAIN_VIDEO
+from dyadscope.media.source import MAIN_VIDEO
 
 _LENGTH_SLACK_S = 0.5
 

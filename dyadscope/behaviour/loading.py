@@ -9,19 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from dyadscope import people
-from dyadscope.behaviour import annotated, copies
-from dyadscope.behaviour.events import OVERRUN_S, Coding, Events
-from dyadscope.behaviour.fields import GRID_KEYS, require_length
-from dyadscope.behaviour.lab import reading as lab
-from dyadscope.behaviour.lab import sheet
+from dyadscope.behaviour import copies
+from dyadscope.behaviour.layouts import annotated
+from dyadscope.behaviour.layouts.fields import GRID_KEYS, require_length
+from dyadscope.behaviour.layouts.lab import loading as lab
+from dyadscope.behaviour.layouts.lab import sheet
 from dyadscope.behaviour.study import BehaviourStudy, Needs, Recording
-from dyadscope.codes.observations import CodedBy
-from dyadscope.collector import collector_paused
 from dyadscope.errors import InputError, Problems, listed, require, suggest
-from dyadscope.folders import find
-from dyadscope.settings import Settings
+from dyadscope.events import OVERRUN_S, CodedBy, Coding, Events
+from dyadscope.io.folders import find
+from dyadscope.io.garbage_collection import collector_paused
+from dyadscope.io.spelling import near_twins, tidy
+from dyadscope.io.study_settings import Settings
 from dyadscope.spans import as_spans
-from dyadscope.spelling import near_twins, tidy
 
 KEYS = ("simulated", "exclusive", *GRID_KEYS)
 

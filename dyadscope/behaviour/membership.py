@@ -9,8 +9,8 @@ from dyadscope import limits
 from dyadscope.behaviour.loading import load_inputs, study_files
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import InputError
-from dyadscope.folders import find
-from dyadscope.text import read_text
+from dyadscope.io.folders import find
+from dyadscope.io.text import read_text
 
 
 def study_members(

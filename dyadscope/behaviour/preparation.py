@@ -10,10 +10,10 @@ from dyadscope.behaviour.extraction import with_features
 from dyadscope.behaviour.loading import inspect_study
 from dyadscope.behaviour.study import BehaviourStudy, Needs
 from dyadscope.errors import Problems, require
-from dyadscope.features.cache import default_cache
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import shared_signature, signature
 from dyadscope.features.stored import Features
+from dyadscope.io.cache import default_cache
 
 # One network learns one length of step. Frame rates such as 25 and 30 may share it; 30 and 60 may not.
 STEP_RATIO = 1.25

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from dyadscope.behaviour.events import Events
+from dyadscope.events import Events
+from dyadscope.io.storage import write_json, write_text
 from dyadscope.spans import as_spans, covers, lengths, merge, seconds_within
-from dyadscope.storage import write_json, write_text
 from dyadscope.timegrid import TimeGrid
 
 GRID = TimeGrid(fps=30, stride=8, frames=8)

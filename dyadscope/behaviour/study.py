@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dyadscope.behaviour.events import Coding
-from dyadscope.codes.observations import CodedBy
+from dyadscope.events import CodedBy, Coding
 from dyadscope.features.stored import Features
+from dyadscope.media.source import MAIN_VIDEO, Source
 from dyadscope.people import split_unit
 from dyadscope.spans import complement, merge
-from dyadscope.video.source import MAIN_VIDEO, Source
 
 if TYPE_CHECKING:
     from dyadscope.features.signature import Signature

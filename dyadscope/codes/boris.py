@@ -11,12 +11,12 @@ from typing import Any
 
 from dyadscope.codes.observations import Code, Fault, Kind, Media, Observation, describe
 from dyadscope.codes.pairing import Edge, pair
-from dyadscope.codes.precodes import CODER, NOTE, PreCodes, Scheme
+from dyadscope.codes.precodes import CODER, NOTE, CodingScheme, PreCodes
 from dyadscope.errors import InputError
-from dyadscope.settings import parse_number
-from dyadscope.spelling import composed
-from dyadscope.text import Repeated, read_json
-from dyadscope.video.probe import probe
+from dyadscope.io.spelling import composed
+from dyadscope.io.study_settings import parse_number
+from dyadscope.io.text import Repeated, read_json
+from dyadscope.media.probe import probe
 
 NO_SUBJECT = "No focal subject"
 CODED_BY, STAMP = "pre-coded by", "pre-coded as"  # the variables that mark pre-codes
@@ -151,7 +151,7 @@ def _media(entry: dict[str, Any], offset: float, place: str) -> list[Media]:
     return media
 
 
-def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
+def render(recordings: Sequence[PreCodes], scheme: CodingScheme, path: Path) -> bytes:
     """Write a project in format 7.0, with an observation for each recording and confidences as comments."""
     keys = "abcdefghijklmnopqrstuvwxyz"
     behaviours: list[dict[str, Any]] = [
@@ -162,7 +162,7 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
             "description": "",
             "category": "",
             "modifiers": {},
-            "excluded": ",".join(scheme.rivals.get(label, ())),
+            "excluded": ",".join(scheme.exclusive_with.get(label, ())),
             "coding map": "",
         }
         for index, label in enumerate(scheme.codes)
@@ -191,7 +191,7 @@ def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
     return json.dumps(project, indent=1).encode()  # ASCII, since BORIS reads it in the locale's encoding
 
 
-def _entry(item: PreCodes, scheme: Scheme) -> dict[str, Any]:
+def _entry(item: PreCodes, scheme: CodingScheme) -> dict[str, Any]:
     item = replace(item, earliest_ms=min(0, round(1000 * item.offset)))  # BORIS has negative times
     events: list[tuple[float, str, str, str, str]] = []
     for label in scheme.behaviours:

@@ -10,8 +10,8 @@ from dyadscope.codes.grouping import Groups
 from dyadscope.codes.observations import Observation
 from dyadscope.codes.rows import Rows
 from dyadscope.errors import require
-from dyadscope.tables import Column, ColumnMap, Table
-from dyadscope.tables.table import matching
+from dyadscope.io.tables import Column, ColumnMap, Table
+from dyadscope.io.tables.table import matching
 
 _OWN = ("column", "ordinal", "onset", "offset")
 HEADERS: list[Sequence[Column]] = [_OWN]

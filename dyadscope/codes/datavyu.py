@@ -14,14 +14,15 @@ from typing import Self
 
 import yaml
 
-from dyadscope import limits, numerals
-from dyadscope.archives import open_archive, read_entry
+from dyadscope import limits
 from dyadscope.codes.observations import Code, Fault, Kind, Media, Observation
-from dyadscope.codes.precodes import CODER, PreCodes, Scheme
+from dyadscope.codes.precodes import CODER, CodingScheme, PreCodes
 from dyadscope.codes.stamps import Stamp
 from dyadscope.errors import require
-from dyadscope.settings import Settings
-from dyadscope.text import decode, parse_yaml
+from dyadscope.io import numerals
+from dyadscope.io.archives import open_archive, read_entry
+from dyadscope.io.study_settings import Settings
+from dyadscope.io.text import decode, parse_yaml
 
 CONFIDENCE = "model_confidence"
 _LINE = re.compile(r"((?:[^\\\n]|\\.|\\\Z)*+)\n?", re.DOTALL)  # a backslash also escapes a line's end
@@ -125,7 +126,7 @@ def _project(archive: zipfile.ZipFile, path: Path) -> Observation:
     return Observation(str(path), media=media, title=settings.text("name") or "")
 
 
-def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
+def render(recordings: Sequence[PreCodes], scheme: CodingScheme, path: Path) -> bytes:
     """Write one recording, with a column for each behaviour and the confidence in each cell.
 
     All is ASCII, since Datavyu reads and saves in the locale's encoding.

@@ -11,13 +11,14 @@ from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostr
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from dyadscope import limits, numerals
+from dyadscope import limits
 from dyadscope.codes.observations import Code, Media, Observation
-from dyadscope.codes.precodes import CODER, NOTE, PreCodes, Scheme
+from dyadscope.codes.precodes import CODER, NOTE, CodingScheme, PreCodes
 from dyadscope.errors import InputError, require
-from dyadscope.outputs import path_input
-from dyadscope.settings import parse_number
-from dyadscope.text import read_bytes
+from dyadscope.io import numerals
+from dyadscope.io.outputs import path_input
+from dyadscope.io.study_settings import parse_number
+from dyadscope.io.text import read_bytes
 
 # The types of the tiers that we write. ELAN has no points, so a point is an annotation of 1 ms.
 _STATE, _POINT, _CONFIDENCE = (f"{CODER}-{kind}" for kind in ("state", "point", "confidence"))
@@ -135,7 +136,7 @@ def _align_subdivisions(root: Element, slots: dict[str | None, float]) -> None:
                     slots.update(zip(chain, edges, strict=True))
 
 
-def render(recordings: Sequence[PreCodes], scheme: Scheme, path: Path) -> bytes:
+def render(recordings: Sequence[PreCodes], scheme: CodingScheme, path: Path) -> bytes:
     """Write one recording, with a tier for each behaviour and a dependent tier for its confidence."""
     (item,) = recordings
     facts = {"AUTHOR": CODER, "DATE": "2000-01-01T00:00:00Z", "FORMAT": "3.0", "VERSION": "3.0"}

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from dyadscope.codes.boris import CODED_BY, STAMP
 from dyadscope.codes.grouping import CODER
-from dyadscope.sheets import SUBJECT
-from dyadscope.tables import Table, column_key
-from dyadscope.tables.table import matching
+from dyadscope.io.sheets import SUBJECT
+from dyadscope.io.tables import Table, column_key
+from dyadscope.io.tables.table import matching
 
 BEHAVIOUR = re.compile("behaviou?r")
 BORIS_KIND = re.compile("behaviou?rtype")

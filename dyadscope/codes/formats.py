@@ -4,16 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dyadscope.codes import boris, cells, datavyu, elan, intervals, logs, tiers
+from dyadscope.codes import boris, cells, datavyu, elan, logs, tiers
+from dyadscope.codes import event_tables as intervals
 from dyadscope.codes.observations import Observation
-from dyadscope.codes.precodes import PreCodes, Scheme
-from dyadscope.tables import workbooks
+from dyadscope.codes.precodes import CodingScheme, PreCodes
+from dyadscope.io.tables import workbooks
 
 
 @dataclass(frozen=True)
 class Format:
     read: Callable[[Path], list[Observation]] | None = None  # None for a table, whose header gives its layout
-    render: Callable[[Sequence[PreCodes], Scheme, Path], bytes] | None = None
+    render: Callable[[Sequence[PreCodes], CodingScheme, Path], bytes] | None = None
     one_video: bool = False  # each recording needs a file of its own
 
 

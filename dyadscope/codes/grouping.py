@@ -9,9 +9,9 @@ from itertools import pairwise
 
 from dyadscope.codes.stamps import Stamp
 from dyadscope.errors import InputError
-from dyadscope.sheets import ID, SUBJECT
-from dyadscope.spelling import likeness
-from dyadscope.tables import Table, column_key
+from dyadscope.io.sheets import ID, SUBJECT
+from dyadscope.io.spelling import likeness
+from dyadscope.io.tables import Table, column_key
 
 log = logging.getLogger("dyadscope")
 

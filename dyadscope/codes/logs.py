@@ -7,13 +7,13 @@ from itertools import combinations
 
 import numpy as np
 
-from dyadscope.codes import intervals
+from dyadscope.codes import event_tables as intervals
 from dyadscope.codes.exports import BEHAVIOUR, BORIS_KIND, OBSERVER_KINDS, is_boris, is_observers
 from dyadscope.codes.grouping import Groups, group_rows
 from dyadscope.codes.observations import Code, Observation
 from dyadscope.codes.pairing import Edge, pair
 from dyadscope.codes.rows import Rows
-from dyadscope.tables import Column, ColumnMap, Table, column_key
+from dyadscope.io.tables import Column, ColumnMap, Table, column_key
 
 # Best first. Observer's Time_Relative_f, the milliseconds of Time_Relative_hms, is not a frame count.
 _TIMES = (

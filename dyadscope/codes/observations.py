@@ -1,18 +1,10 @@
 """What a coding file holds, on the file's own clock and in the lab's own words."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import NamedTuple
 
-from dyadscope.spelling import composed
-
-
-class CodedBy(StrEnum):
-    """Who made a coding."""
-
-    PERSON = "person"
-    CORRECTED = "person from pre-codes"
-    MODEL = "model"  # pre-codes that nobody has changed
+from dyadscope.events import CodedBy
+from dyadscope.io.spelling import composed
 
 
 class Kind(NamedTuple):

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from dyadscope import __version__
-from dyadscope.behaviour.events import Events
 from dyadscope.codes import stamps
 from dyadscope.codes.observations import Code
+from dyadscope.events import Events
 
 CODER = "dyadscope"
 NOTE = f"Pre-coded by a model, with {CODER} {__version__}. Check each event against the video."
@@ -17,10 +17,12 @@ CANT_TELL = "cant_tell"  # offered beside the behaviours, for the coder to mark 
 
 
 @dataclass(frozen=True)
-class Scheme:
+class CodingScheme:
     behaviours: Sequence[str]
     points: frozenset[str] = frozenset()
-    rivals: Mapping[str, Sequence[str]] = field(default_factory=dict)  # what each behaviour cannot overlap
+    exclusive_with: Mapping[str, Sequence[str]] = field(
+        default_factory=dict
+    )  # what each behaviour cannot overlap
 
     @property
     def codes(self) -> list[str]:
@@ -49,7 +51,7 @@ class PreCodes:
         """The digest of the bouts in a .csv, which the summary beside it keeps."""
         return stamps.digest(self.codes)
 
-    def stamp(self, tracks: Mapping[str, str], scheme: Scheme) -> stamps.Stamp:
+    def stamp(self, tracks: Mapping[str, str], scheme: CodingScheme) -> stamps.Stamp:
         """The stamp for a coding tool's file. `tracks` gives each behaviour's track."""
         codes = [
             Code(track, label, start / 1000, (start if label in scheme.points else end) / 1000, "")

@@ -6,8 +6,8 @@ from pathlib import Path
 from dyadscope.codes.observations import Observation
 from dyadscope.codes.precodes import summary_path
 from dyadscope.codes.stamps import Stamp, names_digest
-from dyadscope.outputs import was_edited
-from dyadscope.tables import read_table
+from dyadscope.io.outputs import was_edited
+from dyadscope.io.tables import read_table
 
 
 def with_summary(observations: list[Observation], path: Path) -> list[Observation]:

@@ -4,13 +4,14 @@ from collections import Counter
 from pathlib import Path
 
 from dyadscope import limits
-from dyadscope.codes import intervals, provenance
+from dyadscope.codes import event_tables as intervals
+from dyadscope.codes import provenance
 from dyadscope.codes.exports import own_columns
 from dyadscope.codes.formats import FORMATS, FROM_ZERO, LAYOUTS, Format
 from dyadscope.codes.observations import Observation
 from dyadscope.errors import InputError
-from dyadscope.spelling import composed
-from dyadscope.tables import ColumnMap, NoHeaderError, Table, read_tables
+from dyadscope.io.spelling import composed
+from dyadscope.io.tables import ColumnMap, NoHeaderError, Table, read_tables
 
 
 def read_codes(path: Path | str, mapping: ColumnMap | None = None) -> list[Observation]:

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from dyadscope import numerals
 from dyadscope.codes import boris
 from dyadscope.codes.grouping import MODIFIER, Groups
 from dyadscope.codes.observations import Code, Fault, Media, Observation
 from dyadscope.codes.precodes import CODER
-from dyadscope.tables import Column, Table, column_key
+from dyadscope.io import numerals
+from dyadscope.io.tables import Column, Table, column_key
 
 _PLAYER = re.compile(r"player #(\d+)", re.IGNORECASE)
 _NO_VALUE = ("", "None", "NA")

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from dyadscope.codes.observations import Code
-from dyadscope.spelling import tidy
+from dyadscope.io.spelling import tidy
 
 _DIGITS = 6  # for each kind of event
 _STAMP = re.compile(rf"dyadscope_(d(?:[0-9a-f]{{{_DIGITS}}})*)(_in_training)?(?:_of_([0-9a-f]+))?")

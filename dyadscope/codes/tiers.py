@@ -8,7 +8,7 @@ from dyadscope.codes.elan import CONFIDENCE_OF
 from dyadscope.codes.grouping import Groups
 from dyadscope.codes.observations import Observation
 from dyadscope.codes.rows import Rows
-from dyadscope.tables import Column, ColumnMap, Table
+from dyadscope.io.tables import Column, ColumnMap, Table
 
 _TIME = re.compile(r"(begin time|end time|duration)\s*-\s*(\S+)", re.IGNORECASE)
 _FILES = ("File", "File Path")

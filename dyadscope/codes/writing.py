@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dyadscope.codes.formats import FORMATS, FROM_ZERO
-from dyadscope.codes.precodes import PreCodes, Scheme
+from dyadscope.codes.precodes import CodingScheme, PreCodes
 from dyadscope.errors import listed, log_notices, require
-from dyadscope.spelling import composed, require_writable
+from dyadscope.io.spelling import composed, require_writable
 
 RENDERERS = {suffix: entry.render for suffix, entry in FORMATS.items() if entry.render}
 _MAX_FILE_NAME = 255  # bytes
@@ -29,7 +29,7 @@ def precode_paths(out: Path, names: Sequence[str]) -> dict[str, Path]:
     return paths
 
 
-def render_precodes(out: Path, recordings: Sequence[PreCodes], scheme: Scheme) -> dict[Path, bytes]:
+def render_precodes(out: Path, recordings: Sequence[PreCodes], scheme: CodingScheme) -> dict[Path, bytes]:
     """The content of each file."""
     for label in scheme.behaviours:
         require_writable(label, "a behaviour")

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from dyadscope.errors import InputError, require
-from dyadscope.video.probe import Box
+from dyadscope.media.probe import Box
 
 # A rule's weights for a face's x, y and size: the highest sum wins.
 _RULES = {

@@ -10,9 +10,9 @@ from dyadscope.errors import InputError
 from dyadscope.faces.choice import FaceChoice
 from dyadscope.faces.models import POINTS
 from dyadscope.faces.tracker import FaceTracker
-from dyadscope.video.probe import Box, Video, probe
-from dyadscope.video.reader import read_frames, scaled
-from dyadscope.video.source import Source
+from dyadscope.media.probe import Box, Video, probe
+from dyadscope.media.reader import read_frames, scaled
+from dyadscope.media.source import Source
 
 MAX_SHORT_SIDE = 720  # larger frames are scaled down: the mesh sees a face at 192 pixels anyway
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dyadscope.faces.models import LEFT_EYE_OUTER, RIGHT_EYE_OUTER
-from dyadscope.video.probe import Box
+from dyadscope.media.probe import Box
 
 # Each shape is how far one point lies from another along the head's own axis: 0 across, 1 down.
 _SHAPES = {

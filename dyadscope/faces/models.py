@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dyadscope.video.extras import optional
+from dyadscope.media.extras import optional
 
 POINTS = 468
 RIGHT_EYE_OUTER, LEFT_EYE_OUTER = 33, 263  # the person's own right and left
@@ -60,7 +60,7 @@ class _Model:
         return [self._runner.get_tensor(output) for output in self._outputs]
 
 
-class Detector(_Model):
+class FaceDetector(_Model):
     def __init__(self, path: Path, layers: Sequence[tuple[int, int]]) -> None:
         """`layers` gives the stride of each grid of anchors, and how many stand at each of its cells."""
         super().__init__(path)

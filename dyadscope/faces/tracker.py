@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dyadscope.faces.models import Detector, Mesh, Window
+from dyadscope.faces.models import FaceDetector, Mesh, Window
 
 MAX_FACES = 6
 _SEARCH_EVERY_S = 0.19  # a face that enters is found within this time
@@ -27,7 +27,7 @@ class FaceTracker:
     def __init__(self, models: Sequence[Path]) -> None:
         """`models` are the files of `weights.FACE_MODELS`."""
         near, far, mesh = models
-        self._near, self._far = Detector(near, [(8, 2), (16, 6)]), Detector(far, [(4, 1)])
+        self._near, self._far = FaceDetector(near, [(8, 2), (16, 6)]), FaceDetector(far, [(4, 1)])
         self._mesh = Mesh(mesh)
         self._tracks = count()
         self._faces: list[Face] = []

@@ -8,11 +8,11 @@ from pathlib import Path
 from tqdm import tqdm
 
 from dyadscope.errors import Problems, listed
-from dyadscope.features.cache import Entry, file_digest, json_digest
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import Signature, signature
 from dyadscope.features.stored import Features
-from dyadscope.video.source import Source
+from dyadscope.io.cache import CacheEntry, file_digest, json_digest
+from dyadscope.media.source import Source
 
 log = logging.getLogger("dyadscope")
 
@@ -59,18 +59,18 @@ def extract_each(
     }
 
 
-def _entries(source: Source, recipes: Signature, cache: Path) -> dict[str, Entry]:
+def _entries(source: Source, recipes: Signature, cache: Path) -> dict[str, CacheEntry]:
     """Each stream's cache entry, filed under the video's content and then under its recipe."""
     digest, entries = file_digest(source.path, cache), {}
     for stream, shared in recipes["streams"].items():
         face = {"face": source.face} if source.face and "face" in shared else {}
         recipe = {"format": recipes["format"], "crop": source.crop} | shared | face
         name = Path("features", digest[:16], f"{stream}-{json_digest(recipe)}.npy")
-        entries[stream] = Entry.find(cache, name, video=digest, recipe=recipe)
+        entries[stream] = CacheEntry.find(cache, name, video=digest, recipe=recipe)
     return entries
 
 
-def _log_notices(entries: dict[Source, list[Entry]]) -> None:
+def _log_notices(entries: dict[Source, list[CacheEntry]]) -> None:
     videos = defaultdict(list)
     for source, own in entries.items():
         for entry in own:

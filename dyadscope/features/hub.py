@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from dyadscope.errors import InputError, require
-from dyadscope.features.weights import FOLDER_VARIABLE, named_folder
-from dyadscope.storage import sha256
-from dyadscope.text import read_json
-from dyadscope.video.extras import optional
+from dyadscope.io.storage import sha256
+from dyadscope.io.text import read_json
+from dyadscope.io.weights import FOLDER_VARIABLE, named_folder
+from dyadscope.media.extras import optional
 
 FILES = ("model.safetensors", "config.json", "preprocessor_config.json")
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from dyadscope.errors import InputError
-from dyadscope.tensors import read_tensors
+from dyadscope.io.tensors import read_tensors
 
 SIDE = 224
 GREY = 127.5

@@ -16,17 +16,17 @@ import torch
 from tqdm import tqdm
 
 from dyadscope.errors import InputError, Problems, require
-from dyadscope.features.cache import Entry, file_digest, locked
-from dyadscope.features.feeding import feed
+from dyadscope.features.decoding import feed
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.streams.base import Job, Sink, Stream
 from dyadscope.features.streams.catalogue import STREAMS
 from dyadscope.hardware import torch_threads
-from dyadscope.storage import remove_partials
+from dyadscope.io.cache import CacheEntry, file_digest, locked
+from dyadscope.io.storage import remove_partials
+from dyadscope.media.extras import optional
+from dyadscope.media.probe import Video, probe
+from dyadscope.media.source import Source
 from dyadscope.threads import StopCheck, map_in_threads
-from dyadscope.video.extras import optional
-from dyadscope.video.probe import Video, probe
-from dyadscope.video.source import Source
 
 VIDEOS_AT_ONCE = {"cpu": 8, "cuda": 16}  # for each device, cores permitting
 
@@ -39,13 +39,13 @@ class _BusyError(Exception):
 class _Task:
     source: Source
     video: Video
-    entries: dict[str, Entry]  # by stream
+    entries: dict[str, CacheEntry]  # by stream
     problems: Problems = field(default_factory=Problems)
     done: bool = False
 
 
 def fill(
-    missing: dict[Source, dict[str, Entry]],
+    missing: dict[Source, dict[str, CacheEntry]],
     settings: ExtractSettings,
     devices: Sequence[str] | None,
     problems: Problems,
@@ -127,7 +127,7 @@ def _extract(
                 _store(name, task.entries[name], sink, job)
 
 
-def _store(stream: str, entry: Entry, sink: Sink, job: Job) -> None:
+def _store(stream: str, entry: CacheEntry, sink: Sink, job: Job) -> None:
     path, values = job.video.path, sink.finish()[: job.steps].astype(np.float16)
     assert len(values) == job.steps
     require(np.isfinite(values).all(), f"{path}: its {stream} features are not finite. Check the weights.")

@@ -8,9 +8,9 @@ from typing import Any
 from dyadscope.errors import InputError, require
 from dyadscope.features.settings import ExtractSettings, FFmpegDownmix
 from dyadscope.features.streams.catalogue import STREAMS
-from dyadscope.features.weights import FOLDER_VARIABLE
-from dyadscope.storage import sha256
-from dyadscope.text import read_json
+from dyadscope.io.storage import sha256
+from dyadscope.io.text import read_json
+from dyadscope.io.weights import FOLDER_VARIABLE
 from dyadscope.timegrid import TimeGrid
 
 FORMAT = 1  # of all streams' values. A change to one stream is a new key in its recipe

@@ -5,19 +5,19 @@ from pathlib import Path
 import numpy as np
 
 from dyadscope.errors import Problems
-from dyadscope.gaze.encoding import choose_inputs
+from dyadscope.gaze.evaluation.quality import by_group, headcount, quality_notices
+from dyadscope.gaze.evaluation.splitting import TEST_SHARE, VAL_SHARE, draw_split
 from dyadscope.gaze.loading import read_study
-from dyadscope.gaze.quality import by_group, headcount, quality_notices
-from dyadscope.gaze.splitting import TEST_SHARE, VAL_SHARE, draw_split
-from dyadscope.reports.blocks import SIMULATED, Table
+from dyadscope.gaze.preprocessing.encoding import choose_inputs
+from dyadscope.reports.blocks import SIMULATED, ReportTable
 
 
-def check(root: Path, problems: Problems) -> list[str | Table]:
+def check(root: Path, problems: Problems) -> list[str | ReportTable]:
     study = read_study(root, problems)
     whole = not problems.errors
     if not study.participants:
         return []
-    summary: list[str | Table] = [f"{SIMULATED}\n"] if study.simulated else []
+    summary: list[str | ReportTable] = [f"{SIMULATED}\n"] if study.simulated else []
     summary.append(by_group(study))
     problems.notices += quality_notices(study)
     with problems.collect():

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from dyadscope.errors import InputError
-from dyadscope.spelling import label_key, name_key
-from dyadscope.tables import Column, Table
+from dyadscope.io.spelling import label_key, name_key
+from dyadscope.io.tables import Column, Table
 
 FARTHEST = 1e9  # pixels, or any other unit
 LONGEST = 200  # characters of a label

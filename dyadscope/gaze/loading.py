@@ -5,17 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from dyadscope.errors import InputError, Problems, require
-from dyadscope.folders import Finder
-from dyadscope.gaze import cases, setup
-from dyadscope.gaze.extraction import sequences_of
-from dyadscope.gaze.roster import Entry, read_roster
+from dyadscope.gaze.layouts import cases, setup
+from dyadscope.gaze.layouts.extraction import sequences_of
+from dyadscope.gaze.layouts.roster import RosterEntry, read_roster
+from dyadscope.gaze.layouts.study_files import Found, StudyFiles
+from dyadscope.gaze.preprocessing.sequence import GazeSequence
 from dyadscope.gaze.samples import MAX_REGIONS
-from dyadscope.gaze.sequence import GazeSequence
-from dyadscope.gaze.sources import Found, Sources
 from dyadscope.gaze.study import GazeStudy, Participant, gaze_digests
+from dyadscope.io.folders import Finder
+from dyadscope.io.spelling import require_distinct
+from dyadscope.io.study_settings import Settings
 from dyadscope.people import with_copies_together
-from dyadscope.settings import Settings
-from dyadscope.spelling import require_distinct
 
 ROSTER = "participants.csv"
 SETTINGS = ("simulated", *cases.KEYS, *setup.KEYS)
@@ -70,16 +70,18 @@ def recordings_of(root: Path, cache: Path | None = None) -> Found:
     return sources.listed(entries, Problems())
 
 
-def participant_of(entry: Entry, sequence: GazeSequence) -> Participant:
+def participant_of(entry: RosterEntry, sequence: GazeSequence) -> Participant:
     facts = entry.covariates, entry.measures, entry.subject, entry.family, entry.subset
     return Participant(entry.name, entry.group, sequence, *facts)
 
 
-def _open(root: Path, problems: Problems, cache: Path | None) -> tuple[Settings, list[Entry], Sources]:
+def _open(
+    root: Path, problems: Problems, cache: Path | None
+) -> tuple[Settings, list[RosterEntry], StudyFiles]:
     if not (roster := Finder(root).file(ROSTER)):
         raise InputError(f"{root} is not a gaze study: it has no {ROSTER}. Check the path.")
     settings, entries = Settings.of_study(root), read_roster(roster, problems)
-    return settings, entries, Sources.of_folder(root, setup.Setup.of_settings(settings), cache)
+    return settings, entries, StudyFiles.of_folder(root, setup.Setup.of_settings(settings), cache)
 
 
 def _check_regions(participants: Mapping[str, Participant]) -> None:

@@ -8,7 +8,7 @@ MAX_REGIONS = 256  # in a study. Each is a channel of every step.
 
 
 @dataclass(frozen=True)
-class Media:
+class Stimulus:
     """A stretch of time in which one stimulus kept one place on the screen, in screen pixels."""
 
     name: str  # empty where the export does not say
@@ -31,7 +31,7 @@ class GazeSamples:
     y: np.ndarray | None = None
     regions: np.ndarray | None = None  # (n,) an index into `region_names`; -1 where lost
     region_names: tuple[str, ...] = ()  # sorted, in lower case
-    media: tuple[Media, ...] = ()  # in time order
+    media: tuple[Stimulus, ...] = ()  # in time order
     recording: str = ""  # tells apart the recordings of one participant, each with its own clock
     source: str = ""  # the file, for messages
     sheet: str = ""  # where a workbook has several with gaze

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from dyadscope.errors import require
-from dyadscope.gaze.regions import REGIONS
-from dyadscope.gaze.sequence import LOST, RATE_HZ
-from dyadscope.gaze.voting import sigmoid
-from dyadscope.storage import write_text
-from dyadscope.tables import write_csv
+from dyadscope.gaze.evaluation.voting import sigmoid
+from dyadscope.gaze.preprocessing.regions import REGIONS
+from dyadscope.gaze.preprocessing.sequence import LOST, RATE_HZ
+from dyadscope.io.storage import write_text
+from dyadscope.io.tables import write_csv
 
 TRAITS = (
     "avoids the face",

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from dyadscope.gaze.encoding import Input, usable_steps
-from dyadscope.gaze.sequence import GazeSequence
+from dyadscope.gaze.preprocessing.encoding import Input, usable_steps
+from dyadscope.gaze.preprocessing.sequence import GazeSequence
+from dyadscope.io.spelling import label_key
 from dyadscope.people import split_unit
-from dyadscope.spelling import label_key
 
 
 @dataclass(frozen=True, eq=False)

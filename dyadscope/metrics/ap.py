@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dyadscope.behaviour.events import Coding, Events, trimmed
-from dyadscope.behaviour.uncoded import by_uncoded_time
+from dyadscope.events import Coding, Events, by_uncoded_time, trimmed
 from dyadscope.metrics.intervals import Resamples
 from dyadscope.metrics.rates import ratio
 from dyadscope.spans import complement, iou, lengths, overlapping_pairs, seconds_within

@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 from dyadscope.metrics.intervals import MIN_PEOPLE, Estimate, Pair, Resamples
 from dyadscope.metrics.rates import count_outcomes, rates, ratio
 
-FIGURES = ("accuracy", "auc", "sensitivity", "specificity", "precision", "f1", "brier")
+METRIC_NAMES = ("accuracy", "auc", "sensitivity", "specificity", "precision", "f1", "brier")
 
 
 def visit_shares(names: Collection[str], subjects: Mapping[str, str] | None) -> np.ndarray:
@@ -76,7 +76,7 @@ class Verdicts:
         chance = {"accuracy": self.scores["majority"].value, "auc": 0.5, "brier": 0.25}
         chance |= {"sensitivity": 0.5, "specificity": 0.5}  # of a coin
         pairs = {}
-        for name in (name for name in FIGURES if name in chance):
+        for name in (name for name in METRIC_NAMES if name in chance):
             a, b, count = self.scores[name], other.scores[name], min(people[name], their_people[name])
             pairs[name] = Pair(a, b, _difference(a, b, ours[name], theirs[name], count), chance[name])
         return pairs
@@ -93,7 +93,7 @@ class Verdicts:
         figures["auc"] = self._auc(resamples.weights * self.weight)
 
         cases, controls, named = (len(set(self.family[own])) for own in (self.is_case, ~self.is_case, said))
-        people = dict.fromkeys((*FIGURES, "majority"), resamples.people)
+        people = dict.fromkeys((*METRIC_NAMES, "majority"), resamples.people)
         people |= {"sensitivity": cases, "specificity": controls, "auc": min(cases, controls)}
         people |= {"precision": named, "f1": cases}
         return figures, people

@@ -19,7 +19,7 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udf
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     caption: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -42,7 +42,7 @@ class Picture:
 @dataclass(frozen=True)
 class Section:
     title: str
-    blocks: Sequence[str | Table | Picture]  # text is a paragraph
+    blocks: Sequence[str | ReportTable | Picture]  # text is a paragraph
 
 
 def show(cell: Cell, digits: int = 3) -> str:

@@ -7,8 +7,8 @@ from pathlib import Path
 import jinja2
 
 from dyadscope import __version__
+from dyadscope.io.storage import write_text
 from dyadscope.reports.blocks import Section, show
-from dyadscope.storage import write_text
 
 
 def write_page(path: Path, title: str, warnings: Sequence[str], sections: Sequence[Section]) -> None:

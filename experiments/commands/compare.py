@@ -5,7 +5,7 @@ Gives each metric for both runs, and B minus A with a paired 95 % interval over 
 
 from pathlib import Path
 
-from dyadscope.storage import to_json
+from dyadscope.io.storage import to_json
 from experiments import api, from_run
 from experiments.arguments import add_run_options, command_parser
 

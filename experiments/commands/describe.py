@@ -20,8 +20,8 @@ def main(args: list[str]) -> None:
     out = options.out or Path("runs") / f"{options.study.resolve().name}-description"
     require(0 <= options.frames <= 50, "Give --frames from 0 to 50.")
 
-    from dyadscope.gaze.quality import by_group
-    from dyadscope.reports.gaze_folder import describe, warnings_of
+    from dyadscope.gaze.evaluation.quality import by_group
+    from dyadscope.gaze.report.description_folder import describe, warnings_of
 
     study = describe(options.study, out, options.frames, options.cache)
     print(*(f"{warning}\n" for warning in warnings_of(study)), by_group(study), sep="\n")

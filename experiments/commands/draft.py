@@ -7,8 +7,8 @@ Writes recordings.csv in the folder, and the code map, study.yaml, unless there 
 import logging
 from pathlib import Path
 
-from dyadscope.behaviour.lab.drafting import draft_study
-from dyadscope.codes.intervals import ROLES
+from dyadscope.behaviour.layouts.lab.drafting import draft_study
+from dyadscope.codes.event_tables import ROLES
 from experiments.arguments import command_parser
 from experiments.table_options import add_table_options, column_map
 

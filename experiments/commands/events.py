@@ -13,13 +13,13 @@ import logging
 from collections import Counter
 from pathlib import Path
 
-from dyadscope.behaviour.activitynet import read_observations
-from dyadscope.codes.intervals import ROLES
+from dyadscope.behaviour.layouts.activitynet import read_observations
+from dyadscope.codes.event_tables import ROLES
 from dyadscope.codes.observations import Observation
 from dyadscope.codes.reading import read_codes
-from dyadscope.collector import collector_paused
 from dyadscope.errors import require
-from dyadscope.tables import print_csv
+from dyadscope.io.garbage_collection import collector_paused
+from dyadscope.io.tables import print_csv
 from experiments.arguments import command_parser
 from experiments.table_options import add_table_options, column_map
 

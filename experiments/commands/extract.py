@@ -18,14 +18,14 @@ import numpy as np
 from dyadscope.behaviour.copies import video_digest
 from dyadscope.behaviour.membership import study_members
 from dyadscope.errors import Problems, require
-from dyadscope.features.cache import default_cache
 from dyadscope.features.extraction import extract_each
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import Signature, signature
 from dyadscope.features.stored import Features
-from dyadscope.outputs import Outputs
-from dyadscope.storage import to_json, within
-from dyadscope.video.source import Source
+from dyadscope.io.cache import default_cache
+from dyadscope.io.outputs import Outputs
+from dyadscope.io.storage import to_json, within
+from dyadscope.media.source import Source
 from experiments.arguments import command_parser
 from experiments.task import task_of_study
 

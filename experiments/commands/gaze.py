@@ -11,7 +11,7 @@ from pathlib import Path
 
 from dyadscope.errors import InputError
 from dyadscope.gaze.trackers import plain, read_gaze
-from dyadscope.tables import print_numbers
+from dyadscope.io.tables import print_numbers
 from experiments.arguments import command_parser
 from experiments.table_options import add_table_options, column_map
 

@@ -7,7 +7,7 @@ was not trained on.
 
 from pathlib import Path
 
-from dyadscope.storage import to_json
+from dyadscope.io.storage import to_json
 from experiments.arguments import command_parser
 from experiments.scoring import ScoreOptions, score_codings, score_tables
 

@@ -7,10 +7,10 @@ empty cells. `coded_by` says whether a person, a person from pre-codes, or the m
 import logging
 from pathlib import Path
 
-from dyadscope.behaviour.measures import SUMMARY_COLUMNS, summary_rows
+from dyadscope.behaviour.evaluation.measures import SUMMARY_COLUMNS, summary_rows
 from dyadscope.errors import require
+from dyadscope.io.tables import column_key, print_csv
 from dyadscope.reports.blocks import SIMULATED
-from dyadscope.tables import column_key, print_csv
 from experiments.arguments import command_parser
 from experiments.coding_options import add_coding_options, coding_reader
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dyadscope.errors import listed
-from dyadscope.gaze.comparison import NETWORK
+from dyadscope.gaze.evaluation.comparison import NETWORK
 from dyadscope.gaze.loading import load_study
 from dyadscope.gaze.study import Case, GazeStudy, gaze_contents
 from dyadscope.metrics.intervals import Pair

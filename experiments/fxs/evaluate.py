@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dyadscope.errors import listed, log_notices, require
-from dyadscope.gaze.comparison import NETWORK, Comparison
-from dyadscope.gaze.encoding import choose_inputs
+from dyadscope.gaze.evaluation.comparison import NETWORK, Comparison
+from dyadscope.gaze.evaluation.verdicts import COLUMNS, verdict_row
 from dyadscope.gaze.loading import load_study
-from dyadscope.gaze.newcomers import load_newcomers
+from dyadscope.gaze.prediction_inputs import load_prediction_inputs
+from dyadscope.gaze.preprocessing.encoding import choose_inputs
+from dyadscope.gaze.report import sections as report
 from dyadscope.gaze.study import Case, GazeStudy, Participant, gaze_contents
-from dyadscope.gaze.verdicts import COLUMNS, verdict_row
+from dyadscope.io.tables import csv_text
 from dyadscope.metrics.participants import Verdicts
-from dyadscope.reports import gaze as report
 from dyadscope.runs import Run
-from dyadscope.tables import csv_text
 from experiments.fxs.predictor import Predictor
 from experiments.fxs.results import backbone_name, gaze_metrics
 from experiments.results import Results, left_out, unseen
@@ -60,7 +60,7 @@ def evaluate_on(predictor: Predictor, study: GazeStudy, cache: Path | None) -> T
     trained_on = predictor.trained_on_any
     seen = trained_on.among(people, gaze_contents(people))
     if record.setup.keys() - study.setup.keys():  # read as `predict` does, with the run's radius and the like
-        read = load_newcomers([study.root], predictor.setup, cache, record.shared_calibration)
+        read = load_prediction_inputs([study.root], predictor.setup, cache, record.shared_calibration)
         sequences = {one.name: one.sequence for one in read}
         people = [replace(one, sequence=sequences[one.name]) for one in people]
         seen |= trained_on.among(people, gaze_contents(people))

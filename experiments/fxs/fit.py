@@ -9,15 +9,15 @@ import numpy as np
 
 from datamodules.gaze import GazeData
 from dyadscope.errors import require
-from dyadscope.gaze.attention import summarise_attention
-from dyadscope.gaze.baselines import BASELINES, Lesson
-from dyadscope.gaze.comparison import NETWORK
-from dyadscope.gaze.confounds import RATE, confounds_of, predict_alone
-from dyadscope.gaze.sequence import RATE_HZ
+from dyadscope.gaze.evaluation.attention import summarise_attention
+from dyadscope.gaze.evaluation.baselines import BASELINES, TrainingData
+from dyadscope.gaze.evaluation.comparison import NETWORK
+from dyadscope.gaze.evaluation.confounds import RATE, confounds_of, predict_alone
+from dyadscope.gaze.evaluation.voting import fit_slope, scores, sigmoid, vote
+from dyadscope.gaze.preprocessing.sequence import RATE_HZ
 from dyadscope.gaze.study import GazeStudy
-from dyadscope.gaze.voting import fit_slope, scores, sigmoid, vote
+from dyadscope.io.storage import write_json
 from dyadscope.runs import Run
-from dyadscope.storage import write_json
 from experiments.config import Config
 from experiments.fitting import Training
 from experiments.fxs.parent import Parent
@@ -120,7 +120,7 @@ def fit_baseline(name: str, data: GazeData) -> tuple[np.ndarray, np.ndarray]:
     """Fit one of BASELINES, and give the log-odds of the validation windows and of the test windows."""
     rng = np.random.default_rng(data.seed)
     score = BASELINES[name](
-        Lesson(data.windows("train"), data.train_labels, data.encoding.region_channels, rng)
+        TrainingData(data.windows("train"), data.train_labels, data.encoding.region_channels, rng)
     )
     return score(data.windows("val")), score(data.windows("test"))
 

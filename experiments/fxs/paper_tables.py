@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dyadscope.gaze.comparison import NETWORK
+from dyadscope.gaze.evaluation.comparison import NETWORK
 from experiments.fxs.scores import confounds_alone, split_outcomes, split_scores
 from experiments.paper_tables import GridRun, PaperTable, Spread
 

@@ -6,22 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from dyadscope.errors import listed, require
-from dyadscope.gaze.encoding import choose_inputs
-from dyadscope.gaze.newcomers import load_newcomers
+from dyadscope.gaze.evaluation.verdicts import COLUMNS, objection, verdict_row
+from dyadscope.gaze.prediction_inputs import load_prediction_inputs
+from dyadscope.gaze.preprocessing.encoding import choose_inputs
 from dyadscope.gaze.study import Participant, gaze_contents
-from dyadscope.gaze.verdicts import COLUMNS, objection, verdict_row
-from dyadscope.outputs import Outputs
-from dyadscope.reports.blocks import SIMULATED, Table
+from dyadscope.io.outputs import Outputs
+from dyadscope.io.spelling import name_key
+from dyadscope.io.tables import csv_text
+from dyadscope.reports.blocks import SIMULATED, ReportTable
 from dyadscope.runs import Run
-from dyadscope.spelling import name_key
-from dyadscope.tables import csv_text
 from experiments.fxs.predictor import Predictor
 from experiments.task import require_own_studies
 
 log = logging.getLogger("dyadscope")
 
 
-def write_predictions(run: Run, inputs: Sequence[Path], out: Path, cache: Path | None) -> Table:
+def write_predictions(run: Run, inputs: Sequence[Path], out: Path, cache: Path | None) -> ReportTable:
     require(
         out.suffix.lower() == ".csv",
         f"{out}: a gaze run writes a table. Give --out a name that ends in .csv.",
@@ -33,7 +33,7 @@ def write_predictions(run: Run, inputs: Sequence[Path], out: Path, cache: Path |
     cells = [list(row.values()) for row in _classify(predictor, people)]
     outputs.write({out: csv_text(COLUMNS, cells).encode()})
     require(any(row[2] is not None for row in cells), f"Nobody could be judged. The reasons are in {out}.")
-    return Table("The probability of the case group, were both groups equally common.", COLUMNS, cells)
+    return ReportTable("The probability of the case group, were both groups equally common.", COLUMNS, cells)
 
 
 def predict(run: Run, inputs: Sequence[Path], cache: Path | None) -> list[dict[str, Any]]:
@@ -47,7 +47,7 @@ def predict(run: Run, inputs: Sequence[Path], cache: Path | None) -> list[dict[s
 
 def _load(predictor: Predictor, inputs: Sequence[Path], cache: Path | None) -> list[Participant]:
     require_own_studies(predictor.run, inputs)
-    people = load_newcomers(inputs, predictor.setup, cache, predictor.record.shared_calibration)
+    people = load_prediction_inputs(inputs, predictor.setup, cache, predictor.record.shared_calibration)
     choose_inputs({person.name: person.sequence for person in people}, predictor.record.eligibility.inputs)
     return people
 

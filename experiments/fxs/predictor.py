@@ -10,14 +10,14 @@ import torch
 from torch import nn
 
 from dyadscope.errors import require
-from dyadscope.gaze.sequence import GazeSequence
-from dyadscope.gaze.training_people import read_trained_on
-from dyadscope.gaze.voting import scores, sigmoid
-from dyadscope.gaze.windows import Windows
+from dyadscope.gaze.evaluation.training_people import read_trained_on
+from dyadscope.gaze.evaluation.voting import scores, sigmoid
+from dyadscope.gaze.preprocessing.sequence import GazeSequence
+from dyadscope.gaze.preprocessing.windows import Windows
 from dyadscope.hardware import best_device, torch_threads
+from dyadscope.io.study_settings import Settings
 from dyadscope.people import TrainedOn
 from dyadscope.runs import Run
-from dyadscope.settings import Settings
 from experiments.fxs.records import Fit, Record
 from lightning_modules.networks.gaze import build_classifier, score_windows
 from lightning_modules.networks.weights import load_weights

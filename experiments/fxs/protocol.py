@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from dyadscope.errors import require
-from dyadscope.gaze.baselines import BASELINES
-from dyadscope.gaze.splitting import TEST_SHARE, VAL_SHARE, numbered_split
+from dyadscope.gaze.evaluation.baselines import BASELINES
+from dyadscope.gaze.evaluation.splitting import TEST_SHARE, VAL_SHARE, numbered_split
+from dyadscope.gaze.evaluation.voting import Vote
 from dyadscope.gaze.study import Case, GazeStudy
-from dyadscope.gaze.voting import Vote
 from dyadscope.splits import Split
 
 CNN = "cnn"  # the one baseline that is a network

@@ -6,15 +6,15 @@ from pydantic import BaseModel, Field, model_validator
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from dyadscope import limits
-from dyadscope.gaze.eligibility import Eligibility
-from dyadscope.gaze.encoding import Encoding
+from dyadscope.gaze.evaluation.eligibility import Eligibility
+from dyadscope.gaze.evaluation.voting import Vote
+from dyadscope.gaze.preprocessing.encoding import Encoding
+from dyadscope.gaze.preprocessing.windows import WIDEST
 from dyadscope.gaze.study import Case
-from dyadscope.gaze.voting import Vote
-from dyadscope.gaze.windows import WIDEST
+from dyadscope.io.records import parse_record
+from dyadscope.io.text import read_json
 from dyadscope.people import TrainedOn
-from dyadscope.records import parse_record
 from dyadscope.runs import Run
-from dyadscope.text import read_json
 
 OUTCOME = "outcome.json"  # exists once the split is finished
 
@@ -70,7 +70,7 @@ class Fit(BaseModel):
     slope: Slope
 
 
-class Comparison(BaseModel):
+class CaseModels(BaseModel):
     case: Case
     fits: list[Fit] = Field(min_length=1)
 
@@ -86,7 +86,7 @@ class Record(BaseModel):
     shared_calibration: bool = False
     simulated: bool
     eligibility: Eligibility
-    cases: list[Comparison] = Field(min_length=1)
+    cases: list[CaseModels] = Field(min_length=1)
     trained_on: dict[str, TrainedOn] | None = None  # by case; without it, the names are in splits.csv
 
     @model_validator(mode="after")

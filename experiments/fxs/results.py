@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dyadscope.gaze.comparison import Comparison
-from dyadscope.gaze.encoding import Encoding
+from dyadscope.gaze.evaluation.comparison import Comparison
+from dyadscope.gaze.preprocessing.encoding import Encoding
+from dyadscope.gaze.report import sections as report
 from dyadscope.gaze.study import GazeStudy
-from dyadscope.reports import gaze as report
+from dyadscope.io.tables import csv_text
 from dyadscope.runs import Run
-from dyadscope.tables import csv_text
 from experiments.fxs.predictor import Predictor
 from experiments.fxs.protocol import Fold
 from experiments.fxs.records import Outcome

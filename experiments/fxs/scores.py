@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from dyadscope.gaze.comparison import NETWORK
-from dyadscope.metrics.participants import FIGURES, Verdicts
-from dyadscope.reports.blocks import Cell, Table
+from dyadscope.gaze.evaluation.comparison import NETWORK
+from dyadscope.metrics.participants import METRIC_NAMES, Verdicts
+from dyadscope.reports.blocks import Cell, ReportTable
 from dyadscope.runs import Run
 from experiments.fxs.records import Outcome, Probabilities, read_outcome
 from experiments.scores import Goal, Role, Scores, SplitKey, StoredEstimates, read_roles
 
-METRICS: tuple[str, ...] = tuple(f"val/{one}" for one in dict.fromkeys(("auc", *FIGURES, "log_loss", "loss")))
+METRICS: tuple[str, ...] = tuple(
+    f"val/{one}" for one in dict.fromkeys(("auc", *METRIC_NAMES, "log_loss", "loss"))
+)
 TIE_BREAKERS: tuple[str, ...] = ("val/log_loss",)  # a few validation people often give equal scores
 _SHOWN = ("accuracy", "auc", "sensitivity", "specificity")
 
@@ -51,7 +53,7 @@ def roles(run: Run) -> frozenset[Role]:
     return read_roles(run, "participant")
 
 
-def pooled_test(chosen: Mapping[SplitKey, Run]) -> tuple[dict[str, Any], list[Table]]:
+def pooled_test(chosen: Mapping[SplitKey, Run]) -> tuple[dict[str, Any], list[ReportTable]]:
     outcomes = {run: split_outcomes(run) for run in set(chosen.values())}
     scores, tables = {}, []
     for case in dict.fromkeys(case for case, _ in chosen):
@@ -68,7 +70,7 @@ def pooled_test(chosen: Mapping[SplitKey, Run]) -> tuple[dict[str, Any], list[Ta
         rows: list[list[Cell]] = [[name, *(one[key] for key in _SHOWN)] for name, one in scores[case].items()]
         rows.append(["one answer for all", scores[case][NETWORK]["majority"].value, 0.5, None, None])
         caption = f"{case}: the test people of {len(splits)} split(s), with 95 % intervals over people."
-        tables.append(Table(caption, ["model", *_SHOWN], rows, digits=2))
+        tables.append(ReportTable(caption, ["model", *_SHOWN], rows, digits=2))
     return scores, tables
 
 
@@ -77,7 +79,7 @@ def anonymous_test_scores(run: Run) -> StoredEstimates:
         f"test/case{number}/{model}/{name}": scores[name]
         for number, case in enumerate(run.metrics["cases"].values(), 1)
         for model, scores in case["models"].items()
-        for name in (*FIGURES, "majority")
+        for name in (*METRIC_NAMES, "majority")
     }
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from datamodules.gaze import GazeData
 from dyadscope.errors import listed, require
-from dyadscope.gaze.eligibility import Eligibility
-from dyadscope.gaze.encoding import choose_inputs
+from dyadscope.gaze.evaluation.eligibility import Eligibility
+from dyadscope.gaze.evaluation.quality import quality_notices
+from dyadscope.gaze.evaluation.training_people import trained_on
 from dyadscope.gaze.loading import load_study
-from dyadscope.gaze.quality import quality_notices
-from dyadscope.gaze.sequence import RATE_HZ
+from dyadscope.gaze.preprocessing.encoding import choose_inputs
+from dyadscope.gaze.preprocessing.sequence import RATE_HZ
 from dyadscope.gaze.study import GazeStudy, gaze_contents
-from dyadscope.gaze.training_people import trained_on
 from experiments.config import Config, Options
 from experiments.fitting import Training
 from experiments.fxs.fit import classifier_for, data_for, fit_fold, outcome_of
@@ -21,7 +21,7 @@ from experiments.fxs.parent import Parent
 from experiments.fxs.protocol import Evaluation, Fold, folds_of
 from experiments.fxs.records import Outcome
 from experiments.fxs.results import training_results
-from experiments.parallel import add_jobs_option, side_by_side
+from experiments.parallel import add_jobs_option, run_in_parallel
 from experiments.results import Results
 from experiments.training import Plan, log_once, parent_run, with_parent
 from lightning_modules.classifier import GRU_OPTIONS, GazeClassifier
@@ -51,7 +51,7 @@ def plan(config: Config) -> Plan:
     module.size_to(data_for(config, study, folds[0], 0))
 
     def work(training: Training) -> tuple[Results, dict[str, Any]] | None:
-        side_by_side(training, partial(fit_fold, study, parent), folds)
+        run_in_parallel(training, partial(fit_fold, study, parent), folds)
         if not training.is_first:
             return None
         outcomes = {fold.name: outcome_of(training.run, study, fold) for fold in folds}

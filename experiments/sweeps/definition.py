@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from dyadscope.errors import InputError, Problems, require, suggest
-from dyadscope.text import read_yaml
+from dyadscope.io.text import read_yaml
 from experiments.sweeps.parameters import MOST_TRIALS, Choice, Parameter, parse_parameter
 from experiments.task import task_named, tasks
 

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from dyadscope.errors import require
+from dyadscope.io.outputs import Outputs, was_edited
+from dyadscope.io.storage import to_json
+from dyadscope.io.tables import csv_text
+from dyadscope.io.tables.writing import unguarded
+from dyadscope.io.text import read_text
 from dyadscope.limits import TABLE_BYTES
-from dyadscope.outputs import Outputs, was_edited
-from dyadscope.reports.blocks import SIMULATED, Table
+from dyadscope.reports.blocks import SIMULATED, ReportTable
 from dyadscope.runs import CONFIG
-from dyadscope.storage import to_json
-from dyadscope.tables import csv_text
-from dyadscope.tables.writing import unguarded
-from dyadscope.text import read_text
 from experiments.sweeps.definition import Sweep
 from experiments.sweeps.selection import ranked, select
 from experiments.sweeps.trials import Trial
@@ -87,7 +87,7 @@ def _render(sweep: Sweep, trials: Sequence[Trial]) -> dict[str, str]:
 
     record, tables = select(trials, metric, simulated)
     shown = [[*row, *_values(one, sweep.varied, ".3g")] for one, row in rows.items()]
-    ranking = Table("Trials, ranked on validation people.", [*columns, *sweep.varied], shown)
+    ranking = ReportTable("Trials, ranked on validation people.", [*columns, *sweep.varied], shown)
     verdict = "There is no test score without selection bias. " * (record["test"] is None)
     parts = [*[f"{SIMULATED}\n"] * simulated, ranking, f"{verdict}{record['explanation']}\n", *tables]
     return {

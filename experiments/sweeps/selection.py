@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, NotRequired, TypedDict
 
 from dyadscope.errors import InputError, require
-from dyadscope.reports.blocks import Table
+from dyadscope.reports.blocks import ReportTable
 from experiments.scores import Role, SplitKey
 from experiments.sweeps.trials import FORMAT, Trial
 from experiments.task import task_of_run
@@ -55,7 +55,9 @@ def ranked(trials: Sequence[Trial], metric: str) -> list[Trial]:
     return sorted(finished, key=lambda one: _order(one, metric))
 
 
-def select(trials: Sequence[Trial], metric: str, simulated: bool) -> tuple[SelectionRecord, list[Table]]:
+def select(
+    trials: Sequence[Trial], metric: str, simulated: bool
+) -> tuple[SelectionRecord, list[ReportTable]]:
     """Choose a trial for each split, and pool their test scores."""
     best = ranked(trials, metric)[0]
     task = task_of_run(best.run).scores

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from dyadscope.errors import require
-from dyadscope.records import parse_record
+from dyadscope.io.records import parse_record
+from dyadscope.io.storage import write_json
+from dyadscope.io.text import read_json
 from dyadscope.runs import Run, holding
-from dyadscope.storage import write_json
-from dyadscope.text import read_json
 from experiments.scores import Scores, SplitKey, mean_scores
 from experiments.sweeps.definition import Sweep
 from experiments.task import task_of_run

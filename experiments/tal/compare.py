@@ -6,21 +6,21 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-from dyadscope.behaviour.activitynet import read_codings
 from dyadscope.behaviour.copies import contents
-from dyadscope.behaviour.evaluation import detection_figures, paired_figures
-from dyadscope.behaviour.events import Events
+from dyadscope.behaviour.evaluation.run_metrics import detection_figures, paired_figures
+from dyadscope.behaviour.layouts.activitynet import read_codings
 from dyadscope.behaviour.loading import load_for_training
 from dyadscope.behaviour.study import BehaviourStudy, Recording, coded_behaviours
-from dyadscope.codes.intervals import MODEL_COLUMNS
+from dyadscope.codes.event_tables import MODEL_COLUMNS
 from dyadscope.errors import listed, require
+from dyadscope.events import Events
+from dyadscope.io.outputs import was_edited
+from dyadscope.io.records import parse_record
+from dyadscope.io.tables.writing import unguarded
+from dyadscope.io.text import read_text
 from dyadscope.limits import TABLE_BYTES
-from dyadscope.outputs import was_edited
 from dyadscope.people import count_subjects
-from dyadscope.records import parse_record
 from dyadscope.runs import Run
-from dyadscope.tables.writing import unguarded
-from dyadscope.text import read_text
 from experiments.results import Paired, require_shared, require_study
 from experiments.tal.evaluate import evaluate_on, tious_of, with_behaviours
 from experiments.tal.predictor import trained_on
@@ -40,7 +40,7 @@ class _HeldOut(NamedTuple):
 def compare(a: Run, b: Run, study: Path | None, cache: Path | None) -> Paired:
     records = [run.predictor(Record) for run in (a, b)]
     first, second = (_held_out(run, study, cache) for run in (a, b))
-    known = [set(record.coder.thresholds) for record in records]
+    known = [set(record.decoder.thresholds) for record in records]
     labels = sorted(set.intersection(*known, *(set(one.study.behaviours) for one in (first, second))))
     require(labels, f"{a.folder} and {b.folder} have no coded behaviour in common. Name two runs that do.")
 

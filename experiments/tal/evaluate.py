@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from dyadscope.behaviour.bouts import Prediction
 from dyadscope.behaviour.copies import contents
-from dyadscope.behaviour.evaluation import Evaluation, Tested
-from dyadscope.behaviour.events import Coding, Events
+from dyadscope.behaviour.decoding.bouts import Prediction
+from dyadscope.behaviour.evaluation.run_metrics import Evaluation, Tested
 from dyadscope.behaviour.loading import load_for_training
+from dyadscope.behaviour.report.methods import evaluation_methods
+from dyadscope.behaviour.report.sections import BehaviourReport
 from dyadscope.behaviour.splitting import independently_coded
 from dyadscope.behaviour.study import BehaviourStudy, Recording, coded_behaviours
 from dyadscope.errors import listed, log_notices, require
+from dyadscope.events import Coding, Events
+from dyadscope.io.records import parse_record
 from dyadscope.metrics.ap import THRESHOLDS
-from dyadscope.records import parse_record
-from dyadscope.reports.behaviour import BehaviourReport
-from dyadscope.reports.behaviour_methods import evaluation_methods
 from dyadscope.reports.blocks import SIMULATED
 from dyadscope.runs import MANIFEST, Run
 from experiments.results import Results, left_out, unseen
@@ -44,7 +44,7 @@ def evaluate_on(run: Run, study: BehaviourStudy, cache: Path | None) -> tuple[Ev
     """Test the run on all that is a fair test of it in the study. The warnings name the rest."""
     log_notices(study.notices)
     predictor = Predictor(run)
-    known, coded = list(predictor.coder.thresholds), coded_behaviours(study.recordings)
+    known, coded = list(predictor.decoder.thresholds), coded_behaviours(study.recordings)
     shared = [label for label in coded if label in known]
     require(
         shared,
@@ -64,7 +64,7 @@ def evaluate_on(run: Run, study: BehaviourStudy, cache: Path | None) -> tuple[Ev
     }
 
     tested = [replace(item, features=item.stored.pooled(predictor.record.pool)) for item in tested]
-    fold = Tested({"test": tested}, predictor.coder.limited_to(shared), {}, predictions)
+    fold = Tested({"test": tested}, predictor.decoder.limited_to(shared), {}, predictions)
     evaluation = Evaluation(replace(study, recordings=tuple(tested)), [fold], tious_of(run))
     scored = evaluation.study.behaviours
     require(

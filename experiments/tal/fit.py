@@ -5,9 +5,9 @@ from collections.abc import Callable
 from functools import partial
 
 from datamodules.behaviour import BehaviourData
-from dyadscope.behaviour.calibration import tune_thresholds, untuned_coder
-from dyadscope.behaviour.detection import Decoding
-from dyadscope.behaviour.outputs import StepOutputs, combine
+from dyadscope.behaviour.decoding.calibration import tune_thresholds, untuned_decoder
+from dyadscope.behaviour.decoding.detection import Decoding
+from dyadscope.behaviour.decoding.step_outputs import StepOutputs, combine
 from dyadscope.behaviour.splitting import recordings_of
 from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.errors import require
@@ -31,9 +31,9 @@ def fit_split(
 ) -> Fitted:
     config = training.config
     subsets = {role: recordings_of(study, getattr(split, role), role) for role in ROLES}
-    coder = untuned_coder(study, subsets["train"], Decoding(**config.options("decode")))
-    require(coder.thresholds, f"{study.root}: the training recordings hold no event to learn from.")
-    new = partial(Localizer, coder.decoding, protocol.tious, **config.options("model"))
+    decoder = untuned_decoder(study, subsets["train"], Decoding(**config.options("decode")))
+    require(decoder.thresholds, f"{study.root}: the training recordings hold no event to learn from.")
+    new = partial(Localizer, decoder.decoding, protocol.tious, **config.options("model"))
 
     def data_for(name: str, subsets: dict[str, list[Recording]], behaviours: list[str]) -> BehaviourData:
         return BehaviourData.of_subsets(
@@ -41,7 +41,7 @@ def fit_split(
         )
 
     models, networks, fits, on_val, on_test = [], [], {}, [], []
-    for name, group in protocol.models(list(coder.thresholds), prefix):
+    for name, group in protocol.models(list(decoder.thresholds), prefix):
         data = data_for(name, subsets, group)
         build = partial(_from_parent, new, parent, group) if parent else new
         module = training.fit(name, build, data, [LocalizationMetrics(tune=False)], monitor="val/mAP")
@@ -64,11 +64,13 @@ def fit_split(
         {name: combine([model[name] for model in outputs]) for name in outputs[0]}
         for outputs in (on_val, on_test)
     )
-    coder = tune_thresholds(coder, subsets["val"], val)
+    decoder = tune_thresholds(decoder, subsets["val"], val)
     for name, group in fits.items():
-        training.update_checkpoint(name, "tuned.thresholds", [coder.thresholds[label] for label in group])
-    validation, tested = ({name: coder.predict(one) for name, one in side.items()} for side in (val, test))
-    return Fitted(split, subsets, models, networks, list(fits), coder, validation, tested)
+        training.update_checkpoint(name, "tuned.thresholds", [decoder.thresholds[label] for label in group])
+    validation, tested = (
+        {name: decoder.predict(one) for name, one in subset.items()} for subset in (val, test)
+    )
+    return Fitted(split, subsets, models, networks, list(fits), decoder, validation, tested)
 
 
 def _from_parent(new: Callable[[], Localizer], parent: Parent, behaviours: list[str]) -> Localizer:

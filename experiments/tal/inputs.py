@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.extraction import with_features
 from dyadscope.behaviour.loading import load_inputs, study_files
 from dyadscope.behaviour.membership import study_members
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import InputError, Problems, require
-from dyadscope.features.cache import default_cache
+from dyadscope.events import Coding, Events
 from dyadscope.features.signature import grid_beside, require_same_features, settings_of
 from dyadscope.features.stored import Features
-from dyadscope.folders import visible
+from dyadscope.io.cache import default_cache
+from dyadscope.io.folders import visible
+from dyadscope.media.probe import SUFFIXES, probe
+from dyadscope.media.source import MAIN_VIDEO, Source
 from dyadscope.timegrid import TimeGrid
-from dyadscope.video.probe import SUFFIXES, probe
-from dyadscope.video.source import MAIN_VIDEO, Source
 from experiments.tal.predictor import Predictor
 from experiments.task import require_own_studies
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from dyadscope.behaviour.bouts import Coder
+from dyadscope.behaviour.decoding.bouts import BoutDecoder
 from dyadscope.people import TrainedOn
 from dyadscope.runs import Run
 from experiments.tal.predictor import trained_on
@@ -37,7 +37,7 @@ class Parent:
         """Give `module` the weights of the first model that shares the most of `behaviours`."""
         record = self.record
         model = max(record.models, key=lambda one: len(set(one.behaviours) & set(behaviours)))
-        decoder = Coder.from_json(record.coder.model_dump()).limited_to(model.behaviours)
+        decoder = BoutDecoder.from_json(record.decoder.model_dump()).limited_to(model.behaviours)
         steps_s = [grid.pooled(record.pool).step_s for grid in record.grids]
         architecture, known = model.architecture.arguments, self.trained_on.to_json()
         module.restore(

@@ -7,9 +7,9 @@ from typing import Any
 
 from tqdm import tqdm
 
-from dyadscope.behaviour.bouts import Prediction, bout_rows
 from dyadscope.behaviour.copies import contents
-from dyadscope.behaviour.delivery import Delivery
+from dyadscope.behaviour.decoding.bouts import Prediction, bout_rows
+from dyadscope.behaviour.export.prediction_files import PredictionFiles
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import listed
 from dyadscope.reports.blocks import SIMULATED
@@ -21,13 +21,13 @@ log = logging.getLogger("dyadscope")
 
 
 def write_predictions(run: Run, inputs: Sequence[Path], out: Path, cache: Path | None) -> None:
-    delivery, predictor = Delivery(out), Predictor(run)
+    delivery, predictor = PredictionFiles(out), Predictor(run)
     found = find_inputs(predictor, inputs)
     delivery.require_free([item for recordings in found.values() for item in recordings])
     recordings = with_run_features(predictor, found, cache)
     in_training = _in_training(predictor, recordings)
     written = delivery.write(
-        recordings, _predictions(predictor, recordings), predictor.coder.scheme, in_training
+        recordings, _predictions(predictor, recordings), predictor.decoder.scheme, in_training
     )
     log.info("\n".join(f"Wrote {path}." for path in written))
 

@@ -2,14 +2,14 @@
 
 import torch
 
-from dyadscope.behaviour.bouts import Coder, Prediction
-from dyadscope.behaviour.outputs import combine
+from dyadscope.behaviour.decoding.bouts import BoutDecoder, Prediction
+from dyadscope.behaviour.decoding.step_outputs import combine
 from dyadscope.behaviour.preparation import require_like_training
 from dyadscope.behaviour.study import Recording
 from dyadscope.hardware import best_device
+from dyadscope.io.tables import read_table
 from dyadscope.people import TrainedOn
 from dyadscope.runs import Run
-from dyadscope.tables import read_table
 from experiments.tal.records import Model, Record
 from lightning_modules.networks.heads import Network
 from lightning_modules.networks.localizers import build_network, step_outputs
@@ -19,7 +19,7 @@ from lightning_modules.networks.weights import load_weights
 class Predictor:
     def __init__(self, run: Run) -> None:
         self.run, self.record, self.device = run, run.predictor(Record), best_device()
-        self.coder = Coder.from_json(self.record.coder.model_dump())
+        self.decoder = BoutDecoder.from_json(self.record.decoder.model_dump())
         self.trained_on = trained_on(run, self.record)
         self.networks = [(model.behaviours, self._network(model)) for model in self.record.models]
 
@@ -40,7 +40,7 @@ class Predictor:
         outputs = [
             step_outputs(network, values, mask, labels, clocks)[0] for labels, network in self.networks
         ]
-        return self.coder.predict(combine(outputs))
+        return self.decoder.predict(combine(outputs))
 
     def _network(self, model: Model) -> Network:
         self.run.require_trust(model.architecture.backbone)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from dyadscope import limits
-from dyadscope.behaviour.detection import Decoding
+from dyadscope.behaviour.decoding.detection import Decoding
 from dyadscope.behaviour.preparation import MOST_POOLED
 from dyadscope.people import TrainedOn
 from dyadscope.timegrid import TimeGrid
@@ -49,7 +49,7 @@ class Decoder(BaseModel):
     decoding: Decoding
     thresholds: dict[str, Annotated[float, Field(gt=0, lt=1)]]
     points: list[str]
-    rivals: dict[str, list[str]]
+    rivals: dict[str, list[str]]  # what each behaviour cannot overlap
 
 
 class Record(BaseModel):
@@ -59,14 +59,14 @@ class Record(BaseModel):
     grids: list[TimeGrid] = Field(min_length=1)  # of the stored features, the commonest first
     pool: int = Field(gt=0, le=MOST_POOLED)
     models: list[Model] = Field(min_length=1)
-    coder: Decoder
+    decoder: Decoder = Field(alias="coder")
     features: dict[str, Any] | None  # how they were made, if that is known
     trained_on: TrainedOn | None = None  # without it, the names are in splits.csv
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
         labels = {label for model in self.models for label in model.behaviours}
-        if not labels == self.coder.thresholds.keys() >= set(self.coder.points):
+        if not labels == self.decoder.thresholds.keys() >= set(self.decoder.points):
             raise ValueError("the models and the thresholds are for different behaviours")
         if any(len(model.behaviours) != model.architecture.behaviours for model in self.models):
             raise ValueError("a model has another number of behaviours than its network")

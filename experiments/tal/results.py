@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dyadscope.behaviour.bouts import Coder, Prediction
 from dyadscope.behaviour.checking import missing_behaviours
-from dyadscope.behaviour.delivery import run_prediction_files
-from dyadscope.behaviour.evaluation import Evaluation, Tested
+from dyadscope.behaviour.decoding.bouts import BoutDecoder, Prediction
+from dyadscope.behaviour.evaluation.run_metrics import Evaluation, Tested
+from dyadscope.behaviour.export.prediction_files import run_prediction_files
+from dyadscope.behaviour.report.methods import Procedure, methods
+from dyadscope.behaviour.report.sections import BehaviourReport
 from dyadscope.behaviour.study import BehaviourStudy, Recording
-from dyadscope.reports.behaviour import BehaviourReport
-from dyadscope.reports.behaviour_methods import Procedure, methods
+from dyadscope.io.tables import csv_text
 from dyadscope.reports.blocks import SIMULATED
 from dyadscope.runs import Run
 from dyadscope.splits import Split
-from dyadscope.tables import csv_text
 from experiments.results import Results, fine_tuning
 from experiments.tal.predictor import trained_on
 from experiments.tal.protocol import Protocol
@@ -26,11 +26,11 @@ class Fitted:
     """One split's models, and their predictions."""
 
     split: Split
-    sides: dict[str, list[Recording]]
+    by_subset: dict[str, list[Recording]]
     models: list[Model]
     networks: list[str]  # each one's description
     fits: list[str]  # the names of all that was fitted on the way
-    coder: Coder
+    decoder: BoutDecoder
     validation: dict[str, Prediction]
     test: dict[str, Prediction]
 
@@ -44,13 +44,13 @@ def training_results(
     seed: int,
     parent: Run | None,
 ) -> Results:
-    tested = [Tested(fold.sides, fold.coder, fold.validation, fold.test) for fold in folds]
+    tested = [Tested(fold.by_subset, fold.decoder, fold.validation, fold.test) for fold in folds]
     evaluation = Evaluation(study, tested, protocol.tious)
     report = BehaviourReport(evaluation)
     warnings = [SIMULATED] if study.simulated else []
     for number, fold in enumerate(folds, 1):
         place = f"Fold {number}: " if len(folds) > 1 else ""
-        warnings += [place + notice for notice in missing_behaviours(study, fold.sides)]
+        warnings += [place + notice for notice in missing_behaviours(study, fold.by_subset)]
     networks = " or ".join(dict.fromkeys(network for fold in folds for network in fold.networks))
     streams = list(study.made_with["streams"]) if study.made_with else []
     start = fine_tuning(parent, trained_on(parent, parent.predictor(Record))) if parent else None
@@ -58,7 +58,7 @@ def training_results(
     sections = report.sections(methods(evaluation, histories, procedure), histories)
 
     roles = [(number, *row) for number, fold in enumerate(folds, 1) for row in fold.split.roles().items()]
-    recordings = [item for fold in folds for item in fold.sides["test"]]
+    recordings = [item for fold in folds for item in fold.by_subset["test"]]
     files = {"splits.csv": csv_text(["split", "person", "role"], roles).encode()}
     files |= prediction_files(evaluation, recordings)
     title = f"Behaviour localization: {study.root.resolve().name}"
@@ -67,5 +67,5 @@ def training_results(
 
 def prediction_files(evaluation: Evaluation, recordings: Sequence[Recording]) -> dict[str, bytes]:
     """The test recordings' ranked detections, final bouts and summary, by file name."""
-    files = run_prediction_files(Path(), recordings, evaluation.predictions, evaluation.coder.scheme)
+    files = run_prediction_files(Path(), recordings, evaluation.predictions, evaluation.decoder.scheme)
     return {path.name: content for path, content in files.items()}

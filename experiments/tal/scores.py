@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dyadscope.behaviour.activitynet import read_codings
-from dyadscope.behaviour.evaluation import ap_figures
+from dyadscope.behaviour.evaluation.run_metrics import ap_figures
+from dyadscope.behaviour.layouts.activitynet import read_codings
 from dyadscope.behaviour.loading import load_study
+from dyadscope.behaviour.report.metric_tables import ap_table
 from dyadscope.behaviour.splitting import recordings_of
 from dyadscope.errors import require
+from dyadscope.io.records import parse_record
 from dyadscope.metrics.ap import match
 from dyadscope.metrics.intervals import Estimate
-from dyadscope.records import parse_record
-from dyadscope.reports.behaviour_tables import ap_table
-from dyadscope.reports.blocks import Table
+from dyadscope.reports.blocks import ReportTable
 from dyadscope.runs import Run
 from experiments.scores import Goal, Role, Scores, SplitKey, StoredEstimates, read_roles
 
@@ -59,7 +59,7 @@ def roles(run: Run) -> frozenset[Role]:
     return read_roles(run, "person")
 
 
-def pooled_test(chosen: Mapping[SplitKey, Run]) -> tuple[dict[str, Any], list[Table]]:
+def pooled_test(chosen: Mapping[SplitKey, Run]) -> tuple[dict[str, Any], list[ReportTable]]:
     first = next(iter(chosen.values()))
     test = stored_test(first)
     scores: dict[str, Any] = {

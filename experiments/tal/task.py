@@ -10,7 +10,7 @@ from experiments.task import Task
 
 if TYPE_CHECKING:
     from dyadscope.features.settings import ExtractSettings
-    from dyadscope.reports.blocks import Table
+    from dyadscope.reports.blocks import ReportTable
     from experiments.config import Config, Options
     from experiments.paper_tables import PaperTables
     from experiments.results import Paired, Results
@@ -27,7 +27,7 @@ class BehaviourTask(Task):
 
         simulate(folder, seed=seed, signal=signal, **sizes)
 
-    def check(self, study: Path, problems: Problems) -> "Sequence[str | Table]":
+    def check(self, study: Path, problems: Problems) -> "Sequence[str | ReportTable]":
         from dyadscope.behaviour.checking import check
 
         return check(study, problems)

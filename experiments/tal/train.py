@@ -5,9 +5,9 @@ from dataclasses import asdict
 from typing import Any
 
 from datamodules.behaviour import BehaviourData
-from dyadscope.behaviour.bouts import Coder
 from dyadscope.behaviour.copies import contents
-from dyadscope.behaviour.detection import Decoding
+from dyadscope.behaviour.decoding.bouts import BoutDecoder
+from dyadscope.behaviour.decoding.detection import Decoding
 from dyadscope.behaviour.loading import fingerprint, load_for_training
 from dyadscope.behaviour.preparation import on_model_steps, pool_size, with_study_features
 from dyadscope.behaviour.study import BehaviourStudy
@@ -114,7 +114,7 @@ def _with_features(study: BehaviourStudy, config: Config, parent: Parent | None)
 
 def _record(stored: BehaviourStudy, pool: int, folds: list[Fitted], parent: Parent | None) -> dict[str, Any]:
     """`records.Record`, as JSON."""
-    names = {item.name for fold in folds for item in fold.sides["train"] + fold.sides["val"]}
+    names = {item.name for fold in folds for item in fold.by_subset["train"] + fold.by_subset["val"]}
     trained = [item for item in stored.recordings if item.name in names]
     trained_on = TrainedOn.of(trained, contents(trained), stored.simulated)
     return {
@@ -124,7 +124,7 @@ def _record(stored: BehaviourStudy, pool: int, folds: list[Fitted], parent: Pare
         ],
         "pool": pool,
         "models": [model.model_dump(exclude_none=True) for fold in folds for model in fold.models],
-        "coder": Coder.mean([fold.coder for fold in folds]).to_json(),
+        "coder": BoutDecoder.mean([fold.decoder for fold in folds]).to_json(),
         "features": stored.made_with,
         "trained_on": (trained_on | parent.trained_on if parent else trained_on).to_json(),
     }

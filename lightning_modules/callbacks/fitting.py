@@ -17,8 +17,8 @@ from torch.optim.lr_scheduler import ReduceLROnPlateau
 from tqdm import tqdm
 
 from dyadscope.errors import InputError, require
+from dyadscope.io.tensors import read_tensors, write_tensors
 from dyadscope.runs import Run
-from dyadscope.tensors import read_tensors, write_tensors
 from lightning_modules.networks.weights import has_finite_weights
 
 REFIT = "Delete it, and repeat the command to fit that model again."

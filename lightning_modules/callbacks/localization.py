@@ -10,16 +10,16 @@ from lightning.pytorch.trainer.states import TrainerFn
 from torchmetrics import Metric
 from torchmetrics.classification import BinaryStatScores
 
-from dyadscope.behaviour.calibration import tune_thresholds
-from dyadscope.behaviour.evaluation import judged_steps
-from dyadscope.behaviour.events import Coding, Events
-from dyadscope.behaviour.outputs import StepOutputs
+from dyadscope.behaviour.decoding.calibration import tune_thresholds
+from dyadscope.behaviour.decoding.step_outputs import StepOutputs
+from dyadscope.behaviour.evaluation.run_metrics import judged_steps
 from dyadscope.errors import require
+from dyadscope.events import Coding, Events
 from dyadscope.metrics.ap import THRESHOLDS, average_precision, match
 from dyadscope.metrics.rates import defined_mean, rates
 from lightning_modules.distributed import gather_keyed, log_gathered
 
-STEP_FIGURES = ("sensitivity", "specificity", "precision", "f1", "macro_f1", "accuracy")
+STEP_METRICS = ("sensitivity", "specificity", "precision", "f1", "macro_f1", "accuracy")
 
 
 class DetectionAP(Metric):
@@ -117,5 +117,5 @@ class LocalizationMetrics(CollectOutputs):
             np.array([table.compute()[:4].tolist() if table.update_called else [0] * 4 for table in tables])
         )
         metrics = {f"mAP@{tiou}": value for tiou, value in zip(module.tious, by_tiou, strict=True)}
-        metrics |= {"mAP": by_tiou.mean()} | {key: defined_mean(by_step[key], 0) for key in STEP_FIGURES}
+        metrics |= {"mAP": by_tiou.mean()} | {key: defined_mean(by_step[key], 0) for key in STEP_METRICS}
         log_gathered(module, {f"{stage}/{key}": float(value) for key, value in metrics.items()})

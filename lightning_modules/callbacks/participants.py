@@ -11,7 +11,7 @@ from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
 from datamodules.gaze import EvaluationBatch
-from dyadscope.gaze.voting import fit_slope, vote
+from dyadscope.gaze.evaluation.voting import fit_slope, vote
 from dyadscope.metrics.rates import rates
 from lightning_modules.distributed import gather_keyed, log_gathered
 

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dyadscope.gaze.encoding import MOST_PAIRED, Encoding
-from dyadscope.gaze.windows import Windows
+from dyadscope.gaze.preprocessing.encoding import MOST_PAIRED, Encoding
+from dyadscope.gaze.preprocessing.windows import Windows
 from dyadscope.hardware import has_bf16
 from lightning_modules.networks.backbone import build_backbone
 from lightning_modules.networks.gru import FastGRU, runs_of_steps

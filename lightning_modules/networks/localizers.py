@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from dyadscope.behaviour.outputs import StepOutputs
+from dyadscope.behaviour.decoding.step_outputs import StepOutputs
 from dyadscope.errors import require, suggest
 from dyadscope.timegrid import TimeGrid
 from lightning_modules.networks.detector import BackboneDetector

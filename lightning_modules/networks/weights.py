@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from dyadscope.errors import InputError, require
-from dyadscope.tensors import read_tensors
+from dyadscope.io.tensors import read_tensors
 
 Network = TypeVar("Network", bound=nn.Module)
 

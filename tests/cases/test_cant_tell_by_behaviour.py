@@ -89,7 +89,7 @@ def test_what_is_entered_in_uncoded_time_changes_nothing(tmp_path, options):
 
 @pytest.mark.parametrize(("vocal_at", "heard", "rivals"), [(5, 3, ["vocal"]), (2, 3, []), (5, 0, [])])
 def test_behaviours_are_exclusive_only_by_the_time_in_which_both_were_coded(
-    tmp_path, vocal_at, heard, rivals
+    tmp_path, vocal_at, heard, exclusive_with
 ):
     one_each = [("look", 1, 4), ("vocal", 10, 13)]
     unheard = [*bouts("look", 1, 3), *bouts("vocal", 2), ("NoSound", 0, SECONDS)]
@@ -101,4 +101,4 @@ def test_behaviours_are_exclusive_only_by_the_time_in_which_both_were_coded(
     ]
     study = write_study(tmp_path / "study", codes, splits=["train"] * (heard + 5) + ["val", "test"])
     coder = json.loads((train(study, tmp_path / "run") / "run.json").read_text())["predictor"]["coder"]
-    assert coder["rivals"].get("look", []) == rivals
+    assert coder["rivals"].get("look", []) == exclusive_with

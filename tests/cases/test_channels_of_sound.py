@@ -8,8 +8,8 @@ import pytest
 from behaviour_studies import train
 
 from dyadscope.features.settings import ExtractSettings
-from dyadscope.video.probe import probe
-from dyadscope.video.sound import read_sound
+from dyadscope.media.probe import probe
+from dyadscope.media.sound import read_sound
 
 RATE, SECONDS = 16000, 3
 NOISE = np.random.default_rng(0).uniform(-0.3, 0.3, RATE * SECONDS)

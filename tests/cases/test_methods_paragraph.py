@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 from behaviour_studies import edit, metrics, train, write_study
 
-from dyadscope.codes.observations import CodedBy
+from dyadscope.events import CodedBy
 from experiments.tal import train as training
 
 

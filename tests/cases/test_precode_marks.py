@@ -8,14 +8,14 @@ import zipfile
 import pympi
 import pytest
 
-from dyadscope.behaviour.events import Events
-from dyadscope.codes.precodes import PreCodes, Scheme, summary_path
+from dyadscope.codes.precodes import CodingScheme, PreCodes, summary_path
 from dyadscope.codes.reading import read_codes
 from dyadscope.codes.writing import render_precodes
-from dyadscope.outputs import Outputs
-from dyadscope.tables import ColumnMap
+from dyadscope.events import Events
+from dyadscope.io.outputs import Outputs
+from dyadscope.io.tables import ColumnMap
 
-SCHEME = Scheme(["look", "babble"], frozenset(["babble"]))
+SCHEME = CodingScheme(["look", "babble"], frozenset(["babble"]))
 BOUTS = Events.of(["look", "babble", "look"], [[1, 2.5], [3, 3], [4.0004, 6]], [0.9, 0.8, 1.0])
 TRAINED, UNSEEN = PreCodes("a", BOUTS, offset=0.8, in_training=True), PreCodes("b", BOUTS)
 MODEL, CORRECTED = "model", "person from pre-codes"
@@ -145,14 +145,14 @@ FOREIGN = Events.of(LABELS, [[at, at + 0.5] for at in range(4)], 0.5)
 
 
 def test_a_boris_project_is_ascii(tmp_path):
-    path = write(tmp_path / "pré.boris", PreCodes("Zoë", FOREIGN), scheme=Scheme(LABELS))
+    path = write(tmp_path / "pré.boris", PreCodes("Zoë", FOREIGN), scheme=CodingScheme(LABELS))
     assert path.read_bytes().isascii()
     assert [code.label for code in read_codes(path)[0].codes] == LABELS
 
 
 def test_an_opf_keeps_any_name_through_datavyu_on_windows(tmp_path):
     video = tmp_path / "Łódź 1.mp4"
-    path = write(tmp_path / "pre.opf", PreCodes("Zoë", FOREIGN, video), scheme=Scheme(LABELS))
+    path = write(tmp_path / "pre.opf", PreCodes("Zoë", FOREIGN, video), scheme=CodingScheme(LABELS))
     entries = save_in_datavyu(
         path, lambda db: db.replace(",0.500)\nlacheln ", ",0.500)\n00:00:09:000,00:00:10:000,(,)\nlacheln ")
     )

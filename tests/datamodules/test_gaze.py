@@ -6,7 +6,7 @@ import pytest
 from gaze_studies import looks
 
 from datamodules.gaze import GazeData
-from dyadscope.gaze.sequence import GazeSequence
+from dyadscope.gaze.preprocessing.sequence import GazeSequence
 from dyadscope.gaze.study import Case, GazeStudy, Participant
 from dyadscope.splits import Split
 

@@ -9,8 +9,8 @@ import pytest
 import torch
 from behaviour_studies import arguments, same_weights, train, write_study
 
+from dyadscope.io.storage import sha256
 from dyadscope.runs import Run
-from dyadscope.storage import sha256
 
 NO_REFIT = "--protocol.refit=0"
 

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dyadscope import outputs, runs
-from dyadscope.features import cache, signature
+from dyadscope import runs
+from dyadscope.features import signature
 from dyadscope.features.extraction import extract
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.gaze.loading import load_study
-from dyadscope.video.source import Source
+from dyadscope.io import cache, outputs
+from dyadscope.media.source import Source
 from experiments import api
 from experiments.sweeps import trials
 
@@ -66,7 +67,7 @@ def test_cached_features_are_not_extracted_again(expected, models, monkeypatch):
 @every("regions", cache)
 def test_cached_landmarks_and_regions_are_not_found_again(expected, monkeypatch):
     for name in ("locate", "read_openface"):
-        monkeypatch.setattr(f"dyadscope.gaze.recording.{name}", None)
+        monkeypatch.setattr(f"dyadscope.gaze.layouts.raw_recording.{name}", None)
     assert {
         name: one.sequence.regions.tolist() for name, one in load_study(".").participants.items()
     } == expected

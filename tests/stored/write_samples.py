@@ -16,9 +16,10 @@ import gaze_studies
 import numpy as np
 import videos
 
-from dyadscope import outputs, runs
-from dyadscope.features import cache, signature
+from dyadscope import runs
+from dyadscope.features import signature
 from dyadscope.gaze.loading import load_study
+from dyadscope.io import cache, outputs
 from experiments import api
 from experiments.cli import main
 from experiments.sweeps import trials

@@ -5,8 +5,8 @@ import csv
 import numpy as np
 import torch
 
-from dyadscope.gaze.encoding import Encoded
-from dyadscope.gaze.sequence import GazeSequence
+from dyadscope.gaze.preprocessing.encoding import Encoded
+from dyadscope.gaze.preprocessing.sequence import GazeSequence
 
 # A run that takes a fraction of a second for each split.
 QUICK = [

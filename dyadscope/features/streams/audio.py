@@ -7,8 +7,8 @@ import numpy as np
 from dyadscope.errors import require
 from dyadscope.features.hub import load_model
 from dyadscope.features.streams.base import Job, Sink, Stream
-from dyadscope.video.extras import optional
-from dyadscope.video.sound import read_sound
+from dyadscope.media.extras import optional
+from dyadscope.media.sound import read_sound
 
 _SILENCE = 1e-4  # of full scale: three levels of 16-bit sound
 

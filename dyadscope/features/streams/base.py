@@ -11,9 +11,9 @@ import torch
 
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.hardware import has_bf16
-from dyadscope.video.probe import Box, Video
-from dyadscope.video.pyav_frames import Size
-from dyadscope.video.reader import scaled
+from dyadscope.media.probe import Box, Video
+from dyadscope.media.pyav_frames import Size
+from dyadscope.media.reader import scaled
 
 SHORT_SIDE, SIDE = 256, 224  # networks see the middle 224 pixels of a frame that is scaled to 256
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dyadscope.features.hub import model_files
-from dyadscope.features.weights import FACE_MODELS, I3D_FLOW, I3D_RGB
+from dyadscope.io.weights import FACE_MODELS, I3D_FLOW, I3D_RGB
 
 
 class StreamSpec(NamedTuple):
@@ -30,6 +30,6 @@ STREAMS = {
         lambda given: model_files(given.image_model),
     ),
     "face": StreamSpec(
-        f"{__package__}.face:Face", ("face",), lambda _: [model.path() for model in FACE_MODELS]
+        f"{__package__}.face:FaceStream", ("face",), lambda _: [model.path() for model in FACE_MODELS]
     ),
 }

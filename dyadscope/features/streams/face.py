@@ -8,7 +8,7 @@ from dyadscope.faces.tracker import FaceTracker
 from dyadscope.features.streams.base import Job, Sink, Stream
 
 
-class Face(Stream):
+class FaceStream(Stream):
     def load(self) -> None:
         FaceTracker(self.files)  # each video gets its own; this one finds a missing library before any starts
 
@@ -17,7 +17,7 @@ class Face(Stream):
 
 
 class _FaceSink(Sink):
-    def __init__(self, stream: Face, job: Job) -> None:
+    def __init__(self, stream: FaceStream, job: Job) -> None:
         region, self._step = job.video.region(job.crop), stream.settings.step
         self._follower = Follower(
             stream.files,

@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from dyadscope.errors import require
 from dyadscope.features.hub import load_model
 from dyadscope.features.streams.base import SIDE, Batches, Job, Sink, Stream, middle
-from dyadscope.text import read_json
+from dyadscope.io.text import read_json
 
 _BATCH_FRAMES = 128
 

@@ -12,7 +12,7 @@ import torch
 from dyadscope.errors import require
 from dyadscope.features.i3d import GREY, I3D
 from dyadscope.features.streams.base import SHORT_SIDE, SIDE, Batches, Job, Sink, Stream, middle
-from dyadscope.video.extras import optional
+from dyadscope.media.extras import optional
 
 SNIPPET = 64
 MAX_FLOW = 20  # pixels a frame; the network was trained on flow clipped to this

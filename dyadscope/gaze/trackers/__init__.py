@@ -11,7 +11,7 @@ from pathlib import Path
 from dyadscope.errors import InputError, require
 from dyadscope.gaze.samples import GazeSamples
 from dyadscope.gaze.trackers import plain
-from dyadscope.tables import ColumnMap, NoHeaderError, read_tables
+from dyadscope.io.tables import ColumnMap, NoHeaderError, read_tables
 
 _MODULES = [importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
 FORMATS = [*(one for one in _MODULES if hasattr(one, "HEADERS") and one is not plain), plain]

@@ -10,9 +10,9 @@ from dyadscope.gaze.columns import labels, rows_that_say, times
 from dyadscope.gaze.samples import MAX_REGIONS, GazeSamples
 from dyadscope.gaze.trackers import validity
 from dyadscope.gaze.trackers.recordings import split_recordings
-from dyadscope.spelling import label_key
-from dyadscope.tables import ColumnMap, Table
-from dyadscope.tables.table import matching
+from dyadscope.io.spelling import label_key
+from dyadscope.io.tables import ColumnMap, Table
+from dyadscope.io.tables.table import matching
 
 ROLES = ("time", "x", "y", "region", "participant", "recording", "valid", "lost")
 _TIME = re.compile("time(s|secs?|seconds|ms|msec|milliseconds)?")

@@ -9,7 +9,7 @@ from dyadscope.gaze.columns import rows_that_say, times
 from dyadscope.gaze.samples import GazeSamples
 from dyadscope.gaze.trackers import tobii
 from dyadscope.gaze.trackers.recordings import MediaColumns, split_recordings
-from dyadscope.tables import ColumnMap, Table
+from dyadscope.io.tables import ColumnMap, Table
 
 
 def _pixels(key: str) -> re.Pattern[str]:

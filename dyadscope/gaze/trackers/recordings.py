@@ -7,11 +7,11 @@ import numpy as np
 
 from dyadscope.errors import InputError
 from dyadscope.gaze.columns import FARTHEST, coordinates, labels, refuse_rows
-from dyadscope.gaze.samples import GazeSamples, Media
+from dyadscope.gaze.samples import GazeSamples, Stimulus
 from dyadscope.gaze.trackers.placeholders import placeholders
 from dyadscope.gaze.trackers.totals import refuse_totals
 from dyadscope.gaze.trackers.validity import Points
-from dyadscope.tables import Column, Table
+from dyadscope.io.tables import Column, Table
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class _MediaRows:
         self.table, self.columns = table, columns
         self.indices = [table.categories(column)[1] for column in columns.all if table.has(column)]
 
-    def stretches(self, rows: np.ndarray, time_s: np.ndarray) -> tuple[Media, ...]:
+    def stretches(self, rows: np.ndarray, time_s: np.ndarray) -> tuple[Stimulus, ...]:
         changed = np.logical_or.reduce([np.diff(indices[rows]) != 0 for indices in self.indices])
         edges = np.r_[0, np.flatnonzero(changed) + 1, len(rows)]
         firsts = self.table.take(rows[edges[:-1]])
@@ -145,5 +145,5 @@ class _MediaRows:
             if width >= 1 and height >= 1 and not np.isnan(left + top):
                 original = (size[0], size[1]) if len(size) == 2 and size[0] > 0 and size[1] > 0 else None
                 start_s, end_s = time_s[rows[[first, stop - 1]]].tolist()
-                stretches.append(Media(name, start_s, end_s, left, top, width, height, original))
+                stretches.append(Stimulus(name, start_s, end_s, left, top, width, height, original))
         return tuple(stretches)

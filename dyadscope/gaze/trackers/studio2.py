@@ -4,7 +4,7 @@ from dyadscope.gaze.columns import times
 from dyadscope.gaze.samples import GazeSamples
 from dyadscope.gaze.trackers import tobii
 from dyadscope.gaze.trackers.recordings import MediaColumns, split_recordings
-from dyadscope.tables import Table
+from dyadscope.io.tables import Table
 
 _MEDIA = MediaColumns("StimuliName", ("MediaPosX", "MediaPosY", "MediaWidth", "MediaHeight"))
 _FINE_CLOCK = "MicroSecondTimestamp"

@@ -4,7 +4,7 @@ from dyadscope.gaze.columns import times
 from dyadscope.gaze.samples import GazeSamples
 from dyadscope.gaze.trackers import tobii
 from dyadscope.gaze.trackers.recordings import MediaColumns, split_recordings
-from dyadscope.tables import Table
+from dyadscope.io.tables import Table
 
 _X, _Y = "GazePointX (ADCSpx)", "GazePointY (ADCSpx)"
 _MEDIA = MediaColumns("MediaName", ("MediaPosX (ADCSpx)", "MediaPosY (ADCSpx)", "MediaWidth", "MediaHeight"))

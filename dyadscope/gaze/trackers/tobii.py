@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dyadscope.gaze.trackers.validity import lost_in_tobii
-from dyadscope.tables import Column, Table
+from dyadscope.io.tables import Column, Table
 
 VALIDITY = ("ValidityLeft", "ValidityRight")
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from dyadscope.errors import require
-from dyadscope.spelling import name_key
-from dyadscope.tables import Table
+from dyadscope.io.spelling import name_key
+from dyadscope.io.tables import Table
 
 _LABEL = re.compile(r"(.* )?((sub)?totals?|totaal|sum|summe|gesamt|ergebnis|mean|average|avg|median|count):?")
 

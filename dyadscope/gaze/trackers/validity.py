@@ -8,8 +8,8 @@ import numpy as np
 from dyadscope.errors import require
 from dyadscope.gaze.columns import refuse_rows, rows_that_say
 from dyadscope.gaze.trackers.placeholders import placeholders
-from dyadscope.tables import Column, Table
-from dyadscope.tables.table import matching
+from dyadscope.io.tables import Column, Table
+from dyadscope.io.tables.table import matching
 
 Points = tuple[np.ndarray, np.ndarray]
 

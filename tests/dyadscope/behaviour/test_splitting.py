@@ -4,11 +4,10 @@ from pathlib import Path
 from behaviour_studies import edit, write_study
 
 from dyadscope.behaviour.checking import check
-from dyadscope.behaviour.events import Coding, Events
 from dyadscope.behaviour.splitting import cross_validation, recordings_of, split_people
 from dyadscope.behaviour.study import BehaviourStudy, Recording
-from dyadscope.codes.observations import CodedBy
 from dyadscope.errors import Problems
+from dyadscope.events import CodedBy, Coding, Events
 
 PLAIN = [Recording(name, name, 9, Coding(Events.of())) for name in "abcdefgh"]
 

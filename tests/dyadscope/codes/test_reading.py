@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dyadscope import limits
-from dyadscope.behaviour.events import Events
 from dyadscope.codes.observations import Code, Observation
 from dyadscope.codes.pairing import Edge, pair
-from dyadscope.codes.precodes import PreCodes, Scheme
+from dyadscope.codes.precodes import CodingScheme, PreCodes
 from dyadscope.codes.reading import read_codes
 from dyadscope.codes.writing import render_precodes
 from dyadscope.errors import InputError
+from dyadscope.events import Events
 
 OBSERVER = [
     ["Time_Relative_sf", "Observation", "Event_Log", "Subject", "Behavior", "Modifier_1", "Event_Type"],
@@ -213,7 +213,7 @@ def test_a_damaged_file_gives_events_or_a_message_and_never_a_traceback(tmp_path
         write_boris(path, {"o": entry}, ["s"])
     else:
         precodes = PreCodes("r", Events.of("a", [[1, 2], [3, 4]], 0.5), tmp_path / "r.mp4")
-        path.write_bytes(render_precodes(path, [precodes], Scheme(["a"]))[path])
+        path.write_bytes(render_precodes(path, [precodes], CodingScheme(["a"]))[path])
     whole, rng, read = path.read_bytes(), random.Random(0), 0
 
     def damaged(content):

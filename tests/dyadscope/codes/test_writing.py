@@ -9,15 +9,15 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dyadscope.behaviour.events import Events
-from dyadscope.codes.precodes import PreCodes, Scheme
+from dyadscope.codes.precodes import CodingScheme, PreCodes
 from dyadscope.codes.reading import read_codes
 from dyadscope.codes.writing import RENDERERS, render_precodes
 from dyadscope.errors import InputError
-from dyadscope.spelling import tidy
+from dyadscope.events import Events
+from dyadscope.io.spelling import tidy
 
 ODD = "=look <é>, (a|b)\\"
-SCHEME = Scheme([ODD, "babble", "smile"], frozenset(["babble"]), {ODD: ["smile"], "smile": [ODD]})
+SCHEME = CodingScheme([ODD, "babble", "smile"], frozenset(["babble"]), {ODD: ["smile"], "smile": [ODD]})
 BOUTS = Events.of(
     [ODD, "babble", "smile", ODD], [[0, 1.2344], [0.5, 0.5], [2, 3], [3700.0006, 3701]], [0.9, 0.8, 0.7, 0.6]
 )
@@ -74,7 +74,7 @@ NAMES = (
 def test_any_label_and_name_come_back_unchanged(tmp_path_factory, labels, name, suffix):
     path = tmp_path_factory.getbasetemp() / f"names{suffix}"
     bouts = Events.of(labels, [[start, start + 0.5] for start in range(len(labels))], 0.5)
-    path.write_bytes(render_precodes(path, [PreCodes(name, bouts)], Scheme(labels))[path])
+    path.write_bytes(render_precodes(path, [PreCodes(name, bouts)], CodingScheme(labels))[path])
     (observation,) = read_codes(path)
     assert (observation.name or observation.title) == name and not observation.faults
     assert [(code.label, *code[2:4], code.score) for code in observation.codes] == list(bouts.rows())

@@ -9,8 +9,8 @@ from dyadscope.faces.following import follow_face
 from dyadscope.faces.measures import MEASURES, measure
 from dyadscope.features.extraction import extract
 from dyadscope.features.settings import ExtractSettings
-from dyadscope.features.weights import FACE_MODELS
-from dyadscope.video.source import Source
+from dyadscope.io.weights import FACE_MODELS
+from dyadscope.media.source import Source
 
 pytestmark = pytest.mark.usefixtures("models")
 

@@ -19,14 +19,14 @@ from videos import numbered, write_video
 
 from dyadscope.errors import InputError
 from dyadscope.features import scheduling
-from dyadscope.features.cache import default_cache
 from dyadscope.features.extraction import extract
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import settings_of, signature
 from dyadscope.features.streams.base import Batches, Stream
 from dyadscope.features.streams.catalogue import STREAMS, StreamSpec
-from dyadscope.storage import sha256
-from dyadscope.video.source import Source
+from dyadscope.io.cache import default_cache
+from dyadscope.io.storage import sha256
+from dyadscope.media.source import Source
 
 FACE = ExtractSettings(streams=("face",))
 
@@ -166,7 +166,7 @@ def test_a_read_only_study_is_cached_elsewhere(tmp_path):
 
 
 def test_a_read_only_cache_serves_what_it_has_and_is_not_touched(tmp_path, passes, monkeypatch):
-    monkeypatch.setattr("dyadscope.features.cache.user_cache_path", lambda name: tmp_path / "user")
+    monkeypatch.setattr("dyadscope.io.cache.user_cache_path", lambda name: tmp_path / "user")
     old, new, cache = video(tmp_path / "old.mp4"), video(tmp_path / "new.mp4", 30), tmp_path / "cache"
     extract([old], FACE, cache)
     cache.chmod(0o555)
@@ -179,7 +179,7 @@ def test_a_read_only_cache_serves_what_it_has_and_is_not_touched(tmp_path, passe
 
 @pytest.mark.parametrize("link", ["cache", "cache/videos", "cache/features", "entry", "lock"])
 def test_nothing_is_written_through_a_link_in_a_studys_cache(tmp_path, monkeypatch, link):
-    monkeypatch.setattr("dyadscope.features.cache.user_cache_path", lambda name: tmp_path / "user")
+    monkeypatch.setattr("dyadscope.io.cache.user_cache_path", lambda name: tmp_path / "user")
     source, study, outside = video(tmp_path / "a.mp4"), tmp_path / "study", tmp_path / "outside"
     entry = f"cache/features/{sha256(source.path)[:16]}"
     path = study / {"entry": entry, "lock": f"{entry}/.lock"}.get(link, link)

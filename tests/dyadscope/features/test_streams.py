@@ -4,14 +4,14 @@ import pytest
 import torch
 from videos import click, numbered, write_video
 
-from dyadscope.features import feeding
+from dyadscope.features import decoding as feeding
 from dyadscope.features.extraction import extract
 from dyadscope.features.i3d import I3D
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.streams.motion import Flow
-from dyadscope.video.probe import probe
-from dyadscope.video.reader import read_frames
-from dyadscope.video.source import Source
+from dyadscope.media.probe import probe
+from dyadscope.media.reader import read_frames
+from dyadscope.media.source import Source
 
 GREY = np.full((96, 160, 3), 60, np.uint8)
 

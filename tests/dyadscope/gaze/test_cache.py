@@ -10,13 +10,13 @@ import pytest
 from gaze_faces import write_interview
 
 from dyadscope.errors import InputError
-from dyadscope.features.cache import cached_arrays
-from dyadscope.gaze.newcomers import load_newcomers
-from dyadscope.settings import Settings
+from dyadscope.gaze.prediction_inputs import load_prediction_inputs
+from dyadscope.io.cache import cached_arrays
+from dyadscope.io.study_settings import Settings
 
 
 def digest_of(root):
-    return load_newcomers([root], Settings("run", {"video_size": "640x480"}))[0].sequence.digest()
+    return load_prediction_inputs([root], Settings("run", {"video_size": "640x480"}))[0].sequence.digest()
 
 
 def numbers(folder, compute, inputs=(), waiting=lambda: None):
@@ -86,7 +86,7 @@ def test_a_link_in_the_cache_leads_nothing_outside(tmp_path):
 
 
 def test_a_read_only_cache_is_read_and_what_it_lacks_is_kept_elsewhere(tmp_path, monkeypatch):
-    monkeypatch.setattr("dyadscope.features.cache.default_cache", lambda study: tmp_path / "users")
+    monkeypatch.setattr("dyadscope.io.cache.default_cache", lambda study: tmp_path / "users")
     numbers(tmp_path / "cache", lambda: [np.array([1])], ["old"])
     (tmp_path / "cache").chmod(0o555)
     before = sorted((tmp_path / "cache").rglob("*"))

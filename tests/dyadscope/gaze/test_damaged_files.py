@@ -10,8 +10,8 @@ from gaze_faces import write_interview
 from gaze_studies import write_rows
 
 from dyadscope.errors import InputError
-from dyadscope.gaze.encoding import Encoding
 from dyadscope.gaze.loading import load_study
+from dyadscope.gaze.preprocessing.encoding import Encoding
 
 TOKENS = [
     *b'0 -1 1e308 1e-320 -1e9 86000 nan inf NA " \0 \xff ../x 1:00:00 [ {a:} [[1]] 1,5'.split(),

@@ -5,7 +5,7 @@ import pytest
 
 from dyadscope.gaze import simulation
 from dyadscope.gaze.loading import load_study
-from dyadscope.gaze.regions import REGIONS
+from dyadscope.gaze.preprocessing.regions import REGIONS
 
 
 def time_spent(chain):

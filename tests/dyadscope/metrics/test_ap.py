@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dyadscope.behaviour.events import Coding, Events
+from dyadscope.events import Coding, Events
 from dyadscope.metrics.ap import THRESHOLDS, average_precision, match
 from dyadscope.metrics.intervals import Resamples
 from dyadscope.spans import as_spans

@@ -5,13 +5,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from dyadscope.behaviour.agreement import Agreement
-from dyadscope.behaviour.events import Coding, Events
+from dyadscope.behaviour.evaluation.agreement import Agreement
+from dyadscope.behaviour.report.agreement_plots import bland_altman_plots, kappa_plot
+from dyadscope.behaviour.report.plots import precision_recall_curves, timeline
 from dyadscope.behaviour.study import Recording
+from dyadscope.events import Coding, Events
 from dyadscope.metrics.ap import match
-from dyadscope.reports.agreement_pictures import bland_altman_plots, kappa_plot
-from dyadscope.reports.behaviour_pictures import precision_recall_curves, timeline
-from dyadscope.reports.blocks import Section, Table
+from dyadscope.reports.blocks import ReportTable, Section
 from dyadscope.reports.page import write_page
 
 # Each label, and how a picture shows it.
@@ -59,7 +59,7 @@ def test_labels_stay_text_in_every_picture():
 
 def test_labels_stay_text_in_a_page_and_a_terminal(tmp_path):
     label = '<i class="a">&\x1b'
-    table = Table(label, [label], [[label]])
+    table = ReportTable(label, [label], [[label]])
     write_page(tmp_path / "page.html", label, [label], [Section(label, [label, table])])
     page = (tmp_path / "page.html").read_text()
     assert "<i " not in page and html.unescape(page).count(label[:-1]) == 8

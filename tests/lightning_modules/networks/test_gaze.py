@@ -2,7 +2,7 @@ import pytest
 import torch
 from gaze_studies import noise
 
-from dyadscope.gaze.windows import Windows
+from dyadscope.gaze.preprocessing.windows import Windows
 from lightning_modules.networks.gaze import AttentionGRU, ShallowCNN, Transitions, score_windows
 
 

@@ -5,9 +5,9 @@ import pytest
 from coding_files import printed_rows, write_workbook
 
 from dyadscope.errors import InputError
-from dyadscope.gaze.samples import Media
+from dyadscope.gaze.samples import Stimulus
 from dyadscope.gaze.trackers import read_gaze
-from dyadscope.tables import ColumnMap
+from dyadscope.io.tables import ColumnMap
 
 PUPIL = "time=timestamp [ns],x=gaze x [px],y=gaze y [px],lost=blink id"
 
@@ -41,7 +41,7 @@ def test_the_pro_lab_export_gives_its_expected_answer(reference):
     assert sum(one.lost.sum() for one in recordings) == expected["lost"]
     for one in recordings:
         assert 1 / np.median(np.diff(one.time_s)) == pytest.approx(expected["rate_hz"], rel=0.001)
-        assert one.media == (Media("", one.time_s[0], one.time_s[-1], 240, 0, 1440, 1080, (640, 480)),)
+        assert one.media == (Stimulus("", one.time_s[0], one.time_s[-1], 240, 0, 1440, 1080, (640, 480)),)
 
 
 @pytest.mark.parametrize("space", [" ", ""])

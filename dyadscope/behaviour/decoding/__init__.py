@@ -1,0 +1,1 @@
+"""From a network's step outputs to ranked detections and final bouts."""

@@ -1,0 +1,171 @@
+"""Final bouts: what the model would enter as a coder. They are thresholded and never overlap."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from statistics import fmean
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from dyadscope.behaviour.decoding.detection import Decoding, detect
+from dyadscope.behaviour.decoding.step_outputs import StepOutputs
+from dyadscope.codes.event_tables import MODEL_COLUMNS
+from dyadscope.codes.precodes import CodingScheme
+from dyadscope.events import Events
+from dyadscope.spans import covers, index_ranges, lengths, means_within, runs
+
+# Bouts are drawn on a grid this many times finer than the steps.
+TICKS_PER_STEP = 8
+# How far a sure detection outweighs the moment's own presence.
+_STEADINESS = 16
+_NEGLIGIBLE_SCORE = 0.01
+
+
+class Prediction(NamedTuple):
+    detections: Events
+    bouts: Events
+    steps: dict[str, np.ndarray]  # for each behaviour, whether each step is positive
+
+
+@dataclass(frozen=True)
+class BoutDecoder:
+    """All that turns outputs into a prediction. A run stores it."""
+
+    decoding: Decoding
+    thresholds: dict[str, float]
+    points: frozenset[str] = frozenset()
+    exclusive_with: dict[str, list[str]] = field(default_factory=dict)  # what each behaviour cannot overlap
+
+    @property
+    def scheme(self) -> CodingScheme:
+        return CodingScheme(list(self.thresholds), self.points, self.exclusive_with)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "decoding": vars(self.decoding),
+            "thresholds": self.thresholds,
+            "points": sorted(self.points),
+            "rivals": self.exclusive_with,  # its key in stored runs
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        decoding, points = Decoding(**stored["decoding"]), frozenset(stored["points"])
+        thresholds = {label: float(value) for label, value in stored["thresholds"].items()}
+        exclusive_with = {label: list(map(str, others)) for label, others in stored["rivals"].items()}
+        return cls(decoding, thresholds, points, exclusive_with)
+
+    def limited_to(self, behaviours: Sequence[str]) -> "BoutDecoder":
+        thresholds = {label: self.thresholds[label] for label in behaviours}
+        return replace(self, thresholds=thresholds, points=self.points & set(behaviours))
+
+    @staticmethod
+    def mean(decoders: Sequence["BoutDecoder"]) -> "BoutDecoder":
+        """The decoder for several folds' models together: mean thresholds, and the rules that none disputes."""
+        labels = sorted({label for decoder in decoders for label in decoder.thresholds})
+        knowing = {
+            label: [decoder for decoder in decoders if label in decoder.thresholds] for label in labels
+        }
+        points = frozenset(
+            label for label in labels if all(label in decoder.points for decoder in knowing[label])
+        )
+        thresholds = {
+            label: fmean(decoder.thresholds[label] for decoder in knowing[label]) for label in labels
+        }
+        exclusive_with = {}
+        for label in labels:
+            named = sorted(
+                {other_label for decoder in decoders for other_label in decoder.exclusive_with.get(label, ())}
+            )
+            exclusive_with[label] = [
+                other_label
+                for other_label in named
+                if all(
+                    other_label in decoder.exclusive_with.get(label, ())
+                    for decoder in knowing[label]
+                    if other_label in decoder.thresholds
+                )
+            ]
+        return BoutDecoder(decoders[0].decoding, thresholds, points, exclusive_with)
+
+    def predict(self, outputs: StepOutputs) -> Prediction:
+        detections = detect(outputs, self.decoding, self.points)
+        bouts = self.bouts(outputs, detections)
+        return Prediction(detections, bouts, self._positive_steps(outputs, bouts))
+
+    def bouts(self, outputs: StepOutputs, detections: Events) -> Events:
+        edges = tick_edges(outputs)
+        curves = self.curves(outputs, detections, edges)
+        parts = []
+        for label, curve in curves.items():
+            ticks = runs((curve >= self.thresholds[label]) & self.wins_overlap(label, curves))
+            if self.decoding.bouts_from == "presence":  # the features cannot vouch for anything shorter
+                ticks = ticks[lengths(ticks) >= TICKS_PER_STEP / 2]
+            parts.append(Events.of(label, edges[ticks], means_within(curve, ticks).round(6)))
+        for label in self.points:
+            found = detections.labelled(label)
+            found = found[np.unique(found.spans[:, 0], return_index=True)[1]]
+            parts.append(found[found.scores >= self.thresholds[label]])
+        return Events.join(parts).in_time_order()
+
+    def curves(self, outputs: StepOutputs, detections: Events, edges: np.ndarray) -> dict[str, np.ndarray]:
+        """The evidence in each tick, for each behaviour that is not a point."""
+        times, centres = (edges[1:] + edges[:-1]) / 2, outputs.grid.centres(len(outputs.presence))
+        detections = detections[detections.scores > _NEGLIGIBLE_SCORE]
+        curves = {}
+        for column, label in enumerate(outputs.behaviours):
+            if label in self.points:
+                continue
+            found = detections.labelled(label)
+            bounds = np.searchsorted(times, found.spans)
+            if self.decoding.bouts_from == "presence":
+                presence = np.interp(times, centres, outputs.presence[:, column])
+                curves[label] = _steadied(presence, bounds, _STEADINESS * found.scores**2)
+            else:
+                rows, ticks = index_ranges(*bounds.T)
+                curves[label] = np.zeros(len(times))
+                np.maximum.at(curves[label], ticks, found.scores[rows])
+        return curves
+
+    def wins_overlap(self, label: str, curves: dict[str, np.ndarray]) -> np.ndarray:
+        """Where a behaviour has more evidence than all that exclude it. A tie goes to the first by name."""
+        ahead = np.ones(len(curves[label]), bool)
+        for other_label in curves.keys() & self.exclusive_with.get(label, ()):
+            ahead &= (
+                curves[label] >= curves[other_label]
+                if label < other_label
+                else curves[label] > curves[other_label]
+            )
+        return ahead
+
+    def _positive_steps(self, outputs: StepOutputs, bouts: Events) -> dict[str, np.ndarray]:
+        if self.decoding.bouts_from == "detections":  # as in the paper: the classifier's own answer
+            columns = zip(outputs.behaviours, outputs.presence.T, strict=True)
+            return {label: presence >= self.thresholds[label] for label, presence in columns}
+        centres = outputs.grid.centres(len(outputs.presence))
+        return {label: covers(bouts.labelled(label).widened().spans, centres) for label in outputs.behaviours}
+
+
+def bout_rows(name: str, bouts: Events, offset: float) -> list[dict[str, Any]]:
+    """A recording's bouts on the coder's clock, keyed by the columns of `predict`'s .csv."""
+    return [
+        dict(zip(MODEL_COLUMNS, (name, label, start + offset, end + offset, score), strict=True))
+        for label, start, end, score in bouts.in_time_order().rows()
+    ]
+
+
+def tick_edges(outputs: StepOutputs) -> np.ndarray:
+    """The times, to the millisecond, at which a final bout can start or end."""
+    first, last = outputs.grid.to_steps([0, outputs.duration]) * TICKS_PER_STEP
+    inner = outputs.grid.to_seconds(np.arange(np.ceil(first), last) / TICKS_PER_STEP)
+    return np.unique(np.r_[0, inner, outputs.duration].round(3))
+
+
+def _steadied(presence: np.ndarray, bounds: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Presence drawn towards its mean within each detection, so that a flicker does not split a bout."""
+
+    def over_ticks(values: np.ndarray) -> np.ndarray:
+        starts, ends = (np.bincount(side, values, len(presence) + 1) for side in bounds.T)
+        return np.cumsum(starts - ends)[:-1]
+
+    return (presence + over_ticks(weights * means_within(presence, bounds))) / (1 + over_ticks(weights))

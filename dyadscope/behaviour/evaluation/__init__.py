@@ -1,0 +1,1 @@
+"""Measures of a coding, and agreement between two."""

@@ -1,0 +1,1 @@
+"""The ways in which a behaviour study is laid out on disk."""

@@ -1,0 +1,94 @@
+"""recordings.csv: a row for each coder, and each pass, of each recording."""
+
+import math
+import re
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from dyadscope.errors import Problems
+from dyadscope.io.sheets import ID, SUBJECT, UNIT, find_columns, seconds
+from dyadscope.io.tables import column_key, read_table
+from dyadscope.io.tables.table import matching
+
+NAME = "recordings.csv"
+_TIMES = ("offset", "coded_start", "coded_end", "duration")
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str  # the file and the row, for messages
+    times: dict[str, float]  # those of _TIMES that are filled, in seconds
+    covariates: dict[str, str]
+    # The rest are the cells of the columns of these names, or "".
+    subject: str
+    family: str
+    split: str
+    recording: str
+    video: str
+    codes: str
+    observation: str
+    coder: str
+    coding_pass: str
+    precodes_checked: str
+    crop: str
+    face: str
+
+    @property
+    def is_checked(self) -> bool:
+        """Whether a person checked these pre-codes."""
+        return self.precodes_checked.lower() in _YES
+
+
+_TEXTS = [field.name for field in fields(Row) if field.type is str and field.name != "place"]
+_OWN_TEXTS = [name for name in _TEXTS if name not in ("subject", "family", "split")]  # sheets.py finds these
+_OWN = {role: re.compile(column_key(role)) for role in _OWN_TEXTS} | {
+    "coded_start": re.compile(f"(?:coded|window)start{UNIT}?"),
+    "coded_end": re.compile(f"(?:coded|window)end{UNIT}?"),
+    "duration": re.compile("durations?"),
+}
+# Taken as a covariate, a misspelling of one of these would change the results and say nothing.
+_GUARDED = (
+    ("coded_start", "window_start"),
+    ("coded_end", "window_end"),
+    ("split", "subset"),
+    ("offset", "video_offset"),
+    ("observation",),
+    ("precodes_checked",),
+)
+_DYAD = re.compile(f"dyad{ID}?")
+_ONE_WINDOW = re.compile(f"cod(?:ed|ing)window{UNIT}?")
+_YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0", "")
+
+
+def read_sheet(path: Path, problems: Problems) -> dict[str, list[Row]]:
+    """Read recordings.csv into each recording's rows, in the file's order."""
+    # The first header is the one that a message spells out.
+    table = read_table(path, ["recording", "subject", "codes"], ["recording", SUBJECT, "codes"])
+    guarded = [name for names in _GUARDED if not table.find(*names) for name in names]
+    # Beside `subject`, a dyad is a covariate: two children may be in one.
+    dyads = matching(_DYAD, table.columns) if table.has("subject") else []
+    others = table.select([at for at in range(len(table.columns)) if at not in dyads])
+    columns = find_columns(others, _OWN, guarded, problems)
+    if name := table.find(_ONE_WINDOW):
+        problems.errors.append(f"{table.source}: write the column {name!r} as coded_start and coded_end.")
+    faults: dict[int, str] = {}
+    texts = {role: table.texts(columns[role]) if role in columns else [""] * len(table) for role in _TEXTS}
+    times = {role: seconds(table, columns[role], faults).tolist() for role in _TIMES if role in columns}
+    covariates = {name: table.texts(name) for name in table.columns if name not in columns.values()}
+    for index, text in enumerate(texts["precodes_checked"]):
+        if text.lower() not in (*_YES, *_NO):
+            faults[index] = f"{table.place(index)}: precodes_checked is {text!r}. Write yes or no."
+
+    recordings: dict[str, list[Row]] = {}
+    for index in range(len(table)):
+        row = Row(
+            table.place(index),
+            {role: cells[index] for role, cells in times.items() if not math.isnan(cells[index])},
+            {name: cells[index] for name, cells in covariates.items() if cells[index]},
+            **{role: cells[index] for role, cells in texts.items()},
+        )
+        if index in faults or not row.recording:
+            problems.errors.append(faults.get(index, f"{row.place}: the recording has no name. Give it one."))
+        else:
+            recordings.setdefault(row.recording, []).append(row)
+    return recordings

@@ -1,0 +1,1 @@
+"""The tables, plots and text of a behaviour report."""

@@ -1,0 +1,1 @@
+"""Splits, the vote, baselines, confounds and a study's descriptive measures."""

@@ -1,0 +1,1 @@
+"""Finding and reading a gaze study's files."""

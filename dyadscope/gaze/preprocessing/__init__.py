@@ -1,0 +1,1 @@
+"""From raw gaze and faces to the windows that a model reads."""

@@ -1,0 +1,120 @@
+"""Every frame of any video, with its time, through PyAV."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dyadscope.errors import require
+from dyadscope.media.extras import optional
+from dyadscope.media.probe import Box, Video, decoded, lacks_display_times, opened, picture_stream
+
+log = logging.getLogger("dyadscope")
+
+Size = tuple[int, int]  # width and height
+Timed = tuple[float, Callable[[], Sequence[np.ndarray]]]  # seconds, and a call that makes the RGB arrays
+
+MAX_DAMAGE_S = 1.0
+
+
+def frames(video: Video, sizes: Sequence[Size], region: Box, threads: int) -> Generator[Timed, None, None]:
+    left, top, width, height = region
+    steps = list(video.turn)
+    if (width, height) != (video.width, video.height):  # in shares, since stored pixels need not be square
+        across, down = f"*iw/{video.width})", f"*ih/{video.height})"
+        steps.append(
+            f"crop=round({width}{across}:round({height}{down}:round({left}{across}:round({top}{down}:exact=1"
+        )
+    scalers = [
+        _Filters([*steps, f"scale={across}:{down}:flags=bilinear", "format=rgb24"], threads)
+        for across, down in sizes
+    ]
+
+    def render(frame: Any) -> list[np.ndarray]:
+        return [scaler.apply(frame)[-1].to_ndarray() for scaler in scalers]
+
+    with opened(video.path) as container:
+        picture_stream(container).thread_count = threads
+        picture_stream(container).thread_type = "AUTO"
+        for frame in _deinterlaced(_decode(container, video), threads):
+            yield frame.time - video.origin, partial(render, frame)
+
+
+def _decode(container: Any, video: Video) -> Iterator[Any]:
+    """Frames in display order, each with a timestamp. Slight damage gets a warning, and more is refused."""
+    stream, in_order = picture_stream(container), lacks_display_times(container)
+    period = round(1 / (video.fps * stream.time_base))
+    stamps: deque[int] = deque()
+    damaged: list[float] = []
+    expected, started = round(video.origin / stream.time_base), False
+    for packet in container.demux(stream):
+        batch = decoded(packet)
+        if batch is None and started:  # a stream may well begin in the middle of a group of frames
+            damaged.append(float(expected * stream.time_base) - video.origin)
+        elif batch is not None and in_order and packet.dts is not None:
+            stamps.append(packet.dts)
+        for frame in batch or ():
+            if in_order:
+                # A packet that gave no frame, such as a skipped one, must not hold back those after it.
+                while len(stamps) > len(batch or ()) + stream.codec_context.reorder_depth and packet.size:
+                    stamps.popleft()
+                frame.pts = stamps.popleft() if stamps else None
+            frame.pts = expected if frame.pts is None else frame.pts
+            frame.time_base = stream.time_base
+            expected, started = frame.pts + period, True
+            if frame.is_corrupt:
+                damaged.append(frame.time - video.origin)
+            yield frame
+        if len(damaged) > MAX_DAMAGE_S * video.fps:
+            break
+    if damaged:
+        found = f"{video.path} has damaged frames, the first at {damaged[0]:.1f} s"
+        require(len(damaged) <= MAX_DAMAGE_S * video.fps, f"{found}. Copy it again, or cut that part out.")
+        log.warning(f"{found} and {len(damaged)} in all. They are read as a player shows them.")
+
+
+def _deinterlaced(frames: Iterator[Any], threads: int) -> Iterator[Any]:
+    """Each interlaced frame rebuilt from its first field, which is the one that has the frame's time."""
+    yadif = _Filters(["yadif=mode=send_frame:deint=interlaced"], threads)
+    for frame in frames:
+        yield from yadif.apply(frame) if frame.interlaced_frame or yadif.graph else [frame]
+    yield from yadif.flush()
+
+
+class _Filters:
+    """A chain of FFmpeg filters, built again when frames change shape, as those of webcam streams do."""
+
+    def __init__(self, steps: Sequence[str], threads: int) -> None:
+        self.steps, self.threads = steps, threads
+        self.graph: Any = None
+        self.source = ""
+
+    def apply(self, frame: Any) -> list[Any]:
+        source = (
+            f"buffer=video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:pixel_aspect=1"
+            f":time_base={frame.time_base}:colorspace={frame.colorspace}:range={frame.color_range}"
+        )
+        held = []
+        if source != self.source:
+            held = self.flush()
+            self.graph, self.source = optional("av").filter.Graph(), source
+            self.graph.threads = self.threads
+            nodes = [self.graph.add(*step.split("=", 1)) for step in (source, *self.steps, "buffersink")]
+            self.graph.link_nodes(*nodes).configure()
+        return held + list(filtered(self.graph, frame))
+
+    def flush(self) -> list[Any]:
+        return list(filtered(self.graph, None)) if self.graph else []
+
+
+def filtered(graph: Any, frame: Any) -> Iterator[Any]:
+    """What a filter graph gives out after one more frame. None ends its input."""
+    graph.push(frame)
+    try:
+        while True:
+            yield graph.pull()
+    except (BlockingIOError, EOFError):
+        return
