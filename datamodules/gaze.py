@@ -61,7 +61,7 @@ class GazeData(LightningDataModule):
     Args:
         study: The study's folder.
         cache: Where the faces found in videos are kept. By default in the study.
-        case: The group to tell from the controls. By default the study's first.
+        case: The group to compare with the controls. By default the study's first.
         split: Which of the random balanced splits to use, from 0. A study's own split replaces them.
         val_share: The share of training people who validate.
         test_share: The share of the smaller group that is tested.

@@ -13,7 +13,7 @@ class InputError(Exception):
 
 @dataclass
 class Problems:
-    """Everything wrong with a study, so that it can be told at once. Errors stop a run; notices do not."""
+    """Collects all that is wrong with a study, to report at once. Errors stop a run; notices do not."""
 
     errors: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)

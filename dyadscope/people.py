@@ -198,7 +198,10 @@ class TrainedOn:
     def of(
         cls, members: Sequence[Member], contents: Mapping[str, Iterable[str]], simulated: bool = False
     ) -> Self:
-        """`contents` has digests of each recording's data, which tell a renamed copy."""
+        """Record the people of these recordings.
+
+        `contents` has digests of each recording's data, which identify a renamed copy.
+        """
         names = [key for item in members for key in _name_keys(item)]
         names += _child_keys(
             {name: split_unit(item) for item in members for name in (item.name, item.subject)}
@@ -209,7 +212,7 @@ class TrainedOn:
 
     @classmethod
     def of_names(cls, names: Iterable[str]) -> Self:
-        """From a run's splits.csv, whose names may be of recordings, subjects or families."""
+        """Record people by the names in a run's splits.csv: of recordings, subjects or families."""
         units = {name: child_in(name) for name in names}
         keys = [_key(kind, likeness(name)) for name in units for kind in _KINDS]
         return cls(frozenset([*keys, *_child_keys(units)]))

@@ -167,7 +167,7 @@ class Run:
         return sorted(path.parent.name for path in self.folder.glob(f"fits/*/{_HISTORY}"))
 
     def history(self, name: str) -> list[dict[str, float]]:
-        """A fit's figures for each epoch so far."""
+        """A fit's metrics for each epoch so far."""
         path = self.fit_folder(name) / _HISTORY
         rows = [
             {key: cell for key, cell in row.items() if cell != ""}

@@ -12,7 +12,7 @@ _SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "testing
 
 
 def parse_role(text: str | None) -> str | None:
-    """The side that a study names, or None where it names none."""
+    """The subset that a study names, or None where it names none."""
     if not text:
         return None
     role = _SPELLINGS.get(text.lower(), text.lower())

@@ -50,7 +50,7 @@ def compare(a: Run, b: Run, study: Path | None, cache: Path | None) -> Results:
     rows: list[list[Cell]] = [[name, *pair] for name, pair in paired.metrics.items()]
     caption = (
         f"Test people whom the runs share: {paired.people}. {INTERVALS} "
-        "The difference's interval is paired. Training with another seed would give other figures."
+        "The difference's interval is paired. Training with another seed would give other metrics."
     )
     warnings = list(dict.fromkeys([*[SIMULATED] * paired.simulated, *paired.warnings]))
     table = ReportTable(caption, ["metric", "A", "B", "B − A", "chance"], rows)
@@ -69,7 +69,7 @@ def rebuild_report(run: Run, study: Path | None, cache: Path | None) -> Path:
     results = results_again(run, run.find_study(study), cache)
     if (drift := _largest_change(run.metrics, plain(results.metrics))) > _DRIFT:
         warning = (
-            f"These figures were computed again, and differ from those in {METRICS} by up to {drift:.3f}."
+            f"These metrics were computed again, and differ from those in {METRICS} by up to {drift:.3f}."
         )
         log.warning(f"notice: {warning}")
         results = replace(results, warnings=[*results.warnings, warning])

@@ -1,4 +1,4 @@
-"""The LightningModule that tells a participant's group from their gaze."""
+"""The LightningModule that predicts a participant's group from their gaze."""
 
 import math
 from collections.abc import Mapping
@@ -151,7 +151,7 @@ class GazeClassifier(SizedModule[GazeData, ClassifierSpec]):
             trained, given = ((case["group"], case["control"]) for case in (spec.case, asdict(data.case)))
             require(
                 trained == given,
-                f"This model tells {' from '.join(trained)}, and the data compare {' with '.join(given)}. "
+                f"This model compares {' with '.join(trained)}, and the data {' with '.join(given)}. "
                 "Give the DataModule that `case`.",
             )
         if stage == "test" and not data.split_is_given:

@@ -51,7 +51,7 @@ class MuonAdamW(torch.optim.AdamW):
                 matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(
                     update.view(matrix.shape), alpha=group["lr"]
                 )
-                matrix.grad = None  # AdamW passes over it
+                matrix.grad = None  # AdamW skips it
 
 
 def _orthogonalised(matrices: Tensor) -> Tensor:

@@ -58,7 +58,10 @@ def missing_behaviours(study: BehaviourStudy, by_subset: dict[str, list[Recordin
 
 
 def short_bouts(study: BehaviourStudy) -> list[str]:
-    """A bout that holds no step's centre cannot be learnt. Videos are judged at the default step."""
+    """Report bouts that are shorter than a step.
+
+    A bout that holds no step's centre cannot be learnt. Videos are judged at the default step.
+    """
     extracted = ExtractSettings().grid
     labels, missed, steps = [], [], []
     for item in study.recordings:
@@ -107,7 +110,7 @@ def subsets_table(by_subset: dict[str, list[Recording]]) -> ReportTable:
         for subset, recordings in by_subset.items()
     ]
     return ReportTable(
-        "Recordings", ["side", "people", "recordings", "minutes", "coded", "double-coded"], rows, 1
+        "Recordings", ["subset", "people", "recordings", "minutes", "coded", "double-coded"], rows, 1
     )
 
 

@@ -14,7 +14,7 @@ _SAMPLES, _SAMPLE_BYTES = 8, 1 << 14
 
 
 def with_copies_together(root: Path, recordings: Sequence[Recording], problems: Problems) -> list[Recording]:
-    """People who share a video or a feature file become one family, which no split divides."""
+    """Join people who share a video or a feature file into one family, which no split divides."""
     by_outline: dict[Hashable, list[Recording]] = defaultdict(list)
     for item in recordings:
         if features := item.features:
@@ -28,7 +28,7 @@ def with_copies_together(root: Path, recordings: Sequence[Recording], problems: 
 
 
 def digests(recording: Recording) -> list[str]:
-    """Short digests of its sources and of its features, whichever it has."""
+    """Digest a recording's sources and features, whichever it has."""
     features = recording.features
     return [
         *(video_digest(source.path) for source in recording.sources.values()),

@@ -27,7 +27,7 @@ KEYS = ("simulated", "exclusive", *GRID_KEYS)
 
 
 def load_study(root: Path | str, needs: Needs = Needs.BOTH) -> BehaviourStudy:
-    """The study, or an InputError that lists all that is wrong with it."""
+    """Load a study, or raise an InputError that lists all that is wrong with it."""
     problems = Problems()
     study = inspect_study(Path(root), problems, needs)
     problems.raise_errors()
@@ -55,7 +55,7 @@ def load_inputs(root: Path | str, only: Collection[Path] | None = None) -> Behav
 def inspect_study(
     root: Path, problems: Problems, needs: Needs = Needs.BOTH, only: Collection[Path] | None = None
 ) -> BehaviourStudy:
-    """The sound part of the study. What is wrong with the rest goes to `problems`."""
+    """Load the valid part of a study, and add what is wrong with the rest to `problems`."""
     settings = study_settings(root, problems)
     if is_lab_study(root):
         study = lab.LabStudy(root, settings, problems, needs, only).read()
@@ -90,7 +90,7 @@ def is_lab_study(root: Path) -> bool:
 
 
 def study_files(root: Path) -> list[str]:
-    """Those in the folder that each mark a kind of behaviour study."""
+    """List the folder's files that mark a kind of behaviour study."""
     return [name for name in (sheet.NAME, annotated.NAME) if find(root, name).exists()]
 
 
@@ -113,7 +113,7 @@ def study_settings(root: Path, problems: Problems) -> Settings:
 
 
 def checked(study: BehaviourStudy, settings: Settings, problems: Problems, needs: Needs) -> BehaviourStudy:
-    """The study without its unsound recordings, and with small overruns clipped."""
+    """Drop a study's invalid recordings, and clip events that slightly overrun."""
     root, recordings = study.root, []
     for item in study.recordings:
         with problems.collect(f"{root}, recording {item.name}"):
@@ -135,7 +135,7 @@ def checked(study: BehaviourStudy, settings: Settings, problems: Problems, needs
 
 
 def check_labels(source: object, recordings: Iterable[Recording], problems: Problems) -> None:
-    """Names that differ only in spelling would split one behaviour."""
+    """Refuse labels that differ only in spelling, which would split one behaviour."""
     places: dict[str, str] = {}
     for item in recordings:
         for coding in filter(None, (item.coding, item.second_coding)):

@@ -28,7 +28,10 @@ _DISTRACTIONS = 12
 def simulate(
     folder: Path, seed: int = 0, signal: bool = True, people: int = 30, seconds: float = 180
 ) -> None:
-    """Two recordings of each child. Without `signal`, the features follow events that nobody coded."""
+    """Write a simulated study.
+
+    Two recordings of each child. Without `signal`, the features follow events that nobody coded.
+    """
     rng = np.random.default_rng(seed)
     mixing = rng.normal(0, 0.2, (len(CLARITY) + _DISTRACTIONS, CHANNELS))
     first: dict[str, Any] = {}

@@ -17,8 +17,9 @@ _ALL_SEEN = (
 def split_people(
     study: BehaviourStudy, val_share: float, test_share: float, seed: int, seen: Collection[str] = ()
 ) -> Split:
-    """The study's own subsets, with whatever they leave open drawn from the training people.
+    """Split a study's people into training, validation and test sets.
 
+    The study's own subsets, with whatever they leave open drawn from the training people.
     `seen` are people whom the model was trained on before. They are never tested.
     """
     stated = {item.person: item.subset for item in study.recordings if item.subset}
@@ -69,5 +70,8 @@ def _testable(study: BehaviourStudy) -> set[str]:
 
 
 def independently_coded(recordings: list[Recording]) -> list[Recording]:
-    """Corrected pre-codes flatter a model, so they test it only by request, or for want of anything else."""
+    """Select the recordings that were coded without seeing pre-codes.
+
+    Corrected pre-codes favour a model, so they test it only by request, or for want of anything else.
+    """
     return [item for item in recordings if not item.precoded or item.subset == "test"] or recordings

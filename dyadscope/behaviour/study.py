@@ -54,7 +54,7 @@ class Recording:
 
     @property
     def person(self) -> str:
-        """Who must stay on one side of a split."""
+        """The subject or family that a split must not divide."""
         return split_unit(self)
 
     def codable(self, label: str) -> np.ndarray:

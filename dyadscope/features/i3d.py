@@ -111,7 +111,7 @@ class _Unit(nn.Module):
     """Convolution, BatchNorm and ReLU, for one published unit or several that share an input.
 
     Rounding the bias would be the largest error in bfloat16. So each channel comes out multiplied by a `gain`
-    near 1 that makes its bias exact, and the next unit, told of that as `incoming`, divides it out again.
+    near 1 that makes its bias exact, and the next unit, given that as `incoming`, divides it out again.
     """
 
     weight: Tensor

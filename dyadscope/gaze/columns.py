@@ -25,8 +25,9 @@ def times(table: Table, column: Column, unit: str | None) -> np.ndarray:
 def labels(
     table: Table, column: Column, fold: Callable[[str], str] = name_key
 ) -> tuple[list[str], np.ndarray]:
-    """The labels that differ under `fold`, each as it is first spelt, and for each row the index of its own.
+    """Encode a column of labels as indices.
 
+    The labels that differ under `fold`, each as it is first spelt, and for each row the index of its own.
     An absent column reads as an empty one.
     """
     if not table.has(column):

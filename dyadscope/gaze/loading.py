@@ -1,4 +1,4 @@
-"""Reading a gaze study, and telling all of its problems at once."""
+"""Reading a gaze study, and reporting all of its problems at once."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -22,7 +22,10 @@ SETTINGS = ("simulated", *cases.KEYS, *setup.KEYS)
 
 
 def load_study(root: str | Path, cache: str | Path | None = None) -> GazeStudy:
-    """The study, with each participant's sequence. Videos that `cache` does not know are searched first."""
+    """Load a gaze study.
+
+    The study, with each participant's sequence. Videos that `cache` does not know are searched first.
+    """
     problems = Problems()
     study = read_study(Path(root), problems, Path(cache) if cache else None)
     problems.raise_errors()
@@ -30,7 +33,7 @@ def load_study(root: str | Path, cache: str | Path | None = None) -> GazeStudy:
 
 
 def read_study(root: Path, problems: Problems, cache: Path | None = None) -> GazeStudy:
-    """What is sound of the study. Everything else goes into `problems`."""
+    """Load the valid part of a gaze study, and add what is wrong with the rest to `problems`."""
     settings, entries, sources = _open(root, problems, cache)
     comparisons, simulated = [], False
     with problems.collect():

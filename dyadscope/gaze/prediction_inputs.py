@@ -18,8 +18,9 @@ from dyadscope.io.study_settings import Settings
 def load_prediction_inputs(
     inputs: Sequence[Path], trained_with: Settings, cache: Path | None = None, calibrated: bool = False
 ) -> list[Participant]:
-    """From folders laid out as a study, and from loose files, which pair up by name.
+    """Load the participants to predict.
 
+    From folders laid out as a study, and from loose files, which pair up by name.
     Files are read with the settings of the run's own study, except where a folder's study.yaml differs.
     `calibrated` says that the run's study had one calibration.csv for everyone.
     """

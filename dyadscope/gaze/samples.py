@@ -23,7 +23,7 @@ class Stimulus:
 
 @dataclass(frozen=True, eq=False)
 class GazeSamples:
-    """Points, or regions, or both. A lost sample keeps its time."""
+    """One recording's gaze samples: points, regions or both. A lost sample keeps its time."""
 
     participant: str  # empty where the file does not say
     time_s: np.ndarray  # (n,) on the tracker's clock, never decreasing

@@ -43,7 +43,10 @@ _ROUND = np.array([_NOSE, _LEFT_EYE, _RIGHT_EYE, _MOUTH])
 def simulate(
     folder: Path, seed: int = 0, signal: bool = True, people: int = 70, seconds: float = 780
 ) -> None:
-    """The paper's three groups, in its proportions. Without `signal`, all are drawn as the controls are."""
+    """Write a simulated study.
+
+    The paper's three groups, in its proportions. Without `signal`, all are drawn as the controls are.
+    """
     require(people >= 12, "A simulated gaze study needs at least 12 people, to split each group three ways.")
     sizes = [round(people * size / sum(_PAPER_SIZES)) for size in _PAPER_SIZES[:-1]]
     cohort = PAPER if signal else dict.fromkeys(PAPER, PAPER["DD"])

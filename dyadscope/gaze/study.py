@@ -30,7 +30,7 @@ class Participant:
 
 
 def gaze_digests(people: Iterable[Participant]) -> dict[str, str]:
-    """By name, what tells a copied file. One unbroken look could be anyone's, and has none."""
+    """Digest each recording's gaze, to detect copies. One unbroken look could be anyone's, and has none."""
     return {one.name: one.sequence.digest() for one in people if one.sequence.varies}
 
 
@@ -85,14 +85,17 @@ class GazeStudy:
         return {name: person.subject for name, person in self.participants.items()}
 
     def families(self) -> dict[str, str]:
-        """Who must stay together on one side of a split. Family 3 and child 3 need not be related."""
+        """The group that each recording belongs to, which a split must not divide.
+
+        Who must stay together on one side of a split. Family 3 and child 3 need not be related.
+        """
         return {
             name: f"{'family' if one.family else 'person'} {split_unit(one)}"
             for name, one in self.participants.items()
         }
 
     def usable_for(self, inputs: Sequence[Input]) -> "GazeStudy":
-        """The study without those who have no usable gaze at all."""
+        """Drop the participants who have no usable gaze in those inputs."""
         people = {
             name: one for name, one in self.participants.items() if usable_steps(one.sequence, inputs).any()
         }

@@ -115,7 +115,7 @@ def write_json(path: Path, data: Any) -> None:
 
 
 def to_json(data: Any) -> str:
-    """Strict JSON: an undefined figure (NaN) becomes null."""
+    """Strict JSON: an undefined metric (NaN) becomes null."""
     return json.dumps(plain(data), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 

@@ -1,1 +1,1 @@
-"""Scores and their intervals. An undefined figure is NaN, never 0."""
+"""Scores and their intervals. An undefined metric is NaN, never 0."""

@@ -33,8 +33,9 @@ class Matches:
 def match(
     truth: Mapping[str, Coding], found: Mapping[str, Events], thresholds: Sequence[float] = THRESHOLDS
 ) -> dict[str, Matches]:
-    """Matches for every label on either side. Recordings are those of `truth`, indexed in name order.
+    """Match detections to true events, for every label.
 
+    Matches for every label on either side. Recordings are those of `truth`, indexed in name order.
     Equal scores rank by length, longest first, and then by recording and time, so input order never matters.
     Where a behaviour's truth holds points, points on both sides count as bouts of POINT_S.
     """
@@ -61,7 +62,7 @@ def match(
 
 
 def average_precision(matches: Matches, resamples: Resamples | None = None) -> np.ndarray:
-    """(resamples, thresholds). Undefined without truth."""
+    """Average precision, as (resamples, thresholds). It is undefined without true events."""
     areas = np.array([precision_recall(matches, column)[0].sum() for column in range(len(matches.outcomes))])
     exact = ratio(areas, matches.truths.sum())[None]
     if resamples is None:

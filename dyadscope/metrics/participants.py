@@ -24,7 +24,7 @@ def visit_shares(names: Collection[str], subjects: Mapping[str, str] | None) -> 
 
 @dataclass(frozen=True, eq=False)
 class Verdicts:
-    """One row for each test of a recording. The case group is positive."""
+    """A classifier's test predictions, with a row for each test of a recording. Cases are positive."""
 
     split: np.ndarray
     person: np.ndarray
@@ -54,23 +54,23 @@ class Verdicts:
 
     @cached_property
     def scores(self) -> dict[str, Estimate]:
-        """Each figure with its 95 % interval, and `majority`: the accuracy of a constant answer.
+        """Each metric with its 95 % interval, and `majority`: the accuracy of a constant answer.
 
         Resampling sees people only as they are tested. Over several splits they also train each other's
         models: if a helps to get b right, b helps to get a right. Each pair's term then counts up to twice,
         which at most doubles the variance. A single split's interval is that of its one model.
         """
-        figures, people = self._resampled
+        metrics, people = self._resampled
         overlap = 2 if len(np.unique(self.split)) > 1 else 1
         # The Brier score hangs on rare, confident errors, which a sample may not hold.
         most = {"brier": self.weight.sum()}
         return {
-            name: _estimate(figures[name], count, overlap, most.get(name, np.inf))
+            name: _estimate(metrics[name], count, overlap, most.get(name, np.inf))
             for name, count in people.items()
         }
 
     def paired_with(self, other: "Verdicts") -> dict[str, Pair]:
-        """Each figure beside that of another model on the same people, and the other's minus this one's."""
+        """Each metric beside that of another model on the same people, and the other's minus this one's."""
         assert set(self.family) == set(other.family), "so that both have the same resamples"
         (ours, people), (theirs, their_people) = self._resampled, other._resampled
         chance = {"accuracy": self.scores["majority"].value, "auc": 0.5, "brier": 0.25}
@@ -83,20 +83,20 @@ class Verdicts:
 
     @cached_property
     def _resampled(self) -> tuple[dict[str, np.ndarray], dict[str, int]]:
-        """Each figure's value in every resample, and the number of people on whom it rests."""
+        """Each metric's value in every resample, and the number of people on whom it rests."""
         resamples, said = Resamples(self.family), self.probability > 0.5
-        figures = rates(
+        metrics = rates(
             resamples.total(count_outcomes(self.is_case[:, None], said[:, None]) * self.weight[:, None])
         )
         errors = np.stack([(self.probability - self.is_case) ** 2, np.ones(len(said))], 1)
-        figures["brier"] = ratio(*resamples.total(errors * self.weight[:, None]).T)
-        figures["auc"] = self._auc(resamples.weights * self.weight)
+        metrics["brier"] = ratio(*resamples.total(errors * self.weight[:, None]).T)
+        metrics["auc"] = self._auc(resamples.weights * self.weight)
 
         cases, controls, named = (len(set(self.family[own])) for own in (self.is_case, ~self.is_case, said))
         people = dict.fromkeys((*METRIC_NAMES, "majority"), resamples.people)
         people |= {"sensitivity": cases, "specificity": controls, "auc": min(cases, controls)}
         people |= {"precision": named, "f1": cases}
-        return figures, people
+        return metrics, people
 
     def roc(self) -> tuple[np.ndarray, np.ndarray]:
         """False and true positive rates: the mean of the splits' curves, so its area is their AUC."""
@@ -142,7 +142,7 @@ class Verdicts:
 
 
 def _estimate(resampled: np.ndarray, people: int, overlap: int, most_trials: float) -> Estimate:
-    """A figure from 0 to 1, and Wilson's interval for as many independent trials as would vary as much.
+    """A metric from 0 to 1, and Wilson's interval for as many independent trials as would vary as much.
 
     `people` are those on whom it rests. A score of 1 or 0 gets Clopper and Pearson's bound for them.
     """

@@ -1,4 +1,4 @@
-"""The figures of a two-by-two table."""
+"""The metrics of a two-by-two table."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,8 +21,9 @@ def outcomes_of(both: np.ndarray, true: np.ndarray, said: np.ndarray, total: np.
 
 
 def rates(counts: np.ndarray) -> dict[str, np.ndarray]:
-    """Each figure, for counts of shape (..., 4) as `count_outcomes` orders them.
+    """Compute sensitivity, specificity and the other metrics of a confusion matrix.
 
+    Each metric, for counts of shape (..., 4) as `count_outcomes` orders them.
     `f1` is the positive class's and `macro_f1` the mean over both classes. `majority` is the
     accuracy of always giving the commoner answer. `kappa` is Cohen's.
     """
@@ -43,5 +44,5 @@ def rates(counts: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def defined_mean(values: np.ndarray, axis: int) -> np.ndarray:
-    """The mean of the figures that are defined."""
+    """The mean of the metrics that are defined."""
     return ratio(np.nansum(values, axis), (~np.isnan(values)).sum(axis))

@@ -16,7 +16,7 @@ def write_page(path: Path, title: str, warnings: Sequence[str], sections: Sequen
 
 
 def render_page(title: str, warnings: Sequence[str], sections: Sequence[Section]) -> str:
-    """The page as HTML. `warnings` stand first, before any figure that they qualify."""
+    """The page as HTML. `warnings` stand first, before any metric that they qualify."""
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,

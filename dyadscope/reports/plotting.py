@@ -44,7 +44,7 @@ def picture(caption: str, draw: Callable[[Figure], None], size: tuple[float, flo
 def short(label: str) -> str:
     """A user's text for a picture: one line, cut in the middle if long. Tables keep it whole.
 
-    A legend may pass over a label that starts with an underscore, so that gets a space of no width before it.
+    A legend ignores a label that starts with an underscore, so that gets a space of no width before it.
     """
     text = show(label)
     wide = any(unicodedata.east_asian_width(letter) in "WF" for letter in text)
@@ -54,7 +54,7 @@ def short(label: str) -> str:
 
 
 def training_curves(histories: Mapping[str, Sequence[Mapping[str, float]]], keys: Sequence[str]) -> Picture:
-    """A panel for each logged figure in `keys`, with a line for each fit."""
+    """A panel for each logged metric in `keys`, with a line for each fit."""
 
     def draw(figure: Figure) -> None:
         for axes, key in zip(figure.subplots(1, len(keys), squeeze=False)[0], keys, strict=True):

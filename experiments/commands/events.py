@@ -46,7 +46,7 @@ def main(args: list[str]) -> None:
         for name in [_with_coder(observation) if uses[observation.name] > 1 else observation.name]
         for code in observation.codes
     ]
-    require(rows or not faults, f"{options.file} has no sound event. Correct the rows above.")
+    require(rows or not faults, f"{options.file} has no valid event. Correct the rows above.")
     print_csv(["observation", "track", "label", "start_s", "end_s"], rows)
 
 

@@ -21,9 +21,9 @@ class Evaluation:
     Args:
         splits: Random balanced splits for each case group. A study with its own split has one.
         test_share: Of the smaller group.
-        val_share: Of the training side.
+        val_share: The share of training people who validate.
         vote: How windows decide: by their mean log-odds, or by the paper's majority.
-        keep: The weights to test: the last, or those with the best figure on the validation people.
+        keep: The weights to test: the last, or those with the best metric on the validation people.
         baselines: Fitted to the same windows and splits. Logistic regression is always among them.
         permutations: How often to repeat the network's whole evaluation with shuffled labels.
     """

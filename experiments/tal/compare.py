@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dyadscope.behaviour.copies import contents
-from dyadscope.behaviour.evaluation.run_metrics import detection_figures, paired_figures
+from dyadscope.behaviour.evaluation.run_metrics import detection_metrics, paired_metrics
 from dyadscope.behaviour.layouts.activitynet import read_codings
 from dyadscope.behaviour.loading import load_for_training
 from dyadscope.behaviour.study import BehaviourStudy, Recording, coded_behaviours
@@ -65,7 +65,7 @@ def compare(a: Run, b: Run, study: Path | None, cache: Path | None) -> Paired:
     found = [(one.detections, one.bouts) for one in (first, second)]
     return Paired(
         count_subjects(shared),
-        paired_figures(shared, found, scored, tious_of(a)),
+        paired_metrics(shared, found, scored, tious_of(a)),
         first.study.simulated or any(record.simulated for record in records),
         [*first.warnings, *second.warnings, *warnings],
     )
@@ -89,7 +89,7 @@ def _stored(run: Run, study: BehaviourStudy) -> _HeldOut | None:
     people = trained_on(run, run.predictor(Record))
     if len(tested) < len(detections) or not people.among(study.recordings, contents(study.recordings)):
         return None
-    again = detection_figures(tested, detections, tious_of(run))["mAP"]["mean"].value
+    again = detection_metrics(tested, detections, tious_of(run))["mAP"]["mean"].value
     if not math.isclose(again, stored_test(run).mAP["mean"]["value"] or 0, abs_tol=1e-4):
         return None
     return _HeldOut(study, detections, _read_bouts(run.folder / "predictions.csv", tested), [])

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from dyadscope.behaviour.copies import contents
 from dyadscope.behaviour.decoding.bouts import Prediction
-from dyadscope.behaviour.evaluation.run_metrics import Evaluation, Tested
+from dyadscope.behaviour.evaluation.run_metrics import RunMetrics, TestedSplit
 from dyadscope.behaviour.loading import load_for_training
 from dyadscope.behaviour.report.methods import evaluation_methods
 from dyadscope.behaviour.report.sections import BehaviourReport
@@ -40,7 +40,7 @@ def evaluate(run: Run, study: Path, cache: Path | None) -> Results:
     )
 
 
-def evaluate_on(run: Run, study: BehaviourStudy, cache: Path | None) -> tuple[Evaluation, list[str]]:
+def evaluate_on(run: Run, study: BehaviourStudy, cache: Path | None) -> tuple[RunMetrics, list[str]]:
     """Test the run on all that is a fair test of it in the study. The warnings name the rest."""
     log_notices(study.notices)
     predictor = Predictor(run)
@@ -64,8 +64,8 @@ def evaluate_on(run: Run, study: BehaviourStudy, cache: Path | None) -> tuple[Ev
     }
 
     tested = [replace(item, features=item.stored.pooled(predictor.record.pool)) for item in tested]
-    fold = Tested({"test": tested}, predictor.decoder.limited_to(shared), {}, predictions)
-    evaluation = Evaluation(replace(study, recordings=tuple(tested)), [fold], tious_of(run))
+    fold = TestedSplit({"test": tested}, predictor.decoder.limited_to(shared), {}, predictions)
+    evaluation = RunMetrics(replace(study, recordings=tuple(tested)), [fold], tious_of(run))
     scored = evaluation.study.behaviours
     require(
         scored, f"{study.root}: the people who can be tested have no event of {listed(shared)}. Add others."

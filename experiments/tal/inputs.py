@@ -30,7 +30,7 @@ Found = dict[Path | None, list[Recording]]
 
 
 def find_inputs(predictor: Predictor, inputs: Sequence[Path]) -> Found:
-    """Every recording. A file that a study lists is read as that study's. All problems are told at once."""
+    """Load every input's recordings. A file that a study lists is read as that study's."""
     require_own_studies(predictor.run, inputs)
     problems = Problems()
     paths = [path for given in inputs for path in _files_in(given)]

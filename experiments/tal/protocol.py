@@ -18,7 +18,7 @@ class Protocol:
         val_share: The share of training people who validate, where the study names none.
         test_share: The share of people who are tested, where the study names none.
         folds: Cross-validate by person in this many folds, in place of the study's own subsets.
-        split_seed: Draws the people of each side, so that runs with other seeds or presets share them.
+        split_seed: Draws the people of each subset, so that runs with other seeds or presets share them.
         per_behaviour: Fit one model for each behaviour, as the paper does.
         refit: Once the weights are chosen, train on with the validation people too, for this share
             of the epochs. 0 for no refit.

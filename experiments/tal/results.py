@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dyadscope.behaviour.checking import missing_behaviours
 from dyadscope.behaviour.decoding.bouts import BoutDecoder, Prediction
-from dyadscope.behaviour.evaluation.run_metrics import Evaluation, Tested
+from dyadscope.behaviour.evaluation.run_metrics import RunMetrics, TestedSplit
 from dyadscope.behaviour.export.prediction_files import run_prediction_files
 from dyadscope.behaviour.report.methods import Procedure, methods
 from dyadscope.behaviour.report.sections import BehaviourReport
@@ -44,8 +44,8 @@ def training_results(
     seed: int,
     parent: Run | None,
 ) -> Results:
-    tested = [Tested(fold.by_subset, fold.decoder, fold.validation, fold.test) for fold in folds]
-    evaluation = Evaluation(study, tested, protocol.tious)
+    tested = [TestedSplit(fold.by_subset, fold.decoder, fold.validation, fold.test) for fold in folds]
+    evaluation = RunMetrics(study, tested, protocol.tious)
     report = BehaviourReport(evaluation)
     warnings = [SIMULATED] if study.simulated else []
     for number, fold in enumerate(folds, 1):
@@ -65,7 +65,7 @@ def training_results(
     return Results(title, warnings, report.tables(), sections, evaluation.metrics, files)
 
 
-def prediction_files(evaluation: Evaluation, recordings: Sequence[Recording]) -> dict[str, bytes]:
+def prediction_files(evaluation: RunMetrics, recordings: Sequence[Recording]) -> dict[str, bytes]:
     """The test recordings' ranked detections, final bouts and summary, by file name."""
     files = run_prediction_files(Path(), recordings, evaluation.predictions, evaluation.decoder.scheme)
     return {path.name: content for path, content in files.items()}

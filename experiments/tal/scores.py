@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dyadscope.behaviour.evaluation.run_metrics import ap_figures
+from dyadscope.behaviour.evaluation.run_metrics import ap_metrics
 from dyadscope.behaviour.layouts.activitynet import read_codings
 from dyadscope.behaviour.loading import load_study
 from dyadscope.behaviour.report.metric_tables import ap_table
@@ -97,7 +97,7 @@ def _score_again(chosen: Mapping[SplitKey, Run], first: Run, its_map: dict[str, 
         codings = {item.name: found[runs[key]].get(item.name) for key in own for item in own[key]}
         detections = {name: coding.events for name, coding in codings.items() if coding is not None}
         matches = match({item.name: item.coding for item in tested}, detections, tious)
-        return ap_figures(matches, [item.person for item in tested], tious)
+        return ap_metrics(matches, [item.person for item in tested], tious)
 
     again = score(dict.fromkeys(chosen, first))["mAP"]["mean"].value
     require(

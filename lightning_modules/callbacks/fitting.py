@@ -1,4 +1,4 @@
-"""What every fit needs: a history, the choice of weights, a point to resume from, and a progress bar."""
+"""What every fit needs: a history, the choice of weights, a checkpoint to resume from, and a progress bar."""
 
 import math
 import signal
@@ -25,7 +25,7 @@ REFIT = "Delete it, and repeat the command to fit that model again."
 
 
 class FitRecord(Checkpoint):
-    """Keeps each epoch's figures and the weights that validated best, and saves a point to resume from.
+    """Keeps each epoch's metrics and the weights that validated best, and saves a checkpoint to resume from.
 
     Both live inside that one checkpoint, so they cannot disagree with it after a kill.
     Without a `monitor`, or while it is undefined, the last weights stand.

@@ -23,7 +23,7 @@ class PyramidTransformer(Detector):
     ) -> None:
         super().__init__(channels, jitter)
         self.project = nn.Sequential(nn.Linear(channels, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
-        self.backwards = nn.Parameter(torch.zeros(width))  # tells of a clip that runs back in time
+        self.backwards = nn.Parameter(torch.zeros(width))  # marks a clip that runs back in time
         self.core = Level(width, 0, levels)
         self.add_heads(width, behaviours, refine)
 

@@ -29,7 +29,7 @@ class Prediction(NamedTuple):
 
 @dataclass(frozen=True)
 class BoutDecoder:
-    """All that turns outputs into a prediction. A run stores it."""
+    """Turns step outputs into ranked detections and final bouts. A run stores it."""
 
     decoding: Decoding
     thresholds: dict[str, float]
@@ -61,7 +61,7 @@ class BoutDecoder:
 
     @staticmethod
     def mean(decoders: Sequence["BoutDecoder"]) -> "BoutDecoder":
-        """The decoder for several folds' models together: mean thresholds, and the rules that none disputes."""
+        """Combine several folds' decoders: mean thresholds, and the rules that all of them share."""
         labels = sorted({label for decoder in decoders for label in decoder.thresholds})
         knowing = {
             label: [decoder for decoder in decoders if label in decoder.thresholds] for label in labels
@@ -128,7 +128,7 @@ class BoutDecoder:
         return curves
 
     def wins_overlap(self, label: str, curves: dict[str, np.ndarray]) -> np.ndarray:
-        """Where a behaviour has more evidence than all that exclude it. A tie goes to the first by name."""
+        """Find where a behaviour has more evidence than all that exclude it. Ties go by name."""
         ahead = np.ones(len(curves[label]), bool)
         for other_label in curves.keys() & self.exclusive_with.get(label, ()):
             ahead &= (

@@ -27,7 +27,7 @@ _POINT_TIOU = 0.3
 
 
 def untuned_decoder(study: BehaviourStudy, train: Sequence[Recording], decoding: Decoding) -> BoutDecoder:
-    """A coder for the behaviours that `train` holds, with default thresholds."""
+    """A decoder for the behaviours that `train` holds, with default thresholds."""
     events = Events.join(item.coding.coded_events() for item in train)
     behaviours = np.unique(events.labels).tolist()
     points = {label for label in behaviours if label in study.points or events.labelled(label).is_point.all()}
@@ -47,8 +47,9 @@ def untuned_decoder(study: BehaviourStudy, train: Sequence[Recording], decoding:
 def tune_thresholds(
     decoder: BoutDecoder, validation: Sequence[Recording], outputs: Mapping[str, StepOutputs]
 ) -> BoutDecoder:
-    """For each behaviour, the threshold nearest the default that does as well as any on validation people.
+    """Choose each behaviour's threshold on the validation people.
 
+    For each behaviour, the threshold nearest the default that does as well as any on validation people.
     A few people give a noisy optimum that does worse than the default on others, hence "as well as":
     within what resampling them, and the number of their events, leave uncertain.
     """

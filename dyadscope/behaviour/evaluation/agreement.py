@@ -21,7 +21,7 @@ MAX_LEVELS = 8  # of a covariate. One with more is cut at its median if numeric,
 
 
 class Agreement:
-    """`others` against each recording's own coding."""
+    """The agreement between `others` and each recording's own coding."""
 
     def __init__(
         self,
@@ -35,12 +35,12 @@ class Agreement:
         self.bin_s, self.tolerance_s = bin_s, tolerance_s
         self.tallies = self._tally(recordings, others)
 
-    def figures(self) -> dict[str, Any]:
-        """Overall, by covariate, and beside the second coder if there is one."""
+    def metrics(self) -> dict[str, Any]:
+        """Compute agreement overall, by covariate, and beside the second coder if there is one."""
         return {
             "bin_s": self.bin_s,
             "tolerance_s": self.tolerance_s,
-            "behaviours": _figures(self.tallies),
+            "behaviours": _metrics(self.tallies),
             "by_covariate": {
                 name: {
                     level: {
@@ -54,7 +54,7 @@ class Agreement:
         } | self._beside_second_coder()
 
     def amounts(self) -> dict[str, dict[str, Any]]:
-        """All bouts and their seconds, and the other's bias in each as a share of the coder's figure."""
+        """Total the bouts and their seconds, and give the other coding's relative bias in each."""
         result = {}
         for label, one in self.tallies.items():
             resamples = Resamples(one.people)
@@ -91,7 +91,7 @@ class Agreement:
         ours = self._tally(shared, self.others)
         humans = self._tally(shared, {item.name: item.second_coding for item in shared if item.second_coding})
         gaps = {label: _gap(ours[label], humans[label]) for label in self.behaviours}
-        return {"second_coder": {"other": _figures(ours), "human": _figures(humans), "time_kappa_gap": gaps}}
+        return {"second_coder": {"other": _metrics(ours), "human": _metrics(humans), "time_kappa_gap": gaps}}
 
 
 def covariate_levels(covariates: Sequence[Mapping[str, str]]) -> dict[str, np.ndarray]:
@@ -128,7 +128,7 @@ def _kappas(tallied: Tally) -> dict[str, Any]:
     }
 
 
-def _figures(tallies: Mapping[str, Tally]) -> dict[str, dict[str, Any]]:
+def _metrics(tallies: Mapping[str, Tally]) -> dict[str, dict[str, Any]]:
     return {label: _kappas(one) | _by_recording(one) for label, one in tallies.items()}
 
 
@@ -137,7 +137,7 @@ def _by_recording(tallied: Tally) -> dict[str, dict[str, Any]]:
 
     Any two coders find more in a longer recording, so the totals have no ICC but that of their rates.
     """
-    resamples, seconds, figures = Resamples(tallied.people), tallied.seconds[:, None], {}
+    resamples, seconds, metrics = Resamples(tallied.people), tallied.seconds[:, None], {}
     for total, totals, relative, values in (
         ("count", tallied.counts, "rate", 60 * tallied.counts / seconds),
         ("duration", tallied.durations, "proportion", tallied.durations / seconds),
@@ -146,8 +146,8 @@ def _by_recording(tallied: Tally) -> dict[str, dict[str, Any]]:
         for name, pairs in ((relative, values), (total, totals)):
             differences = bland_altman(pairs[:, 0], pairs[:, 1], resamples)
             estimates = {key: resamples.estimate(one) for key, one in differences.items()}
-            figures[name] = {"icc": reliability, **estimates, "pairs": pairs.round(6)}
-    return figures
+            metrics[name] = {"icc": reliability, **estimates, "pairs": pairs.round(6)}
+    return metrics
 
 
 def _gap(ours: Tally, theirs: Tally) -> Estimate:

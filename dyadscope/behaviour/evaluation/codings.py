@@ -32,7 +32,10 @@ from dyadscope.spans import as_spans, merge
 
 @dataclass(frozen=True)
 class Codings:
-    """A recording whose file does not state its length has a `coding.duration` of None."""
+    """The coded recordings of one file or study.
+
+    A recording whose file does not state its length has a `coding.duration` of None.
+    """
 
     recordings: dict[str, Recording]
     complete: bool = False  # a recording that is absent was searched, and nothing was found in it
@@ -73,7 +76,10 @@ class CodingReader:
 
     @collector_paused()
     def read(self, *paths: Path) -> list[Codings]:
-        """Coding files after the first source take their recordings' names, lengths and offsets from it."""
+        """Read each source's codings.
+
+        Coding files after the first source take their recordings' names, lengths and offsets from it.
+        """
         settings = Settings.read(self.map_path) if self.map_path else Settings("a code map (--map)", {})
         settings.allow({*loading.KEYS, *lab.KEYS})
         loose = [path for path in paths if not path.is_dir() and path.suffix.lower() != ".json"]

@@ -11,7 +11,10 @@ from dyadscope.spans import complement, covers, lengths, seconds_within
 
 
 class Measures(NamedTuple):
-    """NaN is missing: there was no codable time, or no bout to measure, or the behaviour is a point."""
+    """One behaviour's count, duration, rate and latency in one recording.
+
+    NaN is missing: there was no codable time, or no bout to measure, or the behaviour is a point.
+    """
 
     codable_s: float
     events: float

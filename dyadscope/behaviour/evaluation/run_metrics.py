@@ -1,4 +1,4 @@
-"""A model's figures on a set of recordings, each with an interval over people."""
+"""A model's metrics on a set of recordings, each with an interval over people."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ from dyadscope.people import count_subjects
 from dyadscope.spans import covers, lengths
 
 
-class Tested(NamedTuple):
+class TestedSplit(NamedTuple):
     """One split. With cross-validation there are several, and each person is tested in one."""
 
     by_subset: dict[str, list[Recording]]  # only "test", for a model that was trained on another study
@@ -27,10 +27,10 @@ class Tested(NamedTuple):
     test: dict[str, Prediction]
 
 
-class Evaluation:
+class RunMetrics:
     """Scores the predictions of all splits together. `metrics` is the content of metrics.json."""
 
-    def __init__(self, study: BehaviourStudy, folds: Sequence[Tested], tious: Sequence[float]) -> None:
+    def __init__(self, study: BehaviourStudy, folds: Sequence[TestedSplit], tious: Sequence[float]) -> None:
         self.study, self.folds, self.tious = study, folds, tious
         self.recordings = sorted(
             (item for fold in folds for item in fold.by_subset["test"]), key=lambda item: item.name
@@ -41,38 +41,38 @@ class Evaluation:
         self.matches = match({item.name: item.coding for item in self.recordings}, self.detections, tious)
         codings = {name: Coding(one.bouts) for name, one in self.predictions.items()}
         self.agreement = Agreement(self.recordings, codings, study.behaviours)
-        self.metrics: dict[str, Any] = {"simulated": study.simulated, "test": self._test_figures()}
+        self.metrics: dict[str, Any] = {"simulated": study.simulated, "test": self._test_metrics()}
         if "val" in folds[0].by_subset:
-            self.metrics["val"] = self._val_figures()
+            self.metrics["val"] = self._val_metrics()
 
-    def _test_figures(self) -> dict[str, Any]:
+    def _test_metrics(self) -> dict[str, Any]:
         recordings, behaviours = self.recordings, self.study.behaviours
         blind: dict[str, Events] = {}
         for fold in self.folds:
             blind |= blind_detections(fold.by_subset.get("train", recordings), fold.by_subset["test"])
-        figures = {
+        metrics = {
             "people": count_subjects(recordings),
             "recordings": len(recordings),
             "coded_by": Counter(item.coding.coded_by.value for item in recordings),
-            **ap_figures(self.matches, [item.person for item in recordings], self.tious),
-            "blind": detection_figures(recordings, blind, self.tious),
-            "steps": step_figures(recordings, self.predictions, behaviours),
+            **ap_metrics(self.matches, [item.person for item in recordings], self.tious),
+            "blind": detection_metrics(recordings, blind, self.tious),
+            "steps": step_metrics(recordings, self.predictions, behaviours),
             "bouts": self.agreement.amounts(),
-            "agreement": self.agreement.figures(),
+            "agreement": self.agreement.metrics(),
         }
         if shared := double_coded(recordings):
             second = {item.name: item.second_coding.coded_events() for item in shared if item.second_coding}
-            figures["double_coded"] = {
+            metrics["double_coded"] = {
                 "recordings": len(shared),
-                "second_coder": detection_figures(shared, second, self.tious),
-                "model": detection_figures(shared, self.detections, self.tious),
+                "second_coder": detection_metrics(shared, second, self.tious),
+                "model": detection_metrics(shared, self.detections, self.tious),
             }
-        return figures
+        return metrics
 
-    def _val_figures(self) -> dict[str, Any]:
+    def _val_metrics(self) -> dict[str, Any]:
         """What a search over settings may look at."""
         scores = [
-            detection_figures(
+            detection_metrics(
                 fold.by_subset["val"],
                 {name: one.detections for name, one in fold.validation.items()},
                 self.tious,
@@ -87,7 +87,7 @@ class Evaluation:
         }
 
 
-def ap_figures(
+def ap_metrics(
     matches: Mapping[str, Matches], people: Sequence[str], thresholds: Sequence[float] = THRESHOLDS
 ) -> dict[str, Any]:
     """`AP` by behaviour, and `mAP` over the behaviours that the truth holds, at each t-IoU and as a `mean`.
@@ -119,15 +119,15 @@ def resampled_ap(matches: Mapping[str, Matches], resamples: Resamples, threshold
     return table
 
 
-def detection_figures(
+def detection_metrics(
     recordings: Sequence[Recording], found: Mapping[str, Events], tious: Sequence[float]
 ) -> dict[str, Any]:
     ordered = sorted(recordings, key=lambda item: item.name)
     matches = match({item.name: item.coding for item in ordered}, found, tious)
-    return ap_figures(matches, [item.person for item in ordered], tious)
+    return ap_metrics(matches, [item.person for item in ordered], tious)
 
 
-def paired_figures(
+def paired_metrics(
     recordings: Sequence[Recording],
     models: Sequence[tuple[Mapping[str, Events], Mapping[str, Events]]],
     behaviours: Sequence[str],
@@ -142,18 +142,18 @@ def paired_figures(
         tables.append(resampled_ap({label: matches[label] for label in behaviours}, resamples, len(tious)))
     a, b, blind = (defined_mean(table, axis=0).T for table in tables)
     names = [*(f"mAP@{tiou}" for tiou in tious), "mAP"]
-    figures = {name: resamples.pair(a[i], b[i], blind[i, 0]) for i, name in enumerate(names)}
+    metrics = {name: resamples.pair(a[i], b[i], blind[i, 0]) for i, name in enumerate(names)}
     tallies = [
         Agreement(recordings, {name: Coding(bouts[name]) for name in truth}, behaviours).tallies
         for _, bouts in models
     ]
     for row, label in enumerate(behaviours):
         a, b, blind = (table[row, :, -1] for table in tables)
-        figures[f"{label}/AP"] = resamples.pair(a, b, blind[0], matches[label].coded)
+        metrics[f"{label}/AP"] = resamples.pair(a, b, blind[0], matches[label].coded)
         coded = Resamples(tallies[0][label].people)
         a, b = (rates(coded.total(one[label].bins))["kappa"] for one in tallies)
-        figures[f"{label}/time_kappa"] = coded.pair(a, b, 0.0)
-    return figures
+        metrics[f"{label}/time_kappa"] = coded.pair(a, b, 0.0)
+    return metrics
 
 
 def judged_steps(recording: Recording, behaviours: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -165,7 +165,7 @@ def judged_steps(recording: Recording, behaviours: Sequence[str]) -> tuple[np.nd
     return np.array(truth), np.array(coded)
 
 
-def step_figures(
+def step_metrics(
     recordings: Sequence[Recording], predictions: Mapping[str, Prediction], behaviours: Sequence[str]
 ) -> dict[str, dict[str, Estimate]]:
     counts = []
@@ -178,10 +178,10 @@ def step_figures(
             ]
         )
     resamples = Resamples([item.person for item in recordings])
-    figures, judged = rates(resamples.total(np.array(counts))), np.any(counts, axis=2)
+    metrics, judged = rates(resamples.total(np.array(counts))), np.any(counts, axis=2)
     return {
         label: {
-            name: resamples.estimate(values[:, column], judged[:, column]) for name, values in figures.items()
+            name: resamples.estimate(values[:, column], judged[:, column]) for name, values in metrics.items()
         }
         for column, label in enumerate(behaviours)
     }

@@ -7,7 +7,7 @@ from typing import Any
 
 from dyadscope.behaviour.evaluation.agreement import Agreement
 from dyadscope.behaviour.evaluation.codings import Codings
-from dyadscope.behaviour.evaluation.run_metrics import ap_figures
+from dyadscope.behaviour.evaluation.run_metrics import ap_metrics
 from dyadscope.behaviour.evaluation.uncoded import limited_to
 from dyadscope.behaviour.splitting import independently_coded
 from dyadscope.behaviour.study import Recording
@@ -26,7 +26,10 @@ class Scoring:
     def of(
         cls, truth: Codings, other: Codings, subset: str | None, problems: Problems, everyone: bool = False
     ) -> "Scoring":
-        """The recordings that both hold or, if `other` is complete, all in the subsets that it touches."""
+        """Pair the recordings of two codings.
+
+        The recordings that both hold or, if `other` is complete, all in the subsets that it touches.
+        """
         shared = truth.recordings.keys() & other.recordings.keys()
         require(
             shared or (other.complete and not other.recordings),
@@ -106,26 +109,26 @@ class Scoring:
         return self.ranked or any(coding.events.is_ranking for coding in self.others.values())
 
     def coded_by(self) -> dict[str, dict[str, int]]:
-        """How many recordings of each side were coded by whom."""
+        """Count each coding's recordings by who coded them."""
         sides = {"truth": [item.coding for item in self.recordings], "other": self.others.values()}
         return {side: dict(Counter(str(one.coded_by) for one in codings)) for side, codings in sides.items()}
 
     def ap(self, thresholds: Sequence[float]) -> dict[str, Any]:
-        """Time that either coder left uncoded is left out."""
+        """Compute average precision, without the time that either coder left uncoded."""
         truth = {item.name: limited_to(item.coding, self.others[item.name]) for item in self.recordings}
         found = {name: coding.coded_events() for name, coding in self.others.items()}
-        return ap_figures(
+        return ap_metrics(
             match(truth, found, thresholds), [item.person for item in self.recordings], thresholds
         )
 
     def agreement(self, bin_s: float, tolerance_s: float) -> dict[str, Any]:
-        return Agreement(self.recordings, self.others, self.behaviours, bin_s, tolerance_s).figures()
+        return Agreement(self.recordings, self.others, self.behaviours, bin_s, tolerance_s).metrics()
 
 
 def _fair_test(
     chosen: list[Recording], truth: Codings, other: Codings, problems: Problems
 ) -> list[Recording]:
-    """Leave out what would flatter a model: its training people, and codings made from pre-codes."""
+    """Leave out what would inflate a model's score: its training people, and codings made from pre-codes."""
     if all(item.coding.coded_by is CodedBy.MODEL for item in chosen) and all(
         item.coding.coded_by is CodedBy.MODEL for item in other.recordings.values()
     ):

@@ -17,7 +17,7 @@ from dyadscope.spans import as_spans, complement, covers, intersection, lengths,
 
 @dataclass(frozen=True)
 class Tally:
-    """One behaviour, with a row for each recording in which it could be coded."""
+    """One behaviour's agreement counts, with a row for each recording in which it could be coded."""
 
     recordings: np.ndarray  # (n,) index of each row's recording
     people: np.ndarray  # (n,) who is resampled: the family, or else the subject
@@ -39,7 +39,7 @@ def tally(
     bin_s: float,
     tolerance_s: float,
 ) -> dict[str, Tally]:
-    """Each recording's own coding against its entry in `others`."""
+    """Count the agreement between each recording's own coding and its entry in `others`."""
     require(
         0 < bin_s <= RECORDING_S and 0 < tolerance_s <= RECORDING_S,
         "Give a bin and a tolerance above 0, in seconds.",

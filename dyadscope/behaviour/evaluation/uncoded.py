@@ -10,7 +10,7 @@ from dyadscope.events import CodedBy, Coding
 
 
 def limited_to(coding: Coding, other: Coding) -> Coding:
-    """`coding`, in the time that `other` coded too."""
+    """Limit `coding` to the time that `other` coded too."""
     labels = coding.ignore_by_label.keys() | other.ignore_by_label.keys()
     return replace(
         coding,

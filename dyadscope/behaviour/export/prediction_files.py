@@ -41,7 +41,7 @@ class PredictionFiles:
         scheme: CodingScheme,
         in_training: Collection[str] = (),
     ) -> list[Path]:
-        """`in_training` names the recordings of people whom the model was trained on."""
+        """Write the predictions. `in_training` names the recordings of the model's training people."""
         if self.out.suffix.lower() == ".json":
             files, tables = {self.out: _ranked(recordings, predictions, in_training)}, dict[Path, bytes]()
         else:

@@ -16,7 +16,10 @@ _PANELS = 8  # in one picture, since each panel drawn as pixels costs as much as
 
 
 def kappa_plot(agreement: Mapping[str, Any], other: str) -> Picture:
-    """With a second coder, both are shown on the spans that all three coded."""
+    """Plot each behaviour's kappa with its interval.
+
+    With a second coder, both are shown on the spans that all three coded.
+    """
     pair = agreement.get("second_coder")
     sides = (
         {other: pair["other"], "second coder": pair["human"]} if pair else {other: agreement["behaviours"]}
@@ -25,8 +28,8 @@ def kappa_plot(agreement: Mapping[str, Any], other: str) -> Picture:
 
     def draw(figure: Figure) -> None:
         for axes, key in zip(figure.subplots(1, 2, sharey=True), ("time", "event"), strict=True):
-            for lane, (name, figures) in enumerate(sides.items()):
-                value, low, high = np.array([figures[label][f"{key}_kappa"] for label in labels]).T
+            for lane, (name, metrics) in enumerate(sides.items()):
+                value, low, high = np.array([metrics[label][f"{key}_kappa"] for label in labels]).T
                 rows, colour = np.arange(len(labels)) + 0.25 * lane - 0.125 * bool(pair), COLOURS[1 + lane]
                 axes.hlines(rows, low, high, color=colour)
                 axes.plot(value, rows, "o", color=colour, label=name if key == "time" else None)
@@ -62,9 +65,9 @@ def bland_altman_plots(agreement: Mapping[str, Any], other: str) -> list[Picture
 
 def _draw_bland_altman(shown: Mapping[str, Any], other: str, name: str, figure: Figure) -> None:
     across = min(len(shown), _ACROSS)
-    for index, (label, figures) in enumerate(shown.items()):
+    for index, (label, metrics) in enumerate(shown.items()):
         axes = figure.add_subplot(-(-len(shown) // across), across, index + 1)
-        first, second = figures["pairs"].T
+        first, second = metrics["pairs"].T
         axes.plot(
             (first + second) / 2,
             second - first,
@@ -73,10 +76,10 @@ def _draw_bland_altman(shown: Mapping[str, Any], other: str, name: str, figure: 
             alpha=0.8,
             rasterized=len(first) * len(shown) > MAX_MARKS,
         )
-        if not np.isnan(figures["bias"].low):
-            axes.axhspan(figures["bias"].low, figures["bias"].high, color="0.9", linewidth=0)
+        if not np.isnan(metrics["bias"].low):
+            axes.axhspan(metrics["bias"].low, metrics["bias"].high, color="0.9", linewidth=0)
         for key, style in (("bias", "-"), ("lower_limit", "--"), ("upper_limit", "--")):
-            axes.axhline(figures[key].value, color="0.3", linestyle=style, linewidth=0.8)
+            axes.axhline(metrics[key].value, color="0.3", linestyle=style, linewidth=0.8)
         axes.locator_params(nbins=4)
         axes.set(
             title=short(label), xlabel=f"mean {name}", ylabel="" if index % across else f"{other} − coder"

@@ -34,8 +34,8 @@ def agreement_tables(agreement: Mapping[str, Any], other: str) -> list[ReportTab
         rows = [
             [label, level, row["people"], *(row[key] for key in _KAPPAS), row["prevalence"].value]
             for label in by_label
-            for level, figures in levels.items()
-            if (row := figures[label])["people"]
+            for level, metrics in levels.items()
+            if (row := metrics[label])["people"]
         ]
         tables.append(
             ReportTable(f"By {name}", ["behaviour", name, "people", *_KAPPAS.values(), "prevalence"], rows)

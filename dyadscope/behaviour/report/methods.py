@@ -9,7 +9,7 @@ from typing import Any
 from dyadscope import __version__
 from dyadscope.behaviour.checking import coverage
 from dyadscope.behaviour.decoding.bouts import BoutDecoder
-from dyadscope.behaviour.evaluation.run_metrics import Evaluation
+from dyadscope.behaviour.evaluation.run_metrics import RunMetrics
 from dyadscope.behaviour.evaluation.uncoded import double_coded
 from dyadscope.behaviour.report.verdicts import counted
 from dyadscope.behaviour.study import Recording
@@ -41,7 +41,7 @@ class Procedure:
     parent: str | None = None  # what `fine_tuning` says of the run that training started from
 
 
-def methods(evaluation: Evaluation, histories: Histories, procedure: Procedure) -> str:
+def methods(evaluation: RunMetrics, histories: Histories, procedure: Procedure) -> str:
     """The paragraph for a training run."""
     study, splits = evaluation.study, [fold.by_subset for fold in evaluation.folds]
     coded = [item for item in study.recordings if item.is_coded]
@@ -62,7 +62,7 @@ def methods(evaluation: Evaluation, histories: Histories, procedure: Procedure) 
     return " ".join(filter(None, sentences))
 
 
-def evaluation_methods(evaluation: Evaluation, run: str) -> str:
+def evaluation_methods(evaluation: RunMetrics, run: str) -> str:
     """The paragraph for a finished run that was tested on another study."""
     study, tested = evaluation.study, evaluation.recordings
     sentences = [
@@ -115,7 +115,7 @@ def _folds(coded: Sequence[Recording], splits: Sequence[BySubset]) -> Iterable[s
         "once, with validation data held out of each fold's training data."
     )
     if any(item.subset for item in coded):
-        yield "The folds took no account of the study's own subsets."
+        yield "The folds ignored the study's own subsets."
 
 
 def _second_coder(tested: Sequence[Recording]) -> Iterable[str]:
@@ -177,7 +177,7 @@ def _scoring(coded: Sequence[Recording], test: Mapping[str, Any]) -> Iterable[st
     if points := sorted({label for own in events for label in own.labels[own.is_point].tolist()}):
         yield (
             f"Point events ({', '.join(points)}) counted as bouts of {POINT_S:g} s in training, "
-            "time-based kappa, step figures and average precision."
+            "time-based kappa, step metrics and average precision."
         )
     yield (
         "We measured agreement with the coder for each behaviour by Cohen's kappa over pooled bins of "

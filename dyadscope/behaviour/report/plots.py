@@ -35,7 +35,7 @@ def precision_recall_curves(matches: Mapping[str, Matches], tious: Sequence[floa
 
 
 def timeline(caption: str, recording: Recording, bouts: Events, behaviours: Sequence[str]) -> Picture:
-    """For each behaviour, the coder's events above the model's."""
+    """Plot the coder's events above the model's, for each behaviour."""
     codings = {"coder": recording.coding.events, "model": bouts}
     if recording.second_coding:
         codings["second coder"] = recording.second_coding.events

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dyadscope.behaviour.checking import behaviours_table, subsets_table
-from dyadscope.behaviour.evaluation.run_metrics import Evaluation
+from dyadscope.behaviour.evaluation.run_metrics import RunMetrics
 from dyadscope.behaviour.report.agreement_plots import bland_altman_plots, kappa_plot
 from dyadscope.behaviour.report.agreement_tables import agreement_tables
 from dyadscope.behaviour.report.methods import Histories
@@ -35,12 +35,12 @@ _AMOUNTS = {
 
 
 class BehaviourReport:
-    def __init__(self, evaluation: Evaluation) -> None:
+    def __init__(self, evaluation: RunMetrics) -> None:
         self.evaluation, self.metrics = evaluation, evaluation.metrics
         self.study, self.folds, self.recordings = evaluation.study, evaluation.folds, evaluation.recordings
 
     def tables(self) -> list[ReportTable]:
-        """For the terminal, where the last is seen first."""
+        """The tables to print, with the most important last."""
         return [*self._detail_tables(), verdict(self.metrics["test"], len(self.folds))[1]]
 
     def _detail_tables(self) -> list[ReportTable]:
@@ -88,7 +88,7 @@ class BehaviourReport:
         ]
 
     def _timelines(self) -> list[str | Picture]:
-        """Recordings from the worst agreement to the best, so that the choice flatters nobody."""
+        """Recordings from the worst agreement to the best, so that the choice is unbiased."""
         means = self.evaluation.agreement.by_recording()
         defined = int((~np.isnan(means)).sum())  # the others sort last
         ranks = np.unique(np.linspace(0, (defined or len(means)) - 1, _TIMELINES).round().astype(int))

@@ -1,4 +1,4 @@
-"""The words of a behaviour report: a verdict for each behaviour, from the run's own figures."""
+"""The words of a behaviour report: a verdict for each behaviour, from the run's own metrics."""
 
 import math
 from collections.abc import Mapping
@@ -14,7 +14,10 @@ MARGIN = 0.05  # how far below a second coder's kappa still counts as level
 
 
 def judge(agreement: Mapping[str, Any], label: str) -> str:
-    """A verdict rests on the ends of the intervals, so a small study earns no strong claim."""
+    """Say in words how well a model agrees with the coder.
+
+    A verdict rests on the ends of the intervals, so a small study earns no strong claim.
+    """
     row, pair = agreement["behaviours"][label], agreement.get("second_coder", {})
     kappa: Estimate = row["time_kappa"]
     if math.isnan(kappa.value) or not row["prevalence"].value > 0:
@@ -75,7 +78,7 @@ def verdict(test: Mapping[str, Any], folds: int) -> tuple[str, ReportTable]:
     if corrected := test["coded_by"].get(CodedBy.CORRECTED):
         flattered = (
             f" The codes of {counted(corrected, 'test recording')} began as a model's pre-codes, "
-            "which flatters a model."
+            "which overstates agreement with a model."
         )
         text, caption = text + flattered, caption + flattered
     return text, ReportTable(caption, columns, rows, 2)

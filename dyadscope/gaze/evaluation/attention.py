@@ -16,8 +16,9 @@ _SPEEDS = ("slowest third", "middle third", "fastest third")
 def summarise_attention(
     windows: Windows, attention: np.ndarray, sequences: Mapping[str, GazeSequence], inputs: Sequence[Input]
 ) -> dict[str, Any]:
-    """`position`: the mean weight of each step of a window. `kinds`: [share of attention, share of time].
+    """Summarise attention by position in the window, and by kind of step.
 
+    `position`: the mean weight of each step of a window. `kinds`: [share of attention, share of time].
     `attention` is (windows, width). Every child counts equally.
     """
     position = np.zeros(windows.width)

@@ -34,7 +34,7 @@ class TrainingData:
     rng: np.random.Generator
 
     def draw(self, total: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """About `total` windows, equally from each person; their labels; and weights that even the groups."""
+        """Sample about `total` windows, equally from each person, with labels and class-balancing weights."""
         people = len(self.windows.visits)
         chosen = self.windows.draw(self.rng, people * max(2, total // people))
         labels = self.labels[self.windows.owner[chosen]]

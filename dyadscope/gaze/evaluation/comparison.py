@@ -78,7 +78,7 @@ class Comparison:
         return self.backbone if self.backbone and model == NETWORK else model
 
     def recordings(self, tested: bool = False) -> tuple[list[str], list[str]]:
-        """Those of the cases and of the controls: all, or those that some split tested."""
+        """The recordings of the cases and of the controls: all, or those that some split tested."""
         names = sorted(set(self.models[NETWORK].person.tolist()) if tested else self.labels)
         return [name for name in names if self.labels[name]], [
             name for name in names if not self.labels[name]
@@ -90,22 +90,25 @@ class Comparison:
 
     @cached_property
     def near_confounds(self) -> list[str]:
-        """Those that come near the network, the strongest first."""
+        """The confounds that predict nearly as well as the network, the strongest first."""
         aucs = {name: verdicts.scores["auc"].value for name, verdicts in self.confounds.items()}
         near = [name for name, auc in aucs.items() if comes_near(auc, self.network["auc"].value)]
         return sorted(near, key=lambda name: -aucs[name])
 
-    def p_value(self, figure: str) -> float:
-        """How often shuffled labels score as well as the true ones, which count as one shuffle."""
-        observed = self.network[figure].value
-        as_good = sum(verdicts.scores[figure].value >= observed - 1e-12 for verdicts in self.shuffled)
+    def p_value(self, metric: str) -> float:
+        """The permutation test's p-value.
+
+        How often shuffled labels score as well as the true ones, which count as one shuffle.
+        """
+        observed = self.network[metric].value
+        as_good = sum(verdicts.scores[metric].value >= observed - 1e-12 for verdicts in self.shuffled)
         return np.nan if np.isnan(observed) else (1 + as_good) / (1 + len(self.shuffled))
 
     def metrics(self) -> dict[str, Any]:
         def scores(named: Mapping[str, Verdicts]) -> dict[str, Any]:
             return {name: verdicts.scores for name, verdicts in named.items()}
 
-        p_values = {f"p_{figure}": self.p_value(figure) for figure in ("accuracy", "auc")}
+        p_values = {f"p_{metric}": self.p_value(metric) for metric in ("accuracy", "auc")}
         return {
             "control": self.case.control,
             "people": dict(zip(_SIDES, self.people(), strict=True)),

@@ -79,7 +79,7 @@ def comes_near(confound_auc: float, model_auc: float) -> bool:
 
 
 def equipment_warnings(study: GazeStudy) -> list[str]:
-    """A text for each comparison whose groups the equipment tells apart. It needs no training."""
+    """Warn of each comparison whose groups differ in their equipment. It needs no training."""
     texts = []
     for case in study.cases:
         labels = study.labels(case)

@@ -36,7 +36,7 @@ class Description:
 
     @cached_property
     def regions(self) -> list[str]:
-        """Empty unless everyone has regions."""
+        """The study's region names, or none unless everyone has regions."""
         sequences = self.study.sequences.values()
         if any(sequence.regions is None for sequence in sequences):
             return []

@@ -19,7 +19,7 @@ _LIKE_LOSS = {"n/a", "null", ".", "-1", "-999", "-9999", "lost", "missing", "inv
 
 
 def quality(sequence: GazeSequence) -> list[float]:
-    """A value for each of COLUMNS."""
+    """Measure a recording's data quality: a value for each of COLUMNS."""
     usable = usable_steps(sequence, ["regions"])
     gaps = np.diff(np.flatnonzero(np.r_[True, usable, True])) - 1
     no_face = np.nan if sequence.face is None else sequence.no_face_share
@@ -27,7 +27,10 @@ def quality(sequence: GazeSequence) -> list[float]:
 
 
 def headcount(study: GazeStudy, names: Collection[str], noun: bool = False) -> str:
-    """`4`, or `4 people` with `noun`. The recordings follow in brackets where they are more."""
+    """Format a count of people.
+
+    `4`, or `4 people` with `noun`. The recordings follow in brackets where they are more.
+    """
     people = count_subjects(study.participants[name] for name in names)
     text = f"{people} {'person' if people == 1 else 'people'}" if noun else str(people)
     return text if people == len(names) else f"{text} ({len(names)} recordings)"
@@ -39,8 +42,8 @@ def by_group(study: GazeStudy) -> ReportTable:
         groups.setdefault(person.group, []).append(person)
     rows: list[list[Cell]] = []
     for group, people in sorted(groups.items()):
-        figures = np.array([quality(person.sequence) for person in people])
-        seconds, usable, lost = np.percentile(figures[:, :3] * [1, 1, 100], [50, 0, 100], axis=0).T
+        metrics = np.array([quality(person.sequence) for person in people])
+        seconds, usable, lost = np.percentile(metrics[:, :3] * [1, 1, 100], [50, 0, 100], axis=0).T
         rows.append(
             [
                 group,

@@ -11,7 +11,7 @@ from dyadscope.splits import ROLES, Split, hold_out
 Labels = Mapping[str, bool]  # whether each participant is in the case group
 
 TEST_SHARE, VAL_SHARE = 0.2, 0.15
-_ATTEMPTS = 100  # large families can leave a side without one of the groups
+_ATTEMPTS = 100  # large families can leave a subset without one of the groups
 
 
 def numbered_split(
@@ -40,7 +40,10 @@ def numbered_split(
 def draw_split(
     study: GazeStudy, labels: Labels, test_share: float, val_share: float, rng: np.random.Generator
 ) -> Split:
-    """The study's own split if it has one, and otherwise a balanced one. A child's visits go as one."""
+    """Split one comparison's people into training, validation and test sets.
+
+    The study's own split if it has one, and otherwise a balanced one. A child's visits go as one.
+    """
     subjects = study.subjects()
     children, families, roles = _children(study, labels)
     if study.has_split:
@@ -54,7 +57,7 @@ def draw_split(
 
 
 def shuffled_labels(study: GazeStudy, labels: Labels, rng: np.random.Generator) -> dict[str, bool]:
-    """The labels shuffled among children, within each side of a study's own split."""
+    """The labels shuffled among children, within each subset of a study's own split."""
     children, families, roles = _children(study, labels)
     shuffled, subjects = permuted(children, roles, families, rng), study.subjects()
     return {name: shuffled[subjects[name]] for name in labels}
@@ -63,9 +66,10 @@ def shuffled_labels(study: GazeStudy, labels: Labels, rng: np.random.Generator) 
 def balanced_split(
     labels: Labels, families: Mapping[str, str], test_share: float, val_share: float, rng: np.random.Generator
 ) -> Split:
-    """Each side holds as many cases as controls. The larger group's surplus sits this split out.
+    """Draw a random split with balanced groups.
 
-    `val_share` is a share of the training side. A family is never divided between sides.
+    Each subset holds as many cases as controls. The larger group's surplus sits this split out.
+    `val_share` is a share of the training set. A family is never divided between subsets.
     """
     smaller = min(sum(labels.values()), len(labels) - sum(labels.values()))
     test = max(1, round(test_share * smaller))
@@ -133,7 +137,7 @@ def permuted(
 
 
 def _children(study: GazeStudy, labels: Labels) -> tuple[Labels, dict[str, str], dict[str, str]]:
-    """By subject: the label, the family, and the side that the study states."""
+    """By subject: the label, the family, and the subset that the study states."""
     people, families = [study.participants[name] for name in labels], study.families()
     return (
         {one.subject: labels[one.name] for one in people},

@@ -11,7 +11,10 @@ from dyadscope.splits import Split
 
 
 def trained_on(study: GazeStudy, splits: Iterable[Split]) -> TrainedOn:
-    """With their other visits and their relatives in the study, who may later come as loose files."""
+    """Record the people whom the splits train or validate on.
+
+    With their other visits and their relatives in the study, who may later come as loose files.
+    """
     families = study.families()
     used = {families[name] for split in splits for name in split.train + split.val}
     people = [one for name, one in study.participants.items() if families[name] in used]
@@ -19,7 +22,7 @@ def trained_on(study: GazeStudy, splits: Iterable[Split]) -> TrainedOn:
 
 
 def read_trained_on(splits: Path, case: str) -> TrainedOn:
-    """From a run's splits.csv, which has only the names of recordings."""
+    """Read a run's training people from its splits.csv, which names only recordings."""
     table = read_table(splits, ["case", "participant", "role"])
     rows = zip(*map(table.texts, ("case", "participant", "role")), strict=True)
     names = [name for own, name, role in rows if own == case and role != "test"]

@@ -18,7 +18,7 @@ def sigmoid(log_odds: np.ndarray | float) -> np.ndarray:
 
 
 def vote(log_odds: np.ndarray, rule: Vote) -> float:
-    """One participant's score, positive for the case group.
+    """Combine a participant's window log-odds into one score, positive for the case group.
 
     `majority` is the log-odds of the share of votes. The mean probability counts as one more,
     fractional vote, so it breaks a tie and can do nothing else.
@@ -37,8 +37,9 @@ def scores(windows: Windows, log_odds: np.ndarray, rule: Vote) -> dict[str, floa
 def fit_slope(
     validation: Mapping[str, float], labels: Mapping[str, bool], weights: np.ndarray | None = None
 ) -> float:
-    """The factor that turns a score into log-odds: its likeliest value under a log-normal prior.
+    """Calibrate the vote on the validation people.
 
+    The factor that turns a score into log-odds: its likeliest value under a log-normal prior.
     A handful of validation people can set one number, and a positive factor changes no verdict.
     """
     margins = np.array([score if labels[person] else -score for person, score in validation.items()])

@@ -1,4 +1,4 @@
-"""participants.csv."""
+"""Reading participants.csv."""
 
 import re
 from dataclasses import dataclass, field
@@ -43,11 +43,14 @@ class RosterEntry:
 
 
 def read_roster(path: Path, problems: Problems, labelled: bool = True) -> list[RosterEntry]:
-    """The sound rows. Groups or subjects that differ only in letter case are one, spelt as at first."""
+    """Read the valid rows of participants.csv.
+
+    The sound rows. Groups or subjects that differ only in letter case are one, spelt as at first.
+    """
     try:
         table = read_table(path, [_COLUMNS["participant"], _COLUMNS["group"]][: 1 + labelled])
     except NoHeaderError:
-        table = read_table(path, ["participant", "group"][: 1 + labelled])  # to be told which one is missing
+        table = read_table(path, ["participant", "group"][: 1 + labelled])  # raises, naming the missing one
     require(len(table), f"{path} lists nobody. Add a row for each participant.")
     columns = find_columns(table, _COLUMNS, [] if table.find(_ABOUT_A_RECORDING) else ["recording"], problems)
 

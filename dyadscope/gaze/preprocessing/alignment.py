@@ -68,7 +68,7 @@ def media_of_video(samples: GazeSamples, stem: str | None, seconds: float) -> li
 
 
 def time_on_screen(samples: GazeSamples, media: Sequence[Stimulus], seconds: float) -> tuple[np.ndarray, str]:
-    """When the video starts and stops on the tracker's clock, where the user has not said, and any doubt."""
+    """Find when the video starts and stops on the tracker's clock, and report any doubt."""
     span = np.array([media[0].start_s, media[-1].end_s]) if media else samples.time_s[[0, -1]]
     length = float(np.ptp(span))
     require(

@@ -27,7 +27,10 @@ def checked_seconds(recordings: Sequence[GazeSamples]) -> float:
 
 
 def require_filled(time_s: np.ndarray, source: object) -> None:
-    """A stray time, or a second session in the same file, would count as hours of lost gaze."""
+    """Refuse a recording with long gaps in its clock.
+
+    A stray time, or a second session in the same file, would count as hours of lost gaze.
+    """
     intervals = np.diff(time_s)
     gaps = intervals[intervals > 1].sum()
     if gaps > max(MAX_GAPS_S, intervals.sum() - gaps):

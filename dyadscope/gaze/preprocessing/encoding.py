@@ -31,7 +31,7 @@ class Encoded(NamedTuple):
 
 
 def choose_inputs(sequences: Mapping[str, GazeSequence], wanted: Sequence[Input] | None) -> list[Input]:
-    """By default the regions where everyone has them, and otherwise movement."""
+    """Choose a model's inputs: by default regions where everyone has them, and otherwise movement."""
     if not wanted:
         without = [name for name, sequence in sequences.items() if sequence.regions is None]
         pointless = [name for name, sequence in sequences.items() if sequence.movement is None]
@@ -49,8 +49,9 @@ def choose_inputs(sequences: Mapping[str, GazeSequence], wanted: Sequence[Input]
 
 @dataclass(frozen=True)
 class Encoding:
-    """Regions are one-hot, with a channel each for lost gaze and for no face.
+    """How a gaze sequence becomes a model's input channels.
 
+    Regions are one-hot, with a channel each for lost gaze and for no face.
     Measured channels pass through asinh(value / scale), which keeps both tremor and saccades in
     view whatever the unit, and are then standardised. What was not measured becomes 0.
     """

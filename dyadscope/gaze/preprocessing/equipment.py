@@ -14,7 +14,10 @@ _ENOUGH = 50_000  # samples of a recording
 
 @dataclass(frozen=True)
 class Equipment:
-    """Lengths are in the tracker's units. What cannot be measured is NaN."""
+    """The sampling rate and coordinate scale of a recording.
+
+    Lengths are in the tracker's units. What cannot be measured is NaN.
+    """
 
     rate_hz: float = math.nan
     scale: float = math.nan  # the diagonal of the box that holds the middle 90 % of x and of y
@@ -23,7 +26,7 @@ class Equipment:
 
     @classmethod
     def of_samples(cls, recordings: Sequence[GazeSamples]) -> Self:
-        """The times must have passed `clock.checked_seconds`."""
+        """Measure the equipment. The times must have passed `clock.checked_seconds`."""
         intervals = np.concatenate([np.diff(one.time_s) for one in recordings])
         intervals = intervals[intervals > 0]
         typical = np.median(intervals)

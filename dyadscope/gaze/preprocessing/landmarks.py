@@ -26,7 +26,7 @@ _SLACK_S = 0.5
 
 @dataclass(frozen=True, eq=False)
 class OpenFace:
-    """One row for each face in each frame."""
+    """An OpenFace file's landmarks, with a row for each face in each frame."""
 
     frames: np.ndarray  # from 0
     times: np.ndarray  # seconds on the video's clock

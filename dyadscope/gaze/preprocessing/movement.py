@@ -8,8 +8,9 @@ _RECENT_STEPS = 15
 
 
 def movement_channels(points: np.ndarray) -> np.ndarray:
-    """(steps, 11), from (steps, ticks, 2) with NaN where lost. Lengths are in the points' own units.
+    """Compute each step's eye-movement channels.
 
+    (steps, 11), from (steps, ticks, 2) with NaN where lost. Lengths are in the points' own units.
     For x and for y: the shift since the step before, its size, the spread within the step, and the
     distance from the mean of the last three seconds. Then the least and the greatest jump between
     ticks, which show tremor and saccades, and how often tracking stopped or started, as in a blink.

@@ -70,7 +70,7 @@ class GazeSequence:
 
     @classmethod
     def of_samples(cls, samples: GazeSamples) -> Self:
-        """Step 0 starts at the first sample."""
+        """Resample raw gaze into steps, from its first sample."""
         ticks = sample_at_ticks(samples.time_s)
         movement = None if samples.x is None else movement_channels(points_at(samples, ticks))
         if samples.regions is None:
@@ -126,7 +126,10 @@ def points_at(samples: GazeSamples, ticks: np.ndarray) -> np.ndarray:
 
 
 def commonest(looks: np.ndarray) -> np.ndarray:
-    """Each step's region from those of its ticks. A step is lost when more than half of it is."""
+    """Find the most frequent region in each step.
+
+    Each step's region from those of its ticks. A step is lost when more than half of it is.
+    """
     votes = (looks[:, :, None] == looks[:, None, :]).sum(2) * (looks != LOST)
     region = looks[np.arange(len(looks)), votes.argmax(1)]
     return np.where((looks == LOST).mean(1) > 0.5, LOST, region)

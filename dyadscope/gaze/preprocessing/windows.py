@@ -56,12 +56,15 @@ class Windows:
         return self._view[self.positions[windows]], self.lengths[windows]
 
     def batches(self, size: int) -> list[np.ndarray]:
-        """Of `size` windows, or of fewer where they are so wide that this would take much memory."""
+        """Yield batches of `size` windows, or of fewer where they would take much memory."""
         size = min(size, _STEPS_AT_ONCE // self.width)
         return np.split(np.arange(len(self)), range(size, len(self), size))
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        """Random windows. Children take turns, so neither a long recording nor many visits count for more."""
+        """Sample random windows.
+
+        Random windows. Children take turns, so neither a long recording nor many visits count for more.
+        """
         turns = np.tile(np.arange(len(self.visits)), (-(-count // len(self.visits)), 1))
         children = rng.permuted(turns, axis=1).ravel()[:count]
         sizes = np.array([len(own) for own in self.visits])

@@ -28,21 +28,21 @@ _HEADINGS = {
 
 
 def warnings(study: GazeStudy, comparisons: Sequence[Comparison]) -> list[str]:
-    """What a reader must know before any figure. Confounds come first."""
+    """What a reader must know before any result. Confounds come first."""
     confounds, texts = equipment_warnings(study), []
     for comparison in comparisons:
         case, auc = comparison.case, comparison.network["auc"]
         for name in comparison.near_confounds:
             alone = comparison.confounds[name].scores["auc"].value
             confounds.append(
-                f"Possible confound: {name} alone tells {case.name} from {case.control} "
+                f"Possible confound: {name} alone separates {case.name} from {case.control} "
                 f"{'at least' if alone >= auc.value else 'nearly'} as well as the network does "
                 f"(AUC {alone:.2f} against {auc.value:.2f}). The network's result may reflect that "
                 "difference between the groups, and not how they look."
             )
         if auc.low <= 0.5:
             texts.append(
-                f"These data do not show that the network tells {case.name} from {case.control} "
+                f"These data do not show that the network distinguishes {case.name} from {case.control} "
                 f"better than chance: its AUC is {show(auc, 2)}."
             )
         cases, controls = comparison.people(tested=True)
@@ -78,7 +78,7 @@ def tables(study: GazeStudy, comparison: Comparison) -> list[ReportTable]:
     caption = (
         f"{case.name} against {case.control}, on {_splits(study, comparison.splits)}. "
         f"Tested: {cases} in {case.name}, and {controls} in {case.control}. "
-        f"Brackets hold 95 % intervals. A figure that rests on fewer than {MIN_PEOPLE} {unit} has none."
+        f"Brackets hold 95 % intervals. A metric that rests on fewer than {MIN_PEOPLE} {unit} has none."
     )
     found = [ReportTable(caption, ["model", *_HEADINGS.values()], rows, digits=2)]
     if comparison.shuffled:
@@ -92,7 +92,7 @@ def tables(study: GazeStudy, comparison: Comparison) -> list[ReportTable]:
             for key in ("accuracy", "auc")
         ]
         caption = f"{case.name}: the network, trained again on {len(comparison.shuffled)} shuffles of labels."
-        found.append(ReportTable(caption, ["figure", "true labels", "mean of shuffles", "p"], rows))
+        found.append(ReportTable(caption, ["metric", "true labels", "mean of shuffles", "p"], rows))
     return found
 
 

@@ -37,7 +37,7 @@ def drawn(labels, recordings, events):
         Recording(f"$r^{number}", f"c{number % 9}", 3 * events + 2, coding()) for number in range(recordings)
     ]
     others = {item.name: coding() for item in items}
-    figures = Agreement(items, others, labels).figures()
+    figures = Agreement(items, others, labels).metrics()
     matches = match(
         {item.name: item.coding for item in items}, {name: one.events for name, one in others.items()}
     )

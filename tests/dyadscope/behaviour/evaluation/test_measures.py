@@ -17,7 +17,7 @@ from dyadscope.spans import as_spans, runs
 
 
 def agreement_figures(*arguments):
-    return Agreement(*arguments).figures()
+    return Agreement(*arguments).metrics()
 
 
 def coding(spans, ignore=()):
