@@ -78,7 +78,7 @@ class BehaviourTask(Task):
         from experiments.tal.records import Record
 
         record = run.predictor(Record)
-        stored = record.model_dump(mode="json", exclude={"trained_on"})
+        stored = record.model_dump(mode="json", by_alias=True, exclude={"trained_on"})
         return stored | {"trained_on": trained_on}, [model.name for model in record.models]
 
     @property

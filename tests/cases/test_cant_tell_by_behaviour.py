@@ -87,7 +87,7 @@ def test_what_is_entered_in_uncoded_time_changes_nothing(tmp_path, options):
     assert not same_weights(runs[0], runs[2])
 
 
-@pytest.mark.parametrize(("vocal_at", "heard", "rivals"), [(5, 3, ["vocal"]), (2, 3, []), (5, 0, [])])
+@pytest.mark.parametrize(("vocal_at", "heard", "exclusive_with"), [(5, 3, ["vocal"]), (2, 3, []), (5, 0, [])])
 def test_behaviours_are_exclusive_only_by_the_time_in_which_both_were_coded(
     tmp_path, vocal_at, heard, exclusive_with
 ):

@@ -44,7 +44,7 @@ def report(run):
         ),
         (
             ["--protocol.folds=2", "--model.kind=paper"],
-            ["8 participants were each tested once", "no account of the study's own subsets", "transformer"],
+            ["8 participants were each tested once", "ignored the study's own subsets", "transformer"],
             ["Test people had no part in them", "pyramid", "named by the study"],
         ),
     ],

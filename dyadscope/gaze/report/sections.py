@@ -35,14 +35,14 @@ def warnings(study: GazeStudy, comparisons: Sequence[Comparison]) -> list[str]:
         for name in comparison.near_confounds:
             alone = comparison.confounds[name].scores["auc"].value
             confounds.append(
-                f"Possible confound: {name} alone separates {case.name} from {case.control} "
+                f"Possible confound: {name} alone tells {case.name} from {case.control} "
                 f"{'at least' if alone >= auc.value else 'nearly'} as well as the network does "
                 f"(AUC {alone:.2f} against {auc.value:.2f}). The network's result may reflect that "
                 "difference between the groups, and not how they look."
             )
         if auc.low <= 0.5:
             texts.append(
-                f"These data do not show that the network distinguishes {case.name} from {case.control} "
+                f"These data do not show that the network tells {case.name} from {case.control} "
                 f"better than chance: its AUC is {show(auc, 2)}."
             )
         cases, controls = comparison.people(tested=True)

@@ -377,7 +377,7 @@ def test_a_draft_pairs_files_with_videos_and_tells_copies_from_second_coders(cli
 
 
 def test_the_manuals_code_map_means_what_it_says(tmp_path):
-    page = (Path(__file__).parents[4] / "docs/lab-studies.md").read_text()
+    page = (Path(__file__).parents[5] / "docs/lab-studies.md").read_text()
     marks = boris_marks(
         [
             ("Coded Segment", "on", 0, 40),
