@@ -175,6 +175,7 @@ class BehaviourData(LightningDataModule):
     ) -> None:
         self.study, self.behaviours = study, list(behaviours or coded_behaviours(subsets["train"]))
         require(self.behaviours, f"{study.root}: the training recordings hold no event to learn from.")
+        self.test_recordings = list(subsets.get("test", ()))  # a model tests those that it has not seen
         self._add(subsets)
 
     def _add(self, subsets: Mapping[str, Sequence[Recording]]) -> None:

@@ -30,6 +30,7 @@ log = logging.getLogger("dyadscope")
 
 _Drawn = tuple[int, np.ndarray, np.ndarray]  # a window's number, and each measured channel's gain and offset
 
+_WINDOW_S = 10
 _OVERLAP = 5  # windows that cover each step: of a validation recording, and at least of a tested one
 _VOTES = 600  # for a typical recording. Neighbouring windows are so alike that more add only time.
 
@@ -90,7 +91,7 @@ class GazeData(LightningDataModule):
         test_share: float = TEST_SHARE,
         split_seed: int = 0,
         *,
-        window_s: float = 10,
+        window_s: float = _WINDOW_S,
         inputs: list[Input] | None = None,
         lost_as: str | None = None,
         batch_size: int = 64,
@@ -111,6 +112,7 @@ class GazeData(LightningDataModule):
         self.case_name, self.split_number, self.split_seed = case, split, split_seed
         self.val_share, self.test_share = val_share, test_share
         self.width, self.inputs, self.lost_as = round(window_s * RATE_HZ), inputs, lost_as
+        self._own_width = self.width
         self.batch_size, self.epoch_batches = batch_size, max(1, epoch_windows // batch_size)
         self.jitter, self.dropout = jitter, dropout
         self.vote_stride, self.vote_batch_size = vote_stride or 0, vote_batch_size
@@ -148,6 +150,10 @@ class GazeData(LightningDataModule):
 
     def use_encoding(self, encoding: Encoding, width: int, vote_stride: int) -> None:
         """Cut and scale the windows as a trained model expects them."""
+        require(
+            self._own_width in (width, _WINDOW_S * RATE_HZ),
+            f"data.window_s would have no effect, as the model reads {width / RATE_HZ:g} s. Leave it out.",
+        )
         people = [*self.to_predict.values(), *(self.study.participants.values() if self.labels else ())]
         choose_inputs({person.name: person.sequence for person in people}, encoding.inputs)
         self.encoding, self.width, self.vote_stride, self._windows = encoding, width, vote_stride, {}
@@ -211,6 +217,8 @@ class GazeData(LightningDataModule):
             self.vote_stride = max(1, min(typical // _VOTES, self.width // _OVERLAP))
         training = [sequences[person] for person in split.train]
         self.encoding = Encoding.fit(training, choose_inputs(sequences, self.inputs), self.lost_as)
+        # A trained model brings its own encoding, and tests only the people that it has not seen.
+        self.own_encoding, self.test_people = (self.encoding, self._own_width, self.vote_stride), split.test
 
     def _draw(self, rng: np.random.Generator) -> list[list[_Drawn]]:
         """An epoch's windows with their noise, which so does not depend on the number of devices."""

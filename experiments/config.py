@@ -18,6 +18,7 @@ from lightning.pytorch.cli import LightningArgumentParser
 from omegaconf.errors import OmegaConfBaseException
 
 from dyadscope.errors import InputError, require, suggest
+from dyadscope.io.storage import plain
 from dyadscope.io.text import read_yaml
 from experiments.class_options import (
     CLASS_OPTIONS,
@@ -294,11 +295,11 @@ def _parser(task: Task) -> LightningArgumentParser:
 
 
 def _flat(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Each setting by its dotted name, with paths as text."""
+    """Each setting by its dotted name, with paths as text and NumPy values as Python's."""
     for key, value in settings.items():
         own = value.items() if isinstance(value, Mapping) and "." not in key else ()
         for name, one in [(f"{key}.{name}", one) for name, one in own] or [(key, value)] * (value != {}):
-            yield name, os.fspath(one) if isinstance(one, os.PathLike) else one
+            yield name, os.fspath(one) if isinstance(one, os.PathLike) else plain(one)
 
 
 def _holds_objects(value: Any) -> bool:

@@ -97,7 +97,22 @@ class Training:
             log.info(f"Resuming {name}.")
         try:
             trainer.fit(module, datamodule=data, ckpt_path=resume if resumed else None, weights_only=True)
-        except (LookupError, TypeError, ValueError, AttributeError, RuntimeError, MisconfigurationException):
+        except (
+            LookupError,
+            TypeError,
+            ValueError,
+            AttributeError,
+            RuntimeError,
+            MisconfigurationException,
+        ) as error:
+            logged = sorted(trainer.callback_metrics)
+            for callback in trainer.early_stopping_callbacks + trainer.checkpoint_callbacks:
+                wanted = getattr(callback, "monitor", None)
+                require(
+                    not wanted or wanted in logged or wanted not in str(error),
+                    f"{type(callback).__name__} monitors {wanted}, which is not logged. "
+                    f"Choose from: {', '.join(logged)}.",
+                )
             require(record.started or not resumed, f"{resume} is not this fit's checkpoint. {REFIT}")
             raise
         if record.best_weights is not None:

@@ -12,6 +12,8 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LambdaLR, LRScheduler, ReduceLROnPlateau
 
 from dyadscope.errors import InputError, require
+from dyadscope.io.storage import plain
+from dyadscope.people import TrainedOn
 from lightning_modules.networks.classes import ClassSpec, factory
 from lightning_modules.networks.weights import EXTRA_STATE, PREFIX, decode_spec, encode_spec
 
@@ -33,6 +35,7 @@ class SizedModule(LightningModule, Generic[Data, Spec]):
     data_class: ClassVar[type[LightningDataModule]]
     spec_class: ClassVar[type]
     optimizers_by_name: ClassVar[tuple[str, ...]]
+    target: ClassVar[str]  # the field of the spec that says what is predicted
 
     def __init__(self, backbone: Any, optimizer: Any, scheduler: Any) -> None:
         super().__init__()
@@ -64,7 +67,9 @@ class SizedModule(LightningModule, Generic[Data, Spec]):
             unused |= {name: reason for name in ("lr", "momentum", "weight_decay") if name in options}
         return unused
 
-    def refuse_unused_options(self, init: Callable[..., None]) -> None:
+    def check_hyperparameters(self, init: Callable[..., None]) -> None:
+        """Make them plain values, which any checkpoint can hold, and refuse those with no effect."""
+        self.hparams.update(plain(dict(self.hparams)))
         defaults = inspect.signature(init).parameters
         for name, reason in self.unused_options(self.hparams).items():
             require(
@@ -109,6 +114,15 @@ class SizedModule(LightningModule, Generic[Data, Spec]):
 
     def set_extra_state(self, state: Tensor) -> None:
         if stored := decode_spec(state):
+            if self._stage == "fit" and self._spec:  # resuming, perhaps on other people
+                own = asdict(self._spec)  # type: ignore[call-overload]
+                require(
+                    plain(own[self.target]) == stored[self.target],
+                    f"The checkpoint and the data differ in their {self.target}, so training cannot resume. "
+                    "To fine-tune it, fit the module that `load_from_checkpoint` gives.",
+                )
+                people = TrainedOn.from_json(own["trained_on"]) | TrainedOn.from_json(stored["trained_on"])
+                stored["trained_on"] = people.to_json()
             self.restore(self.spec_class(**stored))
             if self._stage:  # the Trainer loads its `ckpt_path` after `setup`
                 self.adapt(self.data, self._stage)
@@ -130,9 +144,15 @@ class SizedModule(LightningModule, Generic[Data, Spec]):
         return {"optimizer": optimizer} | ({"lr_scheduler": config} if config else {})
 
     def _own_scheduler(self, optimizer: Optimizer) -> dict[str, Any]:
-        scheduler = factory(self._classes["scheduler"], LRScheduler, "model.scheduler")(optimizer)
-        monitor = {"monitor": "train/loss"} if isinstance(scheduler, ReduceLROnPlateau) else {}
-        return {"scheduler": scheduler, "interval": self.hparams["scheduler_interval"], **monitor}
+        interval = self.hparams["scheduler_interval"]
+        # Each fit has its own length, which a scheduler such as OneCycleLR needs.
+        length = self.trainer.estimated_stepping_batches if interval == "step" else self.trainer.max_epochs
+        build = factory(self._classes["scheduler"], LRScheduler, "model.scheduler", total_steps=length)
+        config = {"scheduler": build(optimizer), "interval": interval}
+        if isinstance(config["scheduler"], ReduceLROnPlateau):
+            require(interval == "epoch", "ReduceLROnPlateau needs model.scheduler_interval to be epoch.")
+            config["monitor"] = "train/loss"
+        return config
 
     def schedule_by_step(self, optimizer: Optimizer, factor: Callable[[int, float], float]) -> dict[str, Any]:
         """Scale the learning rate by `factor(step, total steps)`."""

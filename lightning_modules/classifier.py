@@ -71,6 +71,8 @@ class GazeClassifier(SizedModule[GazeData, ClassifierSpec]):
     network: nn.Module
     slope: Tensor  # turns a participant's vote into log-odds
 
+    target = "case"
+
     def __init__(
         self,
         vote: Vote = "mean",
@@ -95,7 +97,7 @@ class GazeClassifier(SizedModule[GazeData, ClassifierSpec]):
         require(0 <= momentum < 1, "Give model.momentum from 0 to under 1.")
         backbone, optimizer, scheduler = map(storable, (backbone, optimizer, scheduler))
         self.save_hyperparameters()
-        self.refuse_unused_options(GazeClassifier.__init__)
+        self.check_hyperparameters(GazeClassifier.__init__)
         self.register_buffer("slope", torch.ones(()))
 
     @classmethod
@@ -120,6 +122,8 @@ class GazeClassifier(SizedModule[GazeData, ClassifierSpec]):
         if parent:
             self.adapt(data, "fit")
             trained_on |= TrainedOn.from_json(parent.trained_on)
+        else:
+            data.use_encoding(*data.own_encoding)
         eligibility = Eligibility.of_study([person.sequence for person in people], data.encoding.inputs)
         architecture = parent.architecture if parent else self._architecture()
         encoding, case = asdict(data.encoding), asdict(data.case)
@@ -155,7 +159,7 @@ class GazeClassifier(SizedModule[GazeData, ClassifierSpec]):
                 "Give the DataModule that `case`.",
             )
         if stage == "test" and not data.split_is_given:
-            tested = [data.study.participants[name] for name in data.split.test]
+            tested = [data.study.participants[name] for name in data.test_people]
             unseen = TrainedOn.from_json(spec.trained_on).others(tested, gaze_contents(tested))
             data.limit_test([person.name for person in unseen])
 

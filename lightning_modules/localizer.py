@@ -4,6 +4,7 @@ import inspect
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -75,6 +76,7 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
     """
 
     data_class, spec_class, optimizers_by_name = BehaviourData, LocalizerSpec, ("muon", "adamw", "sgd")
+    target = "behaviours"
     network: Network
 
     def __init__(
@@ -102,10 +104,11 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
             width > 0 and width % ATTENTION_HEADS == 0,
             f"model.width must be a multiple of {ATTENTION_HEADS}.",
         )
+        tious = [round(float(tiou), 6) for tiou in tious]
         require(tious and all(0 < tiou <= 1 for tiou in tious), "Each t-IoU must be above 0 and at most 1.")
         backbone, optimizer, scheduler = map(storable, (backbone, optimizer, scheduler))
-        self.save_hyperparameters(ignore=["decoding", "tious"])
-        self.refuse_unused_options(Localizer.__init__)
+        self.save_hyperparameters(ignore=["decoding"])
+        self.check_hyperparameters(Localizer.__init__)
         self.decoding, self.tious = decoding, tuple(tious)
         self._fixed_typical_steps: float | None = None
 
@@ -191,7 +194,7 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
             require_like_training(item.name, item.stored, spec.architecture["channels"], spec.steps_s)
         require_same_signature(data.made_with, spec.made_with, f"The features of {data.root}")
         if stage == "test" and not data.split_is_given:
-            tested = data.subsets["test"]
+            tested = data.test_recordings
             known = TrainedOn.from_json(spec.trained_on)
             data.subsets["test"] = known.others(tested, contents(tested))
 
@@ -275,7 +278,12 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
     def _step_outputs(self, batch: Batch) -> dict[str, StepOutputs]:
         recordings = [self.data.recordings[name] for name in batch.names]
         clocks = [(item.stored.grid, item.duration) for item in recordings]
-        outputs = step_outputs(self.network, batch.features, batch.mask, self.spec.behaviours, clocks)
+        run = partial(step_outputs, self.network, behaviours=self.spec.behaviours)
+        if self.spec.architecture.get("backbone"):  # which may ignore the mask, so it sees no padding
+            rows = zip(batch.features, batch.mask, clocks, strict=True)
+            outputs = [run(x[None, real], real[None, real], clocks=[clock])[0] for x, real, clock in rows]
+        else:
+            outputs = run(batch.features, batch.mask, clocks=clocks)
         return dict(zip(batch.names, outputs, strict=True))
 
     def _architecture(self, channels: int, longest_steps: float, events: int) -> dict[str, Any]:

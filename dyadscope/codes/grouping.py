@@ -125,8 +125,9 @@ def _refuse_pooling(
     table: Table, columns: list[str], kinds: list[_Cells], starts: Sequence[float], ends: Sequence[float]
 ) -> None:
     """Refuse a column, whatever its heading, that tells apart people whose rows would be pooled."""
-    values = {name: table.categories(name)[0] for name in columns}
-    few = [name for name in columns if 1 < len(values[name]) <= max(_MANY_ROWS, len(table) / 2)]
+    most = max(_MANY_ROWS, len(table) / 2)
+    values = {name: table.categories(name)[0] for name in columns if 1 < table.count_distinct(name) <= most}
+    few = [name for name in values if len(values[name]) > 1]
     pooled = _overlaps(kinds, starts, ends) if few else 0
     for name in sorted(few, key=lambda name: len(values[name])):
         words = [column_key(text) for text in values[name] if text]

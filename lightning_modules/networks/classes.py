@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, NotRequired, TypedDict
 
 from dyadscope.errors import InputError, require
+from dyadscope.io.storage import plain
 
 # Stands in a checkpoint for a function or a local class, which has no import path.
 UNNAMED = "<unnamed>"
@@ -32,14 +33,17 @@ def storable(given: Any) -> Any:
     ):
         return UNNAMED
     try:
-        plain = json.loads(json.dumps(arguments))
+        stored = json.loads(json.dumps(plain(arguments)))
     except TypeError:
         return UNNAMED
-    return ClassSpec(class_path=f"{target.__module__}.{target.__qualname__}", init_args=plain)
+    return ClassSpec(class_path=f"{target.__module__}.{target.__qualname__}", init_args=stored)
 
 
-def factory(given: Any, base: type, option: str) -> Callable[..., Any]:
-    """A function that builds `given`: a class, a function, an import path or a `ClassSpec`."""
+def factory(given: Any, base: type, option: str, **defaults: Any) -> Callable[..., Any]:
+    """A function that builds `given`: a class, a function, an import path or a `ClassSpec`.
+
+    A class that is named by its path gets those of `defaults` that it takes and was not given.
+    """
     require(not isinstance(given, base), f"Give {option} a class, or a function that builds one.")
     if callable(given):
         return given
@@ -58,7 +62,8 @@ def factory(given: Any, base: type, option: str) -> Callable[..., Any]:
             "package or run the command from its folder."
         ) from None
     require(inspect.isclass(target) and issubclass(target, base), f"{option}: {path} is no {base.__name__}.")
-    return partial(_call, target, option, arguments)
+    taken = {name: one for name, one in defaults.items() if name in inspect.signature(target).parameters}
+    return partial(_call, target, option, taken | arguments)
 
 
 def _call(target: type, option: str, arguments: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
@@ -67,4 +72,7 @@ def _call(target: type, option: str, arguments: dict[str, Any], *args: Any, **kw
     except TypeError as error:
         signature = f"{target.__name__}{inspect.signature(target)}"
         raise InputError(f"{option}: {error}. The class is {signature}.") from None
-    return target(*args, **kwargs, **arguments)
+    try:
+        return target(*args, **kwargs, **arguments)
+    except ValueError as error:
+        raise InputError(f"{option}: {target.__name__} refused its arguments: {error}") from error

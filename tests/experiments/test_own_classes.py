@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import gaze_studies
+import numpy as np
 import pytest
 import torch
 from behaviour_studies import arguments, write_study
@@ -79,7 +80,12 @@ def test_the_api_takes_classes_and_objects(task, study, tmp_path):
             [optimizer] = trainer.optimizers
             self.seen.add((type(optimizer), optimizer.defaults["momentum"]))
 
-    model = {"backbone": Mixer, "backbone.width": 5, "optimizer": torch.optim.SGD, "optimizer.momentum": 0.5}
+    model = {
+        "backbone": Mixer,
+        "backbone.width": np.int64(5),
+        "optimizer": torch.optim.SGD,
+        "optimizer.momentum": 0.5,
+    }
     settings = SMALL[task] | {"model": model}
     settings["trainer"] = settings["trainer"] | {"callbacks": [Optimizers()]}
     run = dyadscope.train(task, study, tmp_path / "run", **settings)
@@ -121,6 +127,8 @@ def test_lightnings_own_parts_work_and_each_fit_is_named(cli, task, command, tmp
         (["--model.backbone=own_networks.Missing"], "own_networks.Missing"),
         (["--model.scheduler_interval=step"], "model.scheduler_interval"),
         (["--model.optimizer=torch.optim.SGD", "--model.optimizer.betas=1"], "betas"),
+        (["--model.optimizer=torch.optim.SGD", "--model.optimizer.lr=-1"], "Invalid learning rate"),
+        (["--trainer.callbacks=EarlyStopping", "--trainer.callbacks.monitor=val/nope"], "is not logged"),
     ],
 )
 def test_a_mistake_in_a_class_option_is_named(cli, command, options, named):
@@ -153,3 +161,21 @@ def test_a_users_package_that_hides_ours_is_named(tmp_path):
 def test_importing_dyadscope_is_light():
     code = "import sys, dyadscope; dyadscope.train; assert not {'torch', 'lightning'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_one_cycle_schedule_is_given_each_fits_length(cli, command, tmp_path):
+    cycle = ["--model.scheduler=torch.optim.lr_scheduler.OneCycleLR", "--model.scheduler.max_lr=0.01"]
+    cli(*command("--model.optimizer=torch.optim.SGD", *cycle, "--model.scheduler_interval=step"))
+    assert dyadscope.open_run(tmp_path / "run").finished
+
+
+class IgnoresMask(Mixer):
+    def forward(self, x, mask):
+        return super().forward(x - x.mean(1, keepdim=True) + x.std(1, keepdim=True), mask)
+
+
+def test_padding_does_not_change_a_backbones_test_score(tmp_path):
+    study = write_study(tmp_path / "study")
+    run = dyadscope.train("tal", study, tmp_path / "run", model={"backbone": IgnoresMask}, **SMALL["tal"])
+    again = dyadscope.evaluate(run, study)["test"]["mAP"]["mean"]["value"]
+    assert again == pytest.approx(run.metrics["test"]["mAP"]["mean"]["value"], abs=1e-6)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import behaviour_studies
 import gaze_studies
+import numpy as np
 import pytest
 import torch
 from lightning import Trainer, seed_everything
@@ -278,3 +279,25 @@ def test_a_stored_runs_checkpoint_still_loads(tmp_path):
     module = Localizer.load_from_checkpoint(sample / "fits/model/model.ckpt")
     stored = torch.load(sample / "fits/model/model.ckpt", weights_only=True)["state_dict"]
     assert torch.equal(module.network.mark.weight, stored["network.mark.weight"])
+
+
+def test_resuming_on_other_people_remembers_them_all(task):
+    def data(seed):
+        return task.data_class(task.study, split_seed=seed, **task.options)
+
+    if task.module is Localizer:
+        behaviour_studies.edit(task.study, lambda database: [one.pop("subset") for one in database.values()])
+    first, resumed, alone = task.module(), task.module(), task.module()
+    (fitted := trainer(max_epochs=1)).fit(first, data(0))
+    fitted.save_checkpoint("first.ckpt")
+    trainer(max_epochs=2).fit(resumed, data(2), ckpt_path="first.ckpt")
+    trainer(max_epochs=1).fit(alone, data(2))
+    before, after, own = (set(one.spec.trained_on["keys"]) for one in (first, resumed, alone))
+    assert after == before | own != before
+
+
+def test_a_localizer_keeps_its_tious_and_takes_numpy_values(tmp_path):
+    data = BehaviourData(behaviour_studies.write_study(tmp_path / "study"), epoch_batches=2)
+    (fitted := trainer(max_epochs=1)).fit(Localizer(tious=np.array([0.1 + 0.2]), lr=np.float64(0.01)), data)
+    fitted.save_checkpoint(tmp_path / "model.ckpt")
+    assert Localizer.load_from_checkpoint(tmp_path / "model.ckpt").tious == (0.3,)

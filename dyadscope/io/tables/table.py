@@ -101,6 +101,10 @@ class Table:
         merged = np.array([seen.setdefault(text, len(seen)) for text in texts], dtype=np.int32)
         return list(seen), merged[to_numpy(encoded.indices)]
 
+    def count_distinct(self, column: Column) -> int:
+        """Count a column's distinct cells, without decoding them."""
+        return len(self._cells(column).unique())
+
     def texts(self, column: Column) -> list[str]:
         """Each cell as typed, without the spaces around it."""
         names, indices = self.categories(column)
