@@ -16,6 +16,7 @@ ID = "(?:id|identifier|name|no|nr|num|number|code)"
 UNIT = "(?:s|secs?|seconds|ms|msec|milliseconds)"
 _PERSON = "(?:subject|subj|sub|child|infant|baby|toddler|kid|participant|person|patient|dyad)"
 SUBJECT = re.compile(f"{_PERSON}{ID}?|p?id")
+DYAD = re.compile(f"dyad{ID}?")
 _PARENT = "(?:mother|mom|mum|father|dad|parent|caregiver)"
 FAMILY = re.compile(f"(?:family|fam|household|sibship|twinpair){ID}?|families|(?:{_PARENT}|pair)id")
 _SHARED = {
@@ -43,9 +44,14 @@ def find_columns(
     """
     patterns = {**own, **_SHARED}
     columns = {role: name for role, pattern in patterns.items() if (name := table.find(role, pattern))}
-    if subject := _subject_column(table, [name for name in table.columns if name not in columns.values()]):
+    # Beside `subject`, a dyad may hold two children, who then stay together as a family does.
+    dyads = [name for name in table.columns if DYAD.fullmatch(column_key(name)) and table.has("subject")]
+    if subject := _subject_column(
+        table, [one for one in table.columns if one not in [*columns.values(), *dyads]]
+    ):
         columns["subject"] = subject
-    loose = (name for name in table.columns if _LOOSE_FAMILY.fullmatch(column_key(name)))
+    loose = [name for name in table.columns if _LOOSE_FAMILY.fullmatch(column_key(name))]
+    loose += [name for name in dyads if subject and _joins_subjects(table, name, subject)]
     named = (name for name in loose if _names_families(table, name, subject))
     if family := table.find("family", _SURE_FAMILY, re.compile("(?:mother|parent)id")) or next(named, None):
         columns["family"] = family
@@ -68,6 +74,11 @@ def seconds(table: Table, column: str, faults: dict[int, str]) -> np.ndarray:
     """A column of times, in the unit that its header states or else in seconds."""
     unit = "ms" if re.search("(ms|msec|milliseconds)$", column_key(column)) else None
     return table.seconds(column, unit or ColumnMap().unit_of(table, column) or "s", faults)
+
+
+def _joins_subjects(table: Table, column: str, subject: str) -> bool:
+    pairs = {pair for pair in zip(table.texts(column), table.texts(subject), strict=True) if all(pair)}
+    return len(dict(pairs)) < len(pairs)
 
 
 def _names_families(table: Table, column: str, subject: str | None) -> bool:
@@ -95,11 +106,8 @@ def _subject_column(table: Table, names: list[str]) -> str | None:
     )
     for other in found[1:]:
         if rank(other) == rank(found[0]) or re.fullmatch(f"{_PERSON}id", column_key(other)):
-            pairs = {
-                pair for pair in zip(table.texts(other), table.texts(found[0]), strict=True) if all(pair)
-            }
             require(
-                len(dict(pairs)) == len(pairs),
+                not _joins_subjects(table, other, found[0]),
                 f"{table.source}: the columns {found[0]!r} and {other!r} disagree on which rows are of one "
                 "child. Name the child's column `subject`, and correct or rename the other.",
             )

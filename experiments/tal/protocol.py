@@ -38,6 +38,7 @@ class Protocol:
     tious: tuple[float, ...] = THRESHOLDS
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "tious", tuple(round(tiou, 6) for tiou in self.tious))  # they name metrics
         require(self.refit >= 0, "--protocol.refit starts at 0.")
         require(
             self.members > 0 and self.split_seed >= 0, "--protocol.members starts at 1, and split_seed at 0."

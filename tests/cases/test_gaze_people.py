@@ -192,3 +192,11 @@ def test_a_stored_run_goes_on_unless_its_people_have_changed(cli, tmp_path, monk
     roster.write_text(listed)
     cli(*command, "--jobs=1")
     assert rows_of(Path("fxs/splits.csv")) == before
+
+
+def test_two_children_of_one_dyad_stay_on_one_side_of_a_split(cli, tmp_path):
+    people = [
+        (f"p{n}", ("TD", "ASD")[n // 4], f"c{n}", f"d{n // 2}", ("train", "test")[n % 2]) for n in range(8)
+    ]
+    study = write_study(tmp_path / "study", people, "participant,group,subject,dyad_id,split")
+    assert "on both sides of the split" in cli("check", study, status=2).err

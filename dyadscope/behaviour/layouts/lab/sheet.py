@@ -6,9 +6,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 from dyadscope.errors import Problems
-from dyadscope.io.sheets import ID, SUBJECT, UNIT, find_columns, seconds
+from dyadscope.io.sheets import DYAD, SUBJECT, UNIT, find_columns, seconds
 from dyadscope.io.tables import column_key, read_table
-from dyadscope.io.tables.table import matching
 
 NAME = "recordings.csv"
 _TIMES = ("offset", "coded_start", "coded_end", "duration")
@@ -55,7 +54,6 @@ _GUARDED = (
     ("observation",),
     ("precodes_checked",),
 )
-_DYAD = re.compile(f"dyad{ID}?")
 _ONE_WINDOW = re.compile(f"cod(?:ed|ing)window{UNIT}?")
 _YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0", "")
 
@@ -65,16 +63,16 @@ def read_sheet(path: Path, problems: Problems) -> dict[str, list[Row]]:
     # The first header is the one that a message spells out.
     table = read_table(path, ["recording", "subject", "codes"], ["recording", SUBJECT, "codes"])
     guarded = [name for names in _GUARDED if not table.find(*names) for name in names]
-    # Beside `subject`, a dyad is a covariate: two children may be in one.
-    dyads = matching(_DYAD, table.columns) if table.has("subject") else []
-    others = table.select([at for at in range(len(table.columns)) if at not in dyads])
-    columns = find_columns(others, _OWN, guarded, problems)
+    columns = find_columns(table, _OWN, guarded, problems)
     if name := table.find(_ONE_WINDOW):
         problems.errors.append(f"{table.source}: write the column {name!r} as coded_start and coded_end.")
     faults: dict[int, str] = {}
     texts = {role: table.texts(columns[role]) if role in columns else [""] * len(table) for role in _TEXTS}
     times = {role: seconds(table, columns[role], faults).tolist() for role in _TIMES if role in columns}
-    covariates = {name: table.texts(name) for name in table.columns if name not in columns.values()}
+    taken = [
+        name for role, name in columns.items() if role != "family" or not DYAD.fullmatch(column_key(name))
+    ]
+    covariates = {name: table.texts(name) for name in table.columns if name not in taken}
     for index, text in enumerate(texts["precodes_checked"]):
         if text.lower() not in (*_YES, *_NO):
             faults[index] = f"{table.place(index)}: precodes_checked is {text!r}. Write yes or no."
