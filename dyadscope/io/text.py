@@ -33,9 +33,9 @@ def encoding_of(data: bytes) -> str:
     return found["encoding"] or "utf-8"
 
 
-def decode(data: bytes, source: object) -> str:
+def decode(data: bytes, source: object, encoding: str | None = None) -> str:
     try:
-        text = data.decode(encoding_of(data))
+        text = data.decode(encoding or encoding_of(data))
     except UnicodeError:
         raise InputError(f"{source}: {_NOT_TEXT}") from None
     require("\0" not in text, f"{source}: {_NOT_TEXT}")

@@ -95,7 +95,7 @@ def _read_text(path: Path, head: bytes, headers: Headers, keep: Sequence[Column]
         end = max(head.rfind(b"\n"), head.rfind(b"\r"), 0)
         end -= end % 2 * (b"\0" in head)
     encoding = encoding_of(head[:end])
-    text = decode(head[:end], path)
+    text = decode(head[:end], path, encoding)
 
     def rows(separator: str) -> Iterator[list[str]]:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
