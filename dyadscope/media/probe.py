@@ -19,6 +19,7 @@ SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".gif"),
     *(".mpg", ".mpeg", ".mod", ".vob", ".ts", ".mts", ".m2ts", ".dv", ".mxf"),
 )
+SOUND_SUFFIXES = (".wav", ".flac", ".mp3", ".m4a", ".aac", ".ogg", ".opus", ".aif", ".aiff", ".wma")
 MAX_HOURS = 24
 MAX_SIDE = 8192
 SLACK_S = 0.25  # how far a header's duration may overshoot the last frame
@@ -29,7 +30,7 @@ _OPTIONS = {
     # An AVI is read by its index. Counting its frames instead would move all that follows any damage.
     "fflags": "+sortdts",
     # Containers only. A playlist under a video's name could otherwise open other files or the network.
-    "format_whitelist": "mov,matroska,avi,asf,mpeg,mpegts,mpegvideo,dv,flv,mxf,ogg,gif",
+    "format_whitelist": "mov,matroska,avi,asf,mpeg,mpegts,mpegvideo,dv,flv,mxf,ogg,gif,wav,w64,flac,mp3,aac,aiff",
     "protocol_whitelist": "file",
 }
 # The signs of a display matrix's a, b, c and d, and the filters that have the same effect.
@@ -50,7 +51,7 @@ class Video:
     path: Path
     duration: float  # seconds to the end of the last frame
     fps: float  # the average, where the rate varies
-    width: int  # as displayed: upright, with square pixels
+    width: int  # as displayed: upright, with square pixels; 0 for a sound file
     height: int
     has_audio: bool
     origin: float  # the file's own timestamp at second 0
@@ -139,6 +140,24 @@ def probe(path: Path) -> Video:
     )
     width, height = size[::-1] if "transpose" in turn else size
     return Video(path, duration, fps, width, height, has_audio, origin, turn)
+
+
+def probe_sound(path: Path) -> Video:
+    """Read the properties of a file's sound, as those of a video with no picture."""
+    with opened(path) as container:
+        stream = container.streams.best("audio")
+        require(stream is not None and stream.codec_context, f"{path} has no sound. Name a sound file.")
+        origin = _start(stream, 0.0)
+        stamped = (packet for packet in container.demux(stream) if packet.pts is not None)
+        end = max((float((one.pts + (one.duration or 0)) * one.time_base) for one in stamped), default=0.0)
+    duration = round(end - origin, 6)
+    require(0 < duration <= MAX_HOURS * 3600, f"{path} is {duration:.0f} s long. The limit is {MAX_HOURS} hours.")
+    return Video(path, duration, 0.0, 0, 0, True, origin, ())
+
+
+def probe_media(path: Path) -> Video:
+    """Read the properties of a video or of a sound file."""
+    return probe_sound(path) if path.suffix.lower() in SOUND_SUFFIXES else probe(path)
 
 
 def _start(stream: Any, otherwise: float) -> float:

@@ -5,7 +5,13 @@ from pathlib import Path
 
 from dyadscope.media.probe import Box
 
-MAIN_VIDEO = "video"  # its name among a recording's sources
+# Names among a recording's sources. Further cameras are video_<name>, and further recorders audio_<name>.
+MAIN_VIDEO, MAIN_SOUND = "video", "audio"
+
+
+def is_sound(name: str) -> bool:
+    """Whether the source of this name is used for its sound alone."""
+    return name.partition("_")[0] == MAIN_SOUND
 
 
 @dataclass(frozen=True)

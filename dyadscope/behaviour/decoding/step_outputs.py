@@ -19,6 +19,7 @@ class StepOutputs:
     scores: np.ndarray | None = None
     distances: np.ndarray | None = None
     boundaries: np.ndarray | None = None  # (steps, behaviours, 2): the probabilities of a start and an end
+    cant_tell: np.ndarray | None = None  # (steps, behaviours): from 0.5 up, the model declines to code
 
 
 def combine(parts: Sequence[StepOutputs]) -> StepOutputs:
@@ -36,7 +37,7 @@ def combine(parts: Sequence[StepOutputs]) -> StepOutputs:
 
     names = [
         name
-        for name in ("presence", "scores", "distances", "boundaries")
+        for name in ("presence", "scores", "distances", "boundaries", "cant_tell")
         if getattr(parts[0], name) is not None
     ]
     return replace(parts[0], behaviours=tuple(members), **{name: joined(name) for name in names})  # type: ignore[arg-type]
