@@ -19,8 +19,8 @@ def with_copies_together(root: Path, recordings: Sequence[Recording], problems: 
     for item in recordings:
         if features := item.features:
             by_outline[features.steps, features.checksum].append(item)
-        elif item.video:
-            by_outline[item.video.stat().st_size].append(item)
+        elif item.main:
+            by_outline[item.main.path.stat().st_size].append(item)
     alike = [item for group in by_outline.values() if len(group) > 1 for item in group]
     found = {item.name: content for item in alike if item.is_coded and (content := _content(item))}
     what = "features" if any(item.features for item in alike) else "video"
@@ -56,4 +56,4 @@ def _content(item: Recording) -> str | None:
     if features := item.features:
         values = features.read()
         return hashlib.sha256(values.tobytes()).hexdigest() if (values != values[0]).any() else None
-    return video_digest(item.video) if item.video else None
+    return video_digest(item.main.path) if item.main else None

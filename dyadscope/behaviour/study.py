@@ -11,7 +11,7 @@ import numpy as np
 
 from dyadscope.events import CodedBy, Coding
 from dyadscope.features.stored import Features
-from dyadscope.media.source import MAIN_VIDEO, Source
+from dyadscope.media.source import MAIN_VIDEO, Source, main_name
 from dyadscope.people import split_unit
 from dyadscope.spans import complement, merge
 
@@ -39,8 +39,13 @@ class Recording:
     family: str | None = None
     covariates: dict[str, str] = field(default_factory=dict)
     features: Features | None = None  # None until they are extracted from the video
-    sources: dict[str, Source] = field(default_factory=dict)  # by name; the main video sets the clock
+    sources: dict[str, Source] = field(default_factory=dict)  # by name, the main one first
     offset: float = 0.0  # seconds on the coder's clock at which the recording starts
+
+    @property
+    def main(self) -> Source | None:
+        """The source that sets the clock: the main video, or the sound where there is none."""
+        return self.sources.get(main_name(self.sources))
 
     @property
     def video(self) -> Path | None:

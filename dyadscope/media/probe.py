@@ -151,7 +151,9 @@ def probe_sound(path: Path) -> Video:
         stamped = (packet for packet in container.demux(stream) if packet.pts is not None)
         end = max((float((one.pts + (one.duration or 0)) * one.time_base) for one in stamped), default=0.0)
     duration = round(end - origin, 6)
-    require(0 < duration <= MAX_HOURS * 3600, f"{path} is {duration:.0f} s long. The limit is {MAX_HOURS} hours.")
+    require(
+        0 < duration <= MAX_HOURS * 3600, f"{path} is {duration:.0f} s long. The limit is {MAX_HOURS} hours."
+    )
     return Video(path, duration, 0.0, 0, 0, True, origin, ())
 
 

@@ -1,5 +1,6 @@
 """One media file of a recording, and how to read it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,11 @@ MAIN_VIDEO, MAIN_SOUND = "video", "audio"
 def is_sound(name: str) -> bool:
     """Whether the source of this name is used for its sound alone."""
     return name.partition("_")[0] == MAIN_SOUND
+
+
+def main_name(names: Collection[str]) -> str:
+    """The source that sets a recording's clock and duration."""
+    return MAIN_VIDEO if MAIN_VIDEO in names else MAIN_SOUND
 
 
 @dataclass(frozen=True)

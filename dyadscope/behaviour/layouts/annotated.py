@@ -12,6 +12,7 @@ from dyadscope.behaviour.layouts.fields import (
     open_features,
     parse_sources,
     require_plain_name,
+    sound_of,
     stated_grid,
     video_of,
 )
@@ -21,6 +22,7 @@ from dyadscope.events import Coding
 from dyadscope.io.folders import Finder
 from dyadscope.io.spelling import respelt
 from dyadscope.io.study_settings import Settings, parse_number
+from dyadscope.media.source import MAIN_SOUND, Source
 from dyadscope.people import check_visits
 from dyadscope.spans import as_spans
 from dyadscope.splits import parse_role
@@ -43,7 +45,9 @@ def read_study(
     for name, item in document.recordings.items():
         entry = document.entries[name]
         with problems.collect(f"{path}, recording {name}"):
-            if only is not None and not is_among([features_of(files, name), video_of(files, name)], only):
+            if only is not None and not is_among(
+                [features_of(files, name), video_of(files, name), sound_of(files, name)], only
+            ):
                 continue
             for key in sorted(grid.keys() & entry.keys() - {"fps"}):
                 require(
@@ -88,12 +92,13 @@ def _with_inputs(files: Finder, item: Recording, entry: dict[str, Any]) -> Recor
     require_plain_name(item.name)
     features, duration = None, item.coding.duration
     stored, video = features_of(files, item.name), video_of(files, item.name)
+    sound = sound_of(files, item.name)
     if stored:
         features = open_features(stored, entry, f"at the top of {NAME}, or in study.yaml")
         duration = duration or features.grid.duration(features.steps)
     require(
-        features or video,
-        f"features/{item.name}.npy is missing, and videos/ has no video of that name. "
+        features or video or sound,
+        f"features/{item.name}.npy is missing, and videos/ and audio/ have no file of that name. "
         "Add one of them, or remove the recording.",
     )
     if duration is None:
@@ -104,5 +109,6 @@ def _with_inputs(files: Finder, item: Recording, entry: dict[str, Any]) -> Recor
         duration=duration,
         coding=replace(item.coding, ignore=ignore, duration=duration),
         features=features,
-        sources=parse_sources(video, entry.get("crop"), name_in(entry, "face")),
+        sources=parse_sources(video, entry.get("crop"), name_in(entry, "face"))
+        | ({MAIN_SOUND: Source(sound)} if sound else {}),
     )

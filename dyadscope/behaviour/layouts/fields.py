@@ -10,7 +10,7 @@ from dyadscope.features.stored import Features
 from dyadscope.io.folders import Finder
 from dyadscope.io.spelling import require_writable
 from dyadscope.io.study_settings import Settings, parse_number
-from dyadscope.media.probe import SUFFIXES
+from dyadscope.media.probe import SOUND_SUFFIXES, SUFFIXES
 from dyadscope.media.source import MAIN_VIDEO, Source
 from dyadscope.timegrid import TimeGrid
 
@@ -33,6 +33,10 @@ def require_length(seconds: float) -> None:
 
 def video_of(files: Finder, name: str) -> Path | None:
     return files.with_stem("videos", name, SUFFIXES)
+
+
+def sound_of(files: Finder, name: str) -> Path | None:
+    return files.with_stem("audio", name, (*SOUND_SUFFIXES, *SUFFIXES))
 
 
 def features_of(files: Finder, name: str) -> Path | None:
