@@ -1,6 +1,6 @@
 """What a coder, human or model, says of one recording."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
@@ -8,12 +8,24 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dyadscope.spans import as_spans, covers, merge
+from dyadscope.spans import as_spans, covers, intersection, merge
 
 # A point has no length to learn or to overlap, so it is trained and scored as a bout this long.
 POINT_S = 1.0
 # Coding tools stop a little after the video does. Anything further is a wrong file or a wrong unit.
 OVERRUN_S = 1.0
+CANT_TELL = "cant_tell"  # the label of time that was watched, and could not be coded
+ANY = ""  # as a key among behaviours: each one that has no entry of its own
+
+
+def cant_tell_label(behaviour: str) -> str:
+    """The label of time in which one behaviour, or ANY, could not be coded."""
+    return f"{CANT_TELL}_{behaviour}" if behaviour else CANT_TELL
+
+
+def hidden_by(label: str) -> str | None:
+    """The behaviour, or ANY, of a `cant_tell_label`. None for other labels."""
+    return label[len(CANT_TELL) + 1 :] if f"{label}_".startswith(f"{CANT_TELL}_") else None
 
 
 class CodedBy(StrEnum):
@@ -95,6 +107,8 @@ class Coding:
     # Where "can't tell" is coded for single behaviours: each one's own uncoded time. `ignore` holds them all.
     ignore_by_label: dict[str, np.ndarray] = field(default_factory=dict)
     coded_by: CodedBy = CodedBy.PERSON
+    # For each behaviour, the part of its uncoded time that was watched.
+    unclear: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def length(self) -> float:
@@ -102,7 +116,36 @@ class Coding:
         return self.duration or float(np.abs(self.events.widened().spans).max(initial=0))
 
     def ignored(self, label: str) -> np.ndarray:
-        return self.ignore_by_label.get(label, self.ignore)
+        return self.ignore_by_label.get(label, self.ignore_by_label.get(ANY, self.ignore))
+
+    def cant_tell(self, label: str) -> np.ndarray:
+        """The part of `ignored(label)` in which the coder watched, and could not tell."""
+        return intersection(self.unclear.get(label, self.unclear.get(ANY, as_spans())), self.ignored(label))
+
+    def with_cant_tell(self, spans: Mapping[str, np.ndarray]) -> Self:
+        """Add time in which single behaviours could not be coded, or all of them under the key ANY."""
+        if not spans:
+            return self
+
+        def added(label: str) -> np.ndarray:
+            return np.r_[spans.get(ANY, as_spans()), spans.get(label, as_spans())]
+
+        labels = sorted({ANY, *spans, *self.ignore_by_label, *self.unclear})
+        ignored = {label: merge(np.r_[self.ignored(label), added(label)]) for label in labels}
+        return replace(
+            self,
+            ignore=merge(np.vstack([*ignored.values()])),
+            ignore_by_label=ignored if labels[1:] else {},
+            unclear={label: merge(np.r_[self.cant_tell(label), added(label)]) for label in labels},
+        )
+
+    def with_labels_read(self, behaviours: Collection[str] = ()) -> Self:
+        """Turn the events that have a `cant_tell_label` into such time. `behaviours` stay events."""
+        labels = set(self.events.labels.tolist()) - set(behaviours)
+        hides = {label: hidden for label in labels if (hidden := hidden_by(label)) is not None}
+        spans = {hidden: self.events.labelled(label).widened().spans for label, hidden in hides.items()}
+        events = self.events[~np.isin(self.events.labels, [*hides])] if hides else self.events
+        return replace(self, events=events).with_cant_tell(spans)
 
     @property
     def differs_by_behaviour(self) -> bool:

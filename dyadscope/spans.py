@@ -38,6 +38,11 @@ def intersection(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.column_stack([np.maximum(a[i, 0], b[j, 0]), np.minimum(a[i, 1], b[j, 1])])
 
 
+def difference(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The time that `a` covers and `b` does not."""
+    return intersection(a, complement(b, a.min(initial=0), a.max(initial=0)))
+
+
 def covers(spans: np.ndarray, times: np.ndarray) -> np.ndarray:
     """Whether each time lies in a span."""
     return np.searchsorted(merge(spans).ravel(), times, side="right") % 2 == 1

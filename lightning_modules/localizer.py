@@ -227,7 +227,7 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
         return [
             row
             for name, outputs in self._step_outputs(batch).items()
-            for row in bout_rows(name, decoder.predict(outputs).bouts, recordings[name].offset)
+            for row in bout_rows(name, decoder.predict(outputs), recordings[name].offset)
         ]
 
     def configure_callbacks(self) -> list[Callback]:

@@ -9,11 +9,10 @@ import numpy as np
 from dyadscope import __version__
 from dyadscope.codes import stamps
 from dyadscope.codes.observations import Code
-from dyadscope.events import Events
+from dyadscope.events import CANT_TELL, Events
 
 CODER = "dyadscope"
 NOTE = f"Pre-coded by a model, with {CODER} {__version__}. Check each event against the video."
-CANT_TELL = "cant_tell"  # offered beside the behaviours, for the coder to mark what cannot be judged
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ import numpy as np
 from tqdm import tqdm
 
 from dyadscope.behaviour.copies import contents
-from dyadscope.behaviour.decoding.bouts import Prediction
 from dyadscope.behaviour.evaluation.run_metrics import RunMetrics, TestedSplit
 from dyadscope.behaviour.loading import load_for_training
 from dyadscope.behaviour.report.methods import evaluation_methods
@@ -60,7 +59,7 @@ def evaluate_on(run: Run, study: BehaviourStudy, cache: Path | None) -> tuple[Ru
     seen |= predictor.trained_on.among(new, contents(new))  # a video may give features that the run knows
     tested = independently_coded(new := unseen(run, study.root, new, seen))
     predictions = {
-        item.name: _of_behaviours(predictor(item), shared) for item in tqdm(tested, unit="recording", delay=2)
+        item.name: predictor(item).limited_to(shared) for item in tqdm(tested, unit="recording", delay=2)
     }
 
     tested = [replace(item, features=item.stored.pooled(predictor.record.pool)) for item in tested]
@@ -99,12 +98,6 @@ def with_behaviours(item: Recording, labels: Sequence[str]) -> Recording:
 
     second = item.second_coding and limited(item.second_coding)
     return replace(item, coding=limited(item.coding), second_coding=second)
-
-
-def _of_behaviours(found: Prediction, labels: Sequence[str]) -> Prediction:
-    return found._replace(
-        detections=_labelled(found.detections, labels), bouts=_labelled(found.bouts, labels)
-    )
 
 
 def _labelled(events: Events, labels: Sequence[str]) -> Events:

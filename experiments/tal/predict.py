@@ -38,9 +38,7 @@ def predict(run: Run, inputs: Sequence[Path], cache: Path | None) -> list[dict[s
     recordings = with_run_features(predictor, find_inputs(predictor, inputs), cache)
     _in_training(predictor, recordings)
     predictions = _predictions(predictor, recordings)
-    return [
-        row for item in recordings for row in bout_rows(item.name, predictions[item.name].bouts, item.offset)
-    ]
+    return [row for item in recordings for row in bout_rows(item.name, predictions[item.name], item.offset)]
 
 
 def _in_training(predictor: Predictor, recordings: Sequence[Recording]) -> set[str]:

@@ -3,28 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from dyadscope.behaviour.decoding.detection import Decoding, detect
+from dyadscope.behaviour.decoding.prediction import Prediction
 from dyadscope.behaviour.decoding.step_outputs import StepOutputs
 from dyadscope.codes.event_tables import MODEL_COLUMNS
 from dyadscope.codes.precodes import CodingScheme
 from dyadscope.events import Events
-from dyadscope.spans import covers, index_ranges, lengths, means_within, runs
+from dyadscope.spans import covers, index_ranges, lengths, means_within, runs, seconds_within
 
 # Bouts are drawn on a grid this many times finer than the steps.
 TICKS_PER_STEP = 8
+_FEWEST_TICKS = TICKS_PER_STEP / 2  # the features cannot vouch for a shorter bout
 # How far a sure detection outweighs the moment's own presence.
 _STEADINESS = 16
 _NEGLIGIBLE_SCORE = 0.01
-
-
-class Prediction(NamedTuple):
-    detections: Events
-    bouts: Events
-    steps: dict[str, np.ndarray]  # for each behaviour, whether each step is positive
+DECLINES_FROM = 0.5  # of `StepOutputs.cant_tell`
 
 
 @dataclass(frozen=True)
@@ -89,18 +86,47 @@ class BoutDecoder:
         return BoutDecoder(decoders[0].decoding, thresholds, points, exclusive_with)
 
     def predict(self, outputs: StepOutputs) -> Prediction:
-        detections = detect(outputs, self.decoding, self.points)
-        bouts = self.bouts(outputs, detections)
-        return Prediction(detections, bouts, self._positive_steps(outputs, bouts))
+        declined = self.declined(outputs)
+        detections = self.detections(outputs, declined)
+        bouts = self._bouts(outputs, detections, declined)
+        return Prediction(detections, bouts, self._positive_steps(outputs, bouts), declined)
 
-    def bouts(self, outputs: StepOutputs, detections: Events) -> Events:
+    def declined(self, outputs: StepOutputs) -> Events:
+        """The spans in which the model cannot tell, labelled by behaviour."""
+        if outputs.cant_tell is None:
+            return Events.of()
+        end = np.ceil(round(1000 * outputs.duration, 6)) / 1000  # rounding down would leave a sliver to code
+        inner = outputs.grid.to_seconds(np.arange(1, len(outputs.cant_tell)) - 0.5)
+        edges = np.r_[0, np.where(inner < outputs.duration, inner.clip(min=0).round(3), end), end]
+        parts = []
+        for label, doubt in zip(outputs.behaviours, outputs.cant_tell.T, strict=True):
+            steps = runs(doubt >= DECLINES_FROM)
+            parts.append(Events.of(label, edges[steps], means_within(doubt, steps).round(6)))
+        found = Events.join(parts)
+        return found[~found.is_point]
+
+    def detections(self, outputs: StepOutputs, declined: Events) -> Events:
+        """The ranked detections, less those that lie mostly in their behaviour's declined time."""
+        found = detect(outputs, self.decoding, self.points)
+        kept = np.ones(len(found), bool)
+        for label in np.unique(declined.labels).tolist():
+            rows, hidden = found.labels == label, declined.labelled(label).spans
+            spans = found.spans[rows]
+            kept[rows] = (
+                ~covers(hidden + np.array([0, 1e-6]), spans[:, 0])
+                if label in self.points
+                else seconds_within(spans, hidden) <= lengths(spans) / 2
+            )
+        return found[kept]
+
+    def _bouts(self, outputs: StepOutputs, detections: Events, declined: Events) -> Events:
         edges = tick_edges(outputs)
-        curves = self.curves(outputs, detections, edges)
+        curves = self.curves(outputs, detections, declined, edges)
         parts = []
         for label, curve in curves.items():
             ticks = runs((curve >= self.thresholds[label]) & self.wins_overlap(label, curves))
-            if self.decoding.bouts_from == "presence":  # the features cannot vouch for anything shorter
-                ticks = ticks[lengths(ticks) >= TICKS_PER_STEP / 2]
+            if self.decoding.bouts_from == "presence" or label in declined.labels:
+                ticks = ticks[lengths(ticks) >= _FEWEST_TICKS]
             parts.append(Events.of(label, edges[ticks], means_within(curve, ticks).round(6)))
         for label in self.points:
             found = detections.labelled(label)
@@ -108,8 +134,10 @@ class BoutDecoder:
             parts.append(found[found.scores >= self.thresholds[label]])
         return Events.join(parts).in_time_order()
 
-    def curves(self, outputs: StepOutputs, detections: Events, edges: np.ndarray) -> dict[str, np.ndarray]:
-        """The evidence in each tick, for each behaviour that is not a point."""
+    def curves(
+        self, outputs: StepOutputs, detections: Events, declined: Events, edges: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """The evidence in each tick, for each behaviour that is not a point. Declined time has none."""
         times, centres = (edges[1:] + edges[:-1]) / 2, outputs.grid.centres(len(outputs.presence))
         detections = detections[detections.scores > _NEGLIGIBLE_SCORE]
         curves = {}
@@ -125,6 +153,7 @@ class BoutDecoder:
                 rows, ticks = index_ranges(*bounds.T)
                 curves[label] = np.zeros(len(times))
                 np.maximum.at(curves[label], ticks, found.scores[rows])
+            curves[label][covers(declined.labelled(label).spans, times)] = 0
         return curves
 
     def wins_overlap(self, label: str, curves: dict[str, np.ndarray]) -> np.ndarray:
@@ -146,11 +175,11 @@ class BoutDecoder:
         return {label: covers(bouts.labelled(label).widened().spans, centres) for label in outputs.behaviours}
 
 
-def bout_rows(name: str, bouts: Events, offset: float) -> list[dict[str, Any]]:
-    """A recording's bouts on the coder's clock, keyed by the columns of `predict`'s .csv."""
+def bout_rows(name: str, prediction: Prediction, offset: float) -> list[dict[str, Any]]:
+    """A recording's bouts and declined time on the coder's clock, as the rows of `predict`'s .csv."""
     return [
         dict(zip(MODEL_COLUMNS, (name, label, start + offset, end + offset, score), strict=True))
-        for label, start, end, score in bouts.in_time_order().rows()
+        for label, start, end, score in prediction.entries.rows()
     ]
 
 

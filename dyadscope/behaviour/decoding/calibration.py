@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from dyadscope.behaviour.decoding.bouts import BoutDecoder, tick_edges
-from dyadscope.behaviour.decoding.detection import DEFAULT_THRESHOLD, Decoding, detect
+from dyadscope.behaviour.decoding.detection import DEFAULT_THRESHOLD, Decoding
 from dyadscope.behaviour.decoding.step_outputs import StepOutputs
 from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.events import Events
@@ -56,11 +56,13 @@ def tune_thresholds(
     if decoder.decoding.threshold is not None:
         return decoder
     decoder = replace(decoder, thresholds=dict.fromkeys(decoder.thresholds, DEFAULT_THRESHOLD))
+    validation = [_less_declined(item, decoder.declined(outputs[item.name])) for item in validation]
     counts: dict[str, list[np.ndarray]] = defaultdict(list)
     people: dict[str, list[str]] = defaultdict(list)
     for item in validation:
-        found = detect(outputs[item.name], decoder.decoding, decoder.points)
-        tables = _state_counts(decoder, item, outputs[item.name], found) | _point_counts(decoder, item, found)
+        declined = decoder.declined(own := outputs[item.name])
+        found = decoder.detections(own, declined)
+        tables = _state_counts(decoder, item, own, found, declined) | _point_counts(decoder, item, found)
         for label, table in tables.items():
             if len(item.codable(label)):
                 counts[label].append(table)
@@ -77,6 +79,11 @@ def tune_thresholds(
     return replace(decoder, thresholds=thresholds)
 
 
+def _less_declined(item: Recording, declined: Events) -> Recording:
+    spans = {label: declined.labelled(label).spans for label in np.unique(declined.labels).tolist()}
+    return replace(item, coding=item.coding.with_cant_tell(spans))
+
+
 def _merit(counts: np.ndarray, is_point: bool) -> np.ndarray:
     """Agreement (kappa over time, or F1 over points), less a charge for bias in the total amount."""
     hits, false_alarms, _, misses = np.moveaxis(counts, -1, 0)
@@ -85,11 +92,11 @@ def _merit(counts: np.ndarray, is_point: bool) -> np.ndarray:
 
 
 def _state_counts(
-    decoder: BoutDecoder, item: Recording, outputs: StepOutputs, found: Events
+    decoder: BoutDecoder, item: Recording, outputs: StepOutputs, found: Events, declined: Events
 ) -> dict[str, np.ndarray]:
     """(candidates, 4) outcomes over coded ticks, for each state behaviour."""
     edges = tick_edges(outputs)
-    times, curves = (edges[1:] + edges[:-1]) / 2, decoder.curves(outputs, found, edges)
+    times, curves = (edges[1:] + edges[:-1]) / 2, decoder.curves(outputs, found, declined, edges)
     events = item.coding.coded_events().widened()
     counts = {}
     for label, curve in curves.items():

@@ -279,6 +279,7 @@ def _later(coding: Coding, seconds: float) -> Coding:
         events=replace(coding.events, spans=coding.events.spans + seconds),
         ignore=uncoded(coding.ignore),
         ignore_by_label={label: uncoded(spans) for label, spans in coding.ignore_by_label.items()},
+        unclear={label: spans + seconds for label, spans in coding.unclear.items()},
         duration=coding.duration and coding.duration + seconds,
     )
 

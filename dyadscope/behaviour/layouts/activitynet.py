@@ -15,13 +15,13 @@ from dyadscope.behaviour.layouts.fields import GRID_KEYS, require_length
 from dyadscope.behaviour.study import Recording
 from dyadscope.codes.observations import Code, Observation
 from dyadscope.errors import InputError, Problems, require
-from dyadscope.events import CodedBy, Coding, Events
+from dyadscope.events import ANY, CodedBy, Coding, Events
 from dyadscope.io.sheets import FAMILY, SUBJECT
 from dyadscope.io.spelling import composed, require_writable, tidy
 from dyadscope.io.study_settings import parse_number, with_folded_keys
 from dyadscope.io.tables import column_key
 from dyadscope.io.text import read_json
-from dyadscope.spans import as_spans
+from dyadscope.spans import as_spans, lengths, merge
 
 # Our results list every recording that was searched, even those in which nothing was found.
 _OURS = "dyadscope "
@@ -33,6 +33,8 @@ _WRONG_NAMES = {
 }
 _WRONG_NAMES_IN_EVENTS = {"score": "scores|conf(idence)?|prob(ability)?"}
 _THUMOS_KEY = "segment(frames)"  # marks the events of THUMOS14, as ActionFormer ships it
+# An `ignore` span this long, or this near an end, or among others that take this share, was not watched.
+_BLOCK_S, _END_S, _SAMPLED_SHARE = 30.0, 0.1, 1 / 3
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,8 @@ class Document:
     in_training: frozenset[str] = frozenset()  # the recordings of people whom that model was trained on
 
 
-def read_document(path: Path, problems: Problems, labelled: bool = True) -> Document:
-    """Read a file in either layout. Unless `labelled`, events are ignored."""
+def read_document(path: Path, problems: Problems, labelled: bool = True, as_typed: bool = False) -> Document:
+    """Read either layout. Unless `labelled`, events are ignored. `as_typed` keeps `cant_tell` events."""
     document = read_json(path)
     top = with_folded_keys(document, str(path)) if isinstance(document, dict) else {}
     is_results = isinstance(top.get("results"), dict)
@@ -69,13 +71,15 @@ def read_document(path: Path, problems: Problems, labelled: bool = True) -> Docu
             if is_ours:
                 recordings[name] = _as_predicted(recordings[name], own := marks.get(typed, {}))
                 in_training |= {name} if own.get("in_training") else set()
+            elif "annotations" in entry and not as_typed:
+                recordings[name] = replace(item := recordings[name], coding=_with_cant_tell(item.coding))
     return Document(recordings, entries, is_ours, frozenset(in_training))
 
 
-def read_recordings(path: Path) -> dict[str, Recording]:
+def read_recordings(path: Path, as_typed: bool = False) -> dict[str, Recording]:
     """Each recording with its events, from either layout."""
     problems = Problems()
-    recordings = read_document(path, problems).recordings
+    recordings = read_document(path, problems, as_typed=as_typed).recordings
     problems.raise_errors()
     return recordings
 
@@ -95,7 +99,7 @@ def read_observations(path: Path) -> list[Observation]:
                 for label, start, end, _ in item.coding.events.in_time_order().rows()
             ],
         )
-        for name, item in read_recordings(path).items()
+        for name, item in read_recordings(path, as_typed=True).items()
     ]
 
 
@@ -171,6 +175,15 @@ def _recording(name: str, entry: dict[str, Any], problems: Problems, place: str)
         coding = replace(coding, ignore=as_spans([0, coding.length]))
     subject, subset, family = (name_in(entry, key) for key in ("subject", "subset", "family"))
     return Recording(name, subject or name, coding.length, coding, subset=subset, family=family)
+
+
+def _with_cant_tell(coding: Coding) -> Coding:
+    """Mark what was watched and could not be coded: `cant_tell` events, and brief `ignore` spans."""
+    spans, end = merge(coding.ignore), coding.length
+    brief = spans[(lengths(spans) < _BLOCK_S) & (spans[:, 0] > _END_S) & (spans[:, 1] < end - _END_S)]
+    if 0 < lengths(brief).sum() < _SAMPLED_SHARE * end:
+        coding = replace(coding, unclear={ANY: brief})
+    return coding.with_labels_read()
 
 
 def _within_duration(name: str, coding: Coding, problems: Problems) -> Coding:

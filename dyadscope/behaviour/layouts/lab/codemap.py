@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 from dyadscope.behaviour.layouts.lab.rules import RULE_KEYS, Rule, Verdict, fits, literal, parse_rules
 from dyadscope.codes.observations import Kind
-from dyadscope.codes.precodes import CANT_TELL
 from dyadscope.errors import InputError, require
+from dyadscope.events import CANT_TELL
 from dyadscope.io.spelling import require_writable, respelt, tidy
 from dyadscope.io.study_settings import Settings
 from dyadscope.io.tables import column_key

@@ -15,7 +15,7 @@ from dyadscope.behaviour.study import Recording
 from dyadscope.codes.observations import Observation
 from dyadscope.errors import InputError, Problems, require
 from dyadscope.events import CodedBy, Coding, Events
-from dyadscope.spans import as_spans, merge
+from dyadscope.spans import as_spans, difference, merge
 
 SEVERAL_ROWS = (
     "If they are two coders' work, give each row its coder, with the main coding first. If they are passes "
@@ -161,10 +161,16 @@ def _joined(passes: Sequence[Pass], pass_of: Mapping[str, str], duration: float)
         )
         for name, own in pass_of.items()
     }
+    unclear = {
+        name: difference(np.vstack([one.coding.cant_tell(name) for one in parts]), uncoded.get(own, whole))
+        for name, own in pass_of.items()
+        if (name, own) not in unasked
+    }
     return replace(
         parts[0].coding,
         events=Events.join(one.coding.events for one in parts),
         ignore=merge(np.vstack([as_spans(), *ignored.values()])),
         ignore_by_label=ignored,
+        unclear=unclear,
         coded_by=max((one.coding.coded_by for one in parts), key=list(CodedBy).index),
     )

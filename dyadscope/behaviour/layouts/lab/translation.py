@@ -14,7 +14,7 @@ from dyadscope.codes.stamps import Stamp
 from dyadscope.errors import InputError, Problems, require, suggest
 from dyadscope.events import OVERRUN_S, Coding, Events
 from dyadscope.io.spelling import likeness, tidy
-from dyadscope.spans import as_spans, complement, covers, lengths, merge, seconds_within
+from dyadscope.spans import as_spans, complement, covers, difference, lengths, merge, seconds_within
 
 _ADJACENT_S = 0.0015  # Datavyu and BORIS start the next state a millisecond after the last one stops
 _FAR_S = 1e10  # a coder's clock may count from 1970
@@ -86,8 +86,14 @@ class Translator:
             name: Events.of("", [code[2:4] for code in codes]).widened().spans
             for name, codes in hidden.items()
         }
-        unclear |= dict.fromkeys(self.code_map.left_out_by(placement.coder), as_spans([-_FAR_S, _FAR_S]))
         unasked = self._unasked(observation) - found.keys()
+        not_theirs = self.code_map.left_out_by(placement.coder)
+        watched = {
+            name: difference(spans, uncoded)
+            for name, spans in unclear.items()
+            if name not in (*unasked, *not_theirs)
+        }
+        unclear |= dict.fromkeys(not_theirs, as_spans([-_FAR_S, _FAR_S]))
         left_out = unclear | dict.fromkeys(unasked, as_spans([-_FAR_S, _FAR_S]))
 
         def on_recording(*spans: np.ndarray) -> np.ndarray:
@@ -103,6 +109,7 @@ class Translator:
                 if left_out
             },
             observation.coded_by,
+            {name: on_recording(spans) for name, spans in watched.items()},
         )
         has_window = bool(placement.window or observation.window or windows or observation.by_model)
         return Translation(
