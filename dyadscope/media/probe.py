@@ -1,8 +1,8 @@
-"""Reading a video's length, size and rate. As in a player, second 0 is where picture or sound starts."""
+"""Reading a media file's length, size and rate. As in a player, second 0 is where picture or sound starts."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ SUFFIXES = (
     *(".mpg", ".mpeg", ".mod", ".vob", ".ts", ".mts", ".m2ts", ".dv", ".mxf"),
 )
 SOUND_SUFFIXES = (".wav", ".flac", ".mp3", ".m4a", ".aac", ".ogg", ".opus", ".aif", ".aiff", ".wma")
+MEDIA_SUFFIXES = (*SUFFIXES, *SOUND_SUFFIXES)
 MAX_HOURS = 24
 MAX_SIDE = 8192
 SLACK_S = 0.25  # how far a header's duration may overshoot the last frame
@@ -30,7 +31,8 @@ _OPTIONS = {
     # An AVI is read by its index. Counting its frames instead would move all that follows any damage.
     "fflags": "+sortdts",
     # Containers only. A playlist under a video's name could otherwise open other files or the network.
-    "format_whitelist": "mov,matroska,avi,asf,mpeg,mpegts,mpegvideo,dv,flv,mxf,ogg,gif,wav,w64,flac,mp3,aac,aiff",
+    "format_whitelist": "mov,matroska,avi,asf,mpeg,mpegts,mpegvideo,dv,flv,mxf,ogg,gif,"
+    "wav,w64,flac,mp3,aac,aiff",
     "protocol_whitelist": "file",
 }
 # The signs of a display matrix's a, b, c and d, and the filters that have the same effect.
@@ -82,9 +84,10 @@ def opened(path: Path) -> Iterator[Any]:
         with av.open(str(path.resolve()), container_options=_OPTIONS, metadata_errors="replace") as container:
             yield container
     except av.FFmpegError as error:
+        kind, usual = ("sound file", "WAV") if path.suffix.lower() in SOUND_SUFFIXES else ("video", "MP4")
         raise InputError(
-            f"{path} is cut short, damaged or not a video ({error.strerror}). "
-            "Copy it again, or convert it to MP4."
+            f"{path} is cut short, damaged or not a {kind} ({error.strerror}). "
+            f"Copy it again, or convert it to {usual}."
         ) from None
 
 
@@ -125,41 +128,66 @@ def probe(path: Path) -> Video:
     picture_end, end = _ends(path, fps, near := (promised or estimate) - _TAIL_S)
     if picture_end < near + _TAIL_S / 2 or end < promised - SLACK_S:
         picture_end, end = _ends(path, fps)
-    require(
-        end >= promised - max(SLACK_S, 2 / fps),
-        f"{path} is cut short: it ends after {end - origin:.1f} s of {promised - origin:.1f} s. "
-        "Copy it again.",
-    )
+    _require_whole(path, end - origin, promised - origin, max(SLACK_S, 2 / fps))
     if "mp4" in kind:  # its packets' lengths follow the order of decoding, so the last may be another's
         picture_end = min(picture_end, promised or picture_end)
-    duration = round(picture_end - origin, 6)
-    require(
-        0 < duration <= MAX_HOURS * 3600,
-        f"{path}: its timestamps make it {duration:.0f} s long, and the limit is {MAX_HOURS} hours. "
-        "Split it, or convert it to MP4.",
-    )
+    duration = _duration(path, picture_end - origin)
     width, height = size[::-1] if "transpose" in turn else size
     return Video(path, duration, fps, width, height, has_audio, origin, turn)
 
 
 def probe_sound(path: Path) -> Video:
     """Read the properties of a file's sound, as those of a video with no picture."""
+    if has_picture(path):  # it keeps the clock that a player shows
+        video = probe(path)
+        require(video.has_audio, f"{path} has no sound. Name a sound file.")
+        return replace(video, fps=0.0, width=0, height=0, turn=())
     with opened(path) as container:
-        stream = container.streams.best("audio")
+        stream, kind = container.streams.best("audio"), container.format.name
         require(stream is not None and stream.codec_context, f"{path} has no sound. Name a sound file.")
-        origin = _start(stream, 0.0)
-        stamped = (packet for packet in container.demux(stream) if packet.pts is not None)
-        end = max((float((one.pts + (one.duration or 0)) * one.time_base) for one in stamped), default=0.0)
-    duration = round(end - origin, 6)
-    require(
-        0 < duration <= MAX_HOURS * 3600, f"{path} is {duration:.0f} s long. The limit is {MAX_HOURS} hours."
-    )
-    return Video(path, duration, 0.0, 0, 0, True, origin, ())
+        # The decoder drops the encoder's priming, so the first sample that it gives is second 0.
+        first = next((frame for packet in container.demux(stream) for frame in decoded(packet) or ()), None)
+        if first is None or lacks_bytes(path, kind):
+            raise InputError(f"{path} is cut short or empty. Copy it again.")
+        origin, promised = first.time or 0.0, promised_end(container, stream)
+        if kind == "wav" and stream.duration:  # exact, and saves reading the file
+            end = float(stream.duration * stream.time_base)
+        else:
+            stamped = (one for one in container.demux(stream) if one.pts is not None)
+            ends = (float((one.pts + (one.duration or 0)) * one.time_base) for one in stamped)
+            end = max(ends, default=origin + first.samples / first.sample_rate)
+    _require_whole(path, end - origin, promised - origin, SLACK_S)
+    return Video(path, _duration(path, end - origin), 0.0, 0, 0, True, origin, ())
 
 
 def probe_media(path: Path) -> Video:
     """Read the properties of a video or of a sound file."""
-    return probe_sound(path) if path.suffix.lower() in SOUND_SUFFIXES else probe(path)
+    return probe(path) if has_picture(path) else probe_sound(path)
+
+
+def has_picture(path: Path) -> bool:
+    """Whether the file is a video. A sound file's cover is no picture."""
+    if path.suffix.lower() in SOUND_SUFFIXES:
+        return False
+    with opened(path) as container:
+        cover = optional("av").stream.Disposition.attached_pic
+        return any(not stream.disposition & cover for stream in container.streams.video)
+
+
+def _require_whole(path: Path, length: float, promised: float, slack: float) -> None:
+    require(
+        length >= promised - slack,
+        f"{path} is cut short: it ends after {length:.1f} s of {promised:.1f} s. Copy it again.",
+    )
+
+
+def _duration(path: Path, seconds: float) -> float:
+    require(
+        0 < round(seconds, 6) <= MAX_HOURS * 3600,
+        f"{path}: its timestamps make it {seconds:.0f} s long, and the limit is {MAX_HOURS} hours. "
+        "Split it, or convert it to MP4.",
+    )
+    return round(seconds, 6)
 
 
 def _start(stream: Any, otherwise: float) -> float:

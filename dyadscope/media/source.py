@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from dyadscope.media.probe import Box
+from dyadscope.media.probe import Box, Video, probe, probe_sound
 
 # Names among a recording's sources. Further cameras are video_<name>, and further recorders audio_<name>.
 MAIN_VIDEO, MAIN_SOUND = "video", "audio"
@@ -18,6 +18,11 @@ def is_sound(name: str) -> bool:
 def main_name(names: Collection[str]) -> str:
     """The source that sets a recording's clock and duration."""
     return MAIN_VIDEO if MAIN_VIDEO in names else MAIN_SOUND
+
+
+def probe_source(name: str, path: Path) -> Video:
+    """Read a file's properties. A camera's must have a picture, and a recorder's must have sound."""
+    return probe_sound(path) if is_sound(name) else probe(path)
 
 
 @dataclass(frozen=True)
