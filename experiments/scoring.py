@@ -9,7 +9,7 @@ from typing import Any, Self
 from dyadscope.behaviour.evaluation.agreement import BIN_S, TOLERANCE_S
 from dyadscope.behaviour.evaluation.codings import CodingReader, Codings
 from dyadscope.behaviour.evaluation.scoring import Scoring
-from dyadscope.behaviour.report.agreement_tables import agreement_tables
+from dyadscope.behaviour.report.agreement_tables import agreement_tables, declined_tables
 from dyadscope.behaviour.report.metric_tables import ap_table
 from dyadscope.errors import log_notices, require
 from dyadscope.io.outputs import Outputs, path_input
@@ -108,6 +108,7 @@ def score_codings(first: Path, second: Path | None, options: ScoreOptions) -> di
         "mean_mAP": ap["mAP"]["mean"].value,
         "AP": {label: {key: row[key].value for key in keys} for label, row in ap["AP"].items()},
         "kappa": {label: row["time_kappa"].value for label, row in by_label.items()},
+        "declined": scoring.declined(),
         "intervals": ap,
         "agreement": agreement,
     }
@@ -123,6 +124,7 @@ def score_tables(result: dict[str, Any]) -> list[ReportTable]:
     return [
         ap_table(caption, result["intervals"], {}),
         *agreement,
+        *declined_tables(result["declined"], "OTHER"),
         ReportTable("Who made the codes", ["side", "coded by", "recordings"], makers),
     ]
 

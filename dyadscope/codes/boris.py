@@ -165,7 +165,7 @@ def render(recordings: Sequence[PreCodes], scheme: CodingScheme, path: Path) -> 
             "excluded": ",".join(scheme.exclusive_with.get(label, ())),
             "coding map": "",
         }
-        for index, label in enumerate(scheme.codes)
+        for index, label in enumerate(scheme.codes(*recordings))
     ]
     variables = [
         {"label": label, "description": note, "type": "text", "default value": "", "possible values": ""}
@@ -194,7 +194,7 @@ def render(recordings: Sequence[PreCodes], scheme: CodingScheme, path: Path) -> 
 def _entry(item: PreCodes, scheme: CodingScheme) -> dict[str, Any]:
     item = replace(item, earliest_ms=min(0, round(1000 * item.offset)))  # BORIS has negative times
     events: list[tuple[float, str, str, str, str]] = []
-    for label in scheme.behaviours:
+    for label in scheme.codes(item):
         for start, end, score in item.milliseconds(label):
             events.append((start / 1000, "", label, "", f"model confidence {score:.3f}"))
             if label not in scheme.points:
@@ -208,7 +208,7 @@ def _entry(item: PreCodes, scheme: CodingScheme) -> dict[str, Any]:
         "time offset": float(item.offset),
         "independent_variables": {
             CODED_BY: CODER,
-            STAMP: str(item.stamp(dict.fromkeys(scheme.behaviours, ""), scheme)),
+            STAMP: str(item.stamp(dict.fromkeys(scheme.codes(item), ""), scheme)),
         },
         "events": sorted(events, key=lambda event: (event[0], bool(event[4]))),  # stops before starts
         "observation time interval": [0, 0],

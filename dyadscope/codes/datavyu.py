@@ -132,7 +132,7 @@ def render(recordings: Sequence[PreCodes], scheme: CodingScheme, path: Path) -> 
     All is ASCII, since Datavyu reads and saves in the locale's encoding.
     """
     (item,) = recordings
-    columns = _column_names(scheme.codes)
+    columns = _column_names(scheme.codes(item))
     marks = re.split("_(?=of_)", str(item.stamp(columns, scheme)))  # in two, as a name's length is limited
     marks += [
         f"{column}_spells_{label.encode().hex()}" for label, column in columns.items() if column != label

@@ -150,12 +150,12 @@ def render(recordings: Sequence[PreCodes], scheme: CodingScheme, path: Path) -> 
             MIME_TYPE=mimetypes.guess_type(item.video)[0] or "video/*",
             TIME_ORIGIN=str(round(-1000 * item.offset)),
         )
-    stamp = str(item.stamp({label: label for label in scheme.behaviours}, scheme))
+    stamp = str(item.stamp({label: label for label in scheme.codes(item)}, scheme))
     order, slots, count = SubElement(root, "TIME_ORDER"), [], 0
-    for label in scheme.codes:
+    for label in scheme.codes(item):
         kind = _POINT if label in scheme.points else _STATE
         tier = SubElement(root, "TIER", TIER_ID=label, LINGUISTIC_TYPE_REF=kind, ANNOTATOR=CODER)
-        if label not in scheme.behaviours:
+        if label not in scheme.behaviours and label not in item.bouts.labels:
             continue
         # Of all that a tier holds, only its name and its participant reach ELAN's text export.
         names = {"TIER_ID": CONFIDENCE_OF + label, "PARENT_REF": label, "PARTICIPANT": stamp}

@@ -9,7 +9,7 @@ import numpy as np
 from dyadscope import __version__
 from dyadscope.codes import stamps
 from dyadscope.codes.observations import Code
-from dyadscope.events import CANT_TELL, Events
+from dyadscope.events import CANT_TELL, Events, cant_tell_label
 
 CODER = "dyadscope"
 NOTE = f"Pre-coded by a model, with {CODER} {__version__}. Check each event against the video."
@@ -23,15 +23,17 @@ class CodingScheme:
         default_factory=dict
     )  # what each behaviour cannot overlap
 
-    @property
-    def codes(self) -> list[str]:
-        return list(dict.fromkeys([*self.behaviours, CANT_TELL]))
+    def codes(self, *recordings: "PreCodes") -> list[str]:
+        """The behaviours, `cant_tell` for the coder to use, and single behaviours' own where they occur."""
+        used = {label for item in recordings for label in item.bouts.labels.tolist()}
+        own = [label for label in map(cant_tell_label, self.behaviours) if label in used]
+        return list(dict.fromkeys([*self.behaviours, CANT_TELL, *own]))
 
 
 @dataclass(frozen=True)
 class PreCodes:
     name: str
-    bouts: Events  # on the recording's clock
+    bouts: Events  # on the recording's clock, with the time that the model declined
     video: Path | None = None
     offset: float = 0.0  # seconds on the coder's clock at which the recording starts
     in_training: bool = False  # the model was trained on this person

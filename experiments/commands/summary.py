@@ -42,7 +42,7 @@ def main(args: list[str]) -> None:
             f"{options.source}: the length of {item.name} is not known, and rates need it. Give "
             '--window START END for a coding file, or its "duration" in JSON, or list the file in a study.',
         )
-        coded_by = item.coding.coded_by if item.is_coded else ""
+        coded_by = item.coding.coded_by if item.is_coded or item.precoded else ""
         rows += [
             [item.name, item.subject, *row, coded_by, *map(item.covariates.get, covariates)]
             for row in summary_rows(item.coding, item.duration, behaviours, points)

@@ -13,7 +13,7 @@ from dyadscope.behaviour.loading import load_for_training
 from dyadscope.behaviour.study import BehaviourStudy, Recording, coded_behaviours
 from dyadscope.codes.event_tables import MODEL_COLUMNS
 from dyadscope.errors import listed, require
-from dyadscope.events import Events
+from dyadscope.events import Coding, Events
 from dyadscope.io.outputs import was_edited
 from dyadscope.io.records import parse_record
 from dyadscope.io.tables.writing import unguarded
@@ -33,7 +33,7 @@ class _HeldOut(NamedTuple):
 
     study: BehaviourStudy
     detections: dict[str, Events]
-    bouts: dict[str, Events]
+    bouts: dict[str, Coding]
     warnings: list[str]
 
 
@@ -78,25 +78,28 @@ def _held_out(run: Run, study: Path | None, cache: Path | None) -> _HeldOut:
         return stored
     require_study(run, study)
     evaluation, warnings = evaluate_on(run, loaded, cache)
-    bouts = {name: one.bouts for name, one in evaluation.predictions.items()}
-    return _HeldOut(loaded, evaluation.detections, bouts, [f"{run.folder}: {one}" for one in warnings])
+    return _HeldOut(
+        loaded, evaluation.detections, evaluation.codings, [f"{run.folder}: {one}" for one in warnings]
+    )
 
 
 def _stored(run: Run, study: BehaviourStudy) -> _HeldOut | None:
     """None unless the study holds the run's people, and its codes give the run's own mAP again."""
     detections = {name: one.events for name, one in read_codings(run.folder / "predictions.json").items()}
     tested = [item for item in study.recordings if item.name in detections]
-    people = trained_on(run, run.predictor(Record))
+    people = trained_on(run, record := run.predictor(Record))
     if len(tested) < len(detections) or not people.among(study.recordings, contents(study.recordings)):
         return None
     again = detection_metrics(tested, detections, tious_of(run))["mAP"]["mean"].value
     if not math.isclose(again, stored_test(run).mAP["mean"]["value"] or 0, abs_tol=1e-4):
         return None
-    return _HeldOut(study, detections, _read_bouts(run.folder / "predictions.csv", tested), [])
+    entries, known = _read_bouts(run.folder / "predictions.csv", tested), record.decoder.thresholds
+    bouts = {name: Coding(events).with_labels_read(known) for name, events in entries.items()}
+    return _HeldOut(study, detections, bouts, [])
 
 
 def _read_bouts(path: Path, recordings: list[Recording]) -> dict[str, Events]:
-    """A run's final bouts, on each recording's own clock."""
+    """A run's final bouts and declined time, on each recording's own clock."""
     require(not was_edited(path), f"{path} was edited, so it is not the model's work. Copy the run again.")
     table = csv.DictReader(io.StringIO(read_text(path, TABLE_BYTES), newline=""))
     cells = [[unguarded(row.get(key) or "") for key in MODEL_COLUMNS[:4]] for row in table]

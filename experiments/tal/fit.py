@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from datamodules.behaviour import BehaviourData
@@ -15,7 +16,7 @@ from dyadscope.splits import ROLES, Split
 from experiments.fitting import Training
 from experiments.tal.parent import Parent
 from experiments.tal.protocol import Protocol
-from experiments.tal.records import Architecture, Model
+from experiments.tal.records import Architecture, Model, Record
 from experiments.tal.results import Fitted
 from lightning_modules.callbacks.localization import CollectOutputs, LocalizationMetrics
 from lightning_modules.localizer import Localizer
@@ -32,6 +33,8 @@ def fit_split(
     config = training.config
     subsets = {role: recordings_of(study, getattr(split, role), role) for role in ROLES}
     decoder = untuned_decoder(study, subsets["train"], Decoding(**config.options("decode")))
+    if training.run.finished and "filling" not in training.run.predictor(Record).decoder.model_fields_set:
+        decoder = replace(decoder, filling=())  # its report is of the bouts that it predicts
     require(decoder.thresholds, f"{study.root}: the training recordings hold no event to learn from.")
     new = partial(Localizer, decoder.decoding, protocol.tious, **config.options("model"))
 

@@ -9,11 +9,13 @@ from tqdm import tqdm
 
 from dyadscope.behaviour.copies import contents
 from dyadscope.behaviour.decoding.bouts import Prediction, bout_rows
+from dyadscope.behaviour.evaluation.declined import MUCH
 from dyadscope.behaviour.export.prediction_files import PredictionFiles
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import listed
 from dyadscope.reports.blocks import SIMULATED
 from dyadscope.runs import Run
+from dyadscope.spans import lengths
 from experiments.tal.inputs import find_inputs, with_run_features
 from experiments.tal.predictor import Predictor
 
@@ -55,4 +57,16 @@ def _in_training(predictor: Predictor, recordings: Sequence[Recording]) -> set[s
 def _predictions(predictor: Predictor, recordings: Sequence[Recording]) -> dict[str, Prediction]:
     if predictor.record.simulated:
         log.warning(SIMULATED)
-    return {item.name: predictor(item) for item in tqdm(recordings, unit="recording", delay=2)}
+    predictions = {item.name: predictor(item) for item in tqdm(recordings, unit="recording", delay=2)}
+    shares = {item.name: _most_declined(predictions[item.name]) / item.duration for item in recordings}
+    if much := [f"{name} ({100 * share:.0f} %)" for name, share in shares.items() if share > MUCH]:
+        log.warning(
+            f"notice: For one behaviour or more, the model can't tell in much of {listed(much)}. That time "
+            "is marked cant_tell, and counts in no rate or proportion. Code it by hand if you can."
+        )
+    return predictions
+
+
+def _most_declined(said: Prediction) -> float:
+    """The most seconds that any behaviour was declined for."""
+    return max(float(lengths(said.declined.labelled(label).spans).sum()) for label in said.steps)

@@ -50,6 +50,7 @@ class Decoder(BaseModel):
     thresholds: dict[str, Annotated[float, Field(gt=0, lt=1)]]
     points: list[str]
     rivals: dict[str, list[str]]  # what each behaviour cannot overlap
+    filling: list[list[str]] = []  # groups of which exactly one holds at each moment
 
 
 class Record(BaseModel):

@@ -104,7 +104,7 @@ class LocalizationMetrics(CollectOutputs):
             prediction = decoder.predict(self.outputs[item.name])
             ap.update(item.name, item.coding, prediction.detections)
             for table, label, true, judged in zip(
-                tables, behaviours, *judged_steps(item, behaviours), strict=True
+                tables, behaviours, *judged_steps(item, prediction, behaviours), strict=True
             ):
                 if judged.any():
                     table.update(

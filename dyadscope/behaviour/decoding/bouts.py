@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from dyadscope.behaviour.decoding.detection import Decoding, detect
+from dyadscope.behaviour.decoding.partition import partition
 from dyadscope.behaviour.decoding.prediction import Prediction
 from dyadscope.behaviour.decoding.step_outputs import StepOutputs
 from dyadscope.codes.event_tables import MODEL_COLUMNS
@@ -21,6 +22,8 @@ _FEWEST_TICKS = TICKS_PER_STEP / 2  # the features cannot vouch for a shorter bo
 # How far a sure detection outweighs the moment's own presence.
 _STEADINESS = 16
 _NEGLIGIBLE_SCORE = 0.01
+# Where behaviours fill the time, a change between them must gain this much probability, summed over ticks.
+_SWITCH_COST = 0.03 * TICKS_PER_STEP
 DECLINES_FROM = 0.5  # of `StepOutputs.cant_tell`
 
 
@@ -32,6 +35,14 @@ class BoutDecoder:
     thresholds: dict[str, float]
     points: frozenset[str] = frozenset()
     exclusive_with: dict[str, list[str]] = field(default_factory=dict)  # what each behaviour cannot overlap
+    filling: tuple[tuple[str, ...], ...] = ()  # exclusive groups that filled the coded time in training
+
+    @property
+    def partitions(self) -> tuple[tuple[str, ...], ...]:
+        """The groups that are decoded with no gap. Detections alone give no evidence between them."""
+        return (
+            self.filling if self.decoding.infer_exclusive and self.decoding.bouts_from == "presence" else ()
+        )
 
     @property
     def scheme(self) -> CodingScheme:
@@ -43,6 +54,7 @@ class BoutDecoder:
             "thresholds": self.thresholds,
             "points": sorted(self.points),
             "rivals": self.exclusive_with,  # its key in stored runs
+            "filling": [list(group) for group in self.filling],
         }
 
     @classmethod
@@ -50,11 +62,13 @@ class BoutDecoder:
         decoding, points = Decoding(**stored["decoding"]), frozenset(stored["points"])
         thresholds = {label: float(value) for label, value in stored["thresholds"].items()}
         exclusive_with = {label: list(map(str, others)) for label, others in stored["rivals"].items()}
-        return cls(decoding, thresholds, points, exclusive_with)
+        filling = tuple(tuple(map(str, group)) for group in stored.get("filling", ()))
+        return cls(decoding, thresholds, points, exclusive_with, filling)
 
     def limited_to(self, behaviours: Sequence[str]) -> "BoutDecoder":
         thresholds = {label: self.thresholds[label] for label in behaviours}
-        return replace(self, thresholds=thresholds, points=self.points & set(behaviours))
+        filling = tuple(group for group in self.filling if set(group) <= set(behaviours))
+        return replace(self, thresholds=thresholds, points=self.points & set(behaviours), filling=filling)
 
     @staticmethod
     def mean(decoders: Sequence["BoutDecoder"]) -> "BoutDecoder":
@@ -83,7 +97,10 @@ class BoutDecoder:
                     if other_label in decoder.thresholds
                 )
             ]
-        return BoutDecoder(decoders[0].decoding, thresholds, points, exclusive_with)
+        filling = tuple(
+            group for group in decoders[0].filling if all(group in one.filling for one in decoders)
+        )
+        return BoutDecoder(decoders[0].decoding, thresholds, points, exclusive_with, filling)
 
     def predict(self, outputs: StepOutputs) -> Prediction:
         declined = self.declined(outputs)
@@ -92,14 +109,16 @@ class BoutDecoder:
         return Prediction(detections, bouts, self._positive_steps(outputs, bouts), declined)
 
     def declined(self, outputs: StepOutputs) -> Events:
-        """The spans in which the model cannot tell, labelled by behaviour."""
+        """The spans in which the model cannot tell, labelled by behaviour. A partition is declined whole."""
         if outputs.cant_tell is None:
             return Events.of()
         end = np.ceil(round(1000 * outputs.duration, 6)) / 1000  # rounding down would leave a sliver to code
         inner = outputs.grid.to_seconds(np.arange(1, len(outputs.cant_tell)) - 0.5)
         edges = np.r_[0, np.where(inner < outputs.duration, inner.clip(min=0).round(3), end), end]
-        parts = []
-        for label, doubt in zip(outputs.behaviours, outputs.cant_tell.T, strict=True):
+        parts, doubts = [], dict(zip(outputs.behaviours, outputs.cant_tell.T, strict=True))
+        for group in self.partitions:
+            doubts |= dict.fromkeys(group, np.max([doubts[label] for label in group], axis=0))
+        for label, doubt in doubts.items():
             steps = runs(doubt >= DECLINES_FROM)
             parts.append(Events.of(label, edges[steps], means_within(doubt, steps).round(6)))
         found = Events.join(parts)
@@ -122,11 +141,17 @@ class BoutDecoder:
     def _bouts(self, outputs: StepOutputs, detections: Events, declined: Events) -> Events:
         edges = tick_edges(outputs)
         curves = self.curves(outputs, detections, declined, edges)
-        parts = []
+        parts, shares = [], self._partitioned(curves, declined, edges)
         for label, curve in curves.items():
-            ticks = runs((curve >= self.thresholds[label]) & self.wins_overlap(label, curves))
-            if self.decoding.bouts_from == "presence" or label in declined.labels:
-                ticks = ticks[lengths(ticks) >= _FEWEST_TICKS]
+            if label in shares:
+                ticks = runs(shares[label])
+            else:
+                taken = [shares[other] for other in self.exclusive_with.get(label, ()) if other in shares]
+                ticks = runs(
+                    (self.evidence(label, curves) >= self.thresholds[label]) & ~np.any(taken, axis=0)
+                )
+                if self.decoding.bouts_from == "presence" or label in declined.labels:
+                    ticks = ticks[lengths(ticks) >= _FEWEST_TICKS]
             parts.append(Events.of(label, edges[ticks], means_within(curve, ticks).round(6)))
         for label in self.points:
             found = detections.labelled(label)
@@ -156,7 +181,29 @@ class BoutDecoder:
             curves[label][covers(declined.labelled(label).spans, times)] = 0
         return curves
 
-    def wins_overlap(self, label: str, curves: dict[str, np.ndarray]) -> np.ndarray:
+    def evidence(self, label: str, curves: dict[str, np.ndarray]) -> np.ndarray:
+        """What a behaviour's threshold applies to, in each tick.
+
+        In a partition the behaviour that is furthest above its threshold wins, or least below it.
+        """
+        for group in (group for group in self.partitions if label in group):
+            leads = [curves[other] - self.thresholds[other] for other in group if other != label]
+            return curves[label] - np.max(leads, axis=0)
+        return curves[label] * self._wins_overlap(label, curves)
+
+    def _partitioned(
+        self, curves: dict[str, np.ndarray], declined: Events, edges: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """For each behaviour of a partition, whether it holds in each tick."""
+        shares: dict[str, np.ndarray] = {}
+        for group in self.partitions:
+            leads = np.array([curves[label] - self.thresholds[label] for label in group])
+            hidden = covers(declined.labelled(group[0]).spans, (edges[1:] + edges[:-1]) / 2)
+            chosen = partition(leads, ~hidden, _SWITCH_COST, _FEWEST_TICKS)
+            shares |= {label: chosen == row for row, label in enumerate(group)}
+        return shares
+
+    def _wins_overlap(self, label: str, curves: dict[str, np.ndarray]) -> np.ndarray:
         """Find where a behaviour has more evidence than all that exclude it. Ties go by name."""
         ahead = np.ones(len(curves[label]), bool)
         for other_label in curves.keys() & self.exclusive_with.get(label, ()):

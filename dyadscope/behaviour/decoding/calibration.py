@@ -3,7 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import combinations
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,12 +17,13 @@ from dyadscope.events import Events
 from dyadscope.metrics.ap import HIT, MISS, match
 from dyadscope.metrics.intervals import Resamples
 from dyadscope.metrics.rates import rates, ratio
-from dyadscope.spans import covers, intersection, merge, seconds_within
+from dyadscope.spans import covers, intersection, lengths, merge, seconds_within
 
 CANDIDATES = np.arange(2, 17) / 20
 # Two behaviours are exclusive if chance would have them meet this often, and they overlap this little.
 _EXPECTED_MEETINGS = 5
 _OVERLAP_SHARE = 0.01
+_FILLED_SHARE = 0.99  # of the coded time, since coders leave tiny gaps
 _BIAS_CHARGE = 0.5
 _EVENT_NOISE = 0.25
 _POINT_TIOU = 0.3
@@ -41,7 +44,8 @@ def untuned_decoder(study: BehaviourStudy, train: Sequence[Recording], decoding:
         exclusive_with[one].append(other)
         exclusive_with[other].append(one)
     thresholds = dict.fromkeys(behaviours, decoding.threshold or DEFAULT_THRESHOLD)
-    return BoutDecoder(decoding, thresholds, frozenset(points), dict(exclusive_with))
+    filling = _filling_groups(train, dict(exclusive_with)) if decoding.infer_exclusive else ()
+    return BoutDecoder(decoding, thresholds, frozenset(points), dict(exclusive_with), filling)
 
 
 def tune_thresholds(
@@ -56,32 +60,55 @@ def tune_thresholds(
     if decoder.decoding.threshold is not None:
         return decoder
     decoder = replace(decoder, thresholds=dict.fromkeys(decoder.thresholds, DEFAULT_THRESHOLD))
-    validation = [_less_declined(item, decoder.declined(outputs[item.name])) for item in validation]
-    counts: dict[str, list[np.ndarray]] = defaultdict(list)
-    people: dict[str, list[str]] = defaultdict(list)
-    for item in validation:
-        declined = decoder.declined(own := outputs[item.name])
-        found = decoder.detections(own, declined)
-        tables = _state_counts(decoder, item, own, found, declined) | _point_counts(decoder, item, found)
-        for label, table in tables.items():
-            if len(item.codable(label)):
-                counts[label].append(table)
-                people[label].append(item.person)
-
-    events = Counter(label for item in validation for label in item.coding.coded_events().labels.tolist())
-    thresholds = dict(decoder.thresholds)
-    for label in counts.keys() & events.keys():
-        totals = Resamples(people[label]).total(np.array(counts[label]))
-        merit = _merit(totals, label in decoder.points)  # (resamples, candidates)
-        shortfall = merit[:, [merit[0].argmax()]] - merit
-        as_good = shortfall[0] <= shortfall.std(axis=0) + _EVENT_NOISE / events[label] ** 0.5
-        thresholds[label] = float(min(CANDIDATES[as_good], key=lambda value: abs(value - DEFAULT_THRESHOLD)))
-    return replace(decoder, thresholds=thresholds)
+    decoded = [_Decoded.of(decoder, item, outputs[item.name]) for item in validation]
+    events = Counter(label for one in decoded for label in one.item.coding.coded_events().labels.tolist())
+    # In a partition each threshold moves the others' bouts, so they are chosen in turn.
+    turns = {label: turn for group in decoder.partitions for turn, label in enumerate(group)}
+    for turn in sorted({0, *turns.values()}):
+        tables = [(one.item, one.counts(decoder)) for one in decoded]
+        for label in [one for one in decoder.thresholds if turns.get(one, 0) == turn and events[one]]:
+            if coded := [(item.person, own[label]) for item, own in tables if len(item.codable(label))]:
+                people, counts = zip(*coded, strict=True)
+                merit = _merit(Resamples(people).total(np.array(counts)), label in decoder.points)
+                decoder = replace(
+                    decoder, thresholds=decoder.thresholds | {label: _best(merit, events[label])}
+                )
+    return decoder
 
 
-def _less_declined(item: Recording, declined: Events) -> Recording:
-    spans = {label: declined.labelled(label).spans for label in np.unique(declined.labels).tolist()}
-    return replace(item, coding=item.coding.with_cant_tell(spans))
+class _Decoded(NamedTuple):
+    """A validation recording, less the time that the model declines, and what the model found in it."""
+
+    item: Recording
+    outputs: StepOutputs
+    declined: Events
+    found: Events
+
+    @classmethod
+    def of(cls, decoder: BoutDecoder, item: Recording, outputs: StepOutputs) -> Self:
+        declined = decoder.declined(outputs)
+        spans = {label: declined.labelled(label).spans for label in np.unique(declined.labels).tolist()}
+        item = replace(item, coding=item.coding.with_cant_tell(spans))
+        return cls(item, outputs, declined, decoder.detections(outputs, declined))
+
+    def counts(self, decoder: BoutDecoder) -> dict[str, np.ndarray]:
+        """(candidates, 4) outcomes for each behaviour: over coded ticks, or over points."""
+        edges, item = tick_edges(self.outputs), self.item
+        times, events = (edges[1:] + edges[:-1]) / 2, item.coding.coded_events().widened()
+        curves = decoder.curves(self.outputs, self.found, self.declined, edges)
+        counts = _point_counts(decoder, item, self.found)
+        for label in curves:
+            evidence = decoder.evidence(label, curves)
+            coded, truth = covers(item.codable(label), times), covers(events.labelled(label).spans, times)
+            counts[label] = _outcomes(evidence[coded & truth], evidence[coded & ~truth])
+        return counts
+
+
+def _best(merit: np.ndarray, events: int) -> float:
+    """The candidate nearest the default that is as good as any. merit: (resamples, candidates)."""
+    shortfall = merit[:, [merit[0].argmax()]] - merit
+    as_good = shortfall[0] <= shortfall.std(axis=0) + _EVENT_NOISE / events**0.5
+    return float(min(CANDIDATES[as_good], key=lambda value: abs(value - DEFAULT_THRESHOLD)))
 
 
 def _merit(counts: np.ndarray, is_point: bool) -> np.ndarray:
@@ -89,21 +116,6 @@ def _merit(counts: np.ndarray, is_point: bool) -> np.ndarray:
     hits, false_alarms, _, misses = np.moveaxis(counts, -1, 0)
     bias = abs(ratio(false_alarms - misses, hits + misses)).clip(max=1)
     return np.nan_to_num(rates(counts)["f1" if is_point else "kappa"] - _BIAS_CHARGE * bias)
-
-
-def _state_counts(
-    decoder: BoutDecoder, item: Recording, outputs: StepOutputs, found: Events, declined: Events
-) -> dict[str, np.ndarray]:
-    """(candidates, 4) outcomes over coded ticks, for each state behaviour."""
-    edges = tick_edges(outputs)
-    times, curves = (edges[1:] + edges[:-1]) / 2, decoder.curves(outputs, found, declined, edges)
-    events = item.coding.coded_events().widened()
-    counts = {}
-    for label, curve in curves.items():
-        evidence = curve * decoder.wins_overlap(label, curves)
-        coded, truth = covers(item.codable(label), times), covers(events.labelled(label).spans, times)
-        counts[label] = _outcomes(evidence[coded & truth], evidence[coded & ~truth])
-    return counts
 
 
 def _point_counts(decoder: BoutDecoder, item: Recording, found: Events) -> dict[str, np.ndarray]:
@@ -119,6 +131,32 @@ def _point_counts(decoder: BoutDecoder, item: Recording, found: Events) -> dict[
 def _outcomes(positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
     misses, rejections = (np.searchsorted(np.sort(scores), CANDIDATES) for scores in (positives, negatives))
     return np.column_stack([len(positives) - misses, len(negatives) - rejections, rejections, misses])
+
+
+def _filling_groups(
+    train: Sequence[Recording], exclusive_with: Mapping[str, Sequence[str]]
+) -> tuple[tuple[str, ...], ...]:
+    """Groups of behaviours that all exclude each other, and fill the time in which all were coded."""
+    events = Events.join(item.coding.coded_events() for item in train)
+    ordered = sorted(exclusive_with, key=lambda label: -lengths(events.labelled(label).spans).sum())
+    groups, taken = [], set[str]()
+    for first in ordered:
+        group = [first]
+        group += (label for label in ordered if label not in taken and set(group) <= {*exclusive_with[label]})
+        if first not in taken and len(group) > 1 and _filled_share(train, group) >= _FILLED_SHARE:
+            groups.append(tuple(sorted(group)))
+            # Two partitions could not keep an exclusion between them.
+            taken.update(other for label in group for other in exclusive_with[label])
+    return tuple(groups)
+
+
+def _filled_share(train: Sequence[Recording], group: Sequence[str]) -> float:
+    filled = coded = 0.0
+    for item in train:
+        codable, events = reduce(intersection, map(item.codable, group)), item.coding.events
+        filled += seconds_within(codable, events.spans[np.isin(events.labels, group)]).sum()
+        coded += lengths(codable).sum()
+    return filled / coded if coded else 0.0
 
 
 def _never_overlapping(train: Sequence[Recording], states: Sequence[str]) -> set[tuple[str, str]]:

@@ -29,7 +29,8 @@ class Decoding:
         floor: The lowest score of a ranked detection. Nothing else limits their number.
         threshold: For all final bouts. Null chooses one for each behaviour on validation people.
         bouts_from: What the threshold applies to: the probability at each moment, or the detections' scores.
-        infer_exclusive: Keep apart behaviours that the training labels show never to overlap.
+        infer_exclusive: Keep apart behaviours that the training labels show never to overlap, and leave
+            no gap between those that fill all the time there.
     """
 
     nms: Method = "linear"

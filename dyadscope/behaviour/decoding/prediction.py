@@ -28,6 +28,8 @@ class Prediction(NamedTuple):
     @property
     def cant_tell(self) -> Events:
         """The declined time as files hold it: that of all behaviours, and then the rest of each."""
+        if not len(self.declined):
+            return self.declined
         shared = self._all_declined()
         parts = [_scored(CANT_TELL, shared, self.declined)]
         for label in self.steps:

@@ -1,13 +1,12 @@
 """How well two coders, human or model, agree on each behaviour, in the time that both could code."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from dyadscope.behaviour.evaluation.tallies import Tally, tally
-from dyadscope.behaviour.evaluation.uncoded import double_coded, limited_to
+from dyadscope.behaviour.evaluation.uncoded import both_coded, double_coded
 from dyadscope.behaviour.study import Recording
 from dyadscope.events import Coding
 from dyadscope.io import numerals
@@ -82,10 +81,7 @@ class Agreement:
 
     def _beside_second_coder(self) -> dict[str, Any]:
         """Both `others` and the second coder against the first, in the time that all three coded."""
-        shared = [
-            replace(item, coding=limited_to(item.coding, self.others[item.name]))
-            for item in double_coded(self.recordings)
-        ]
+        shared = [both_coded(item, self.others[item.name]) for item in double_coded(self.recordings)]
         if not shared:
             return {}
         ours = self._tally(shared, self.others)

@@ -8,12 +8,13 @@ import numpy as np
 
 from dyadscope.behaviour.decoding.bouts import BoutDecoder, Prediction
 from dyadscope.behaviour.evaluation.agreement import Agreement
-from dyadscope.behaviour.evaluation.uncoded import double_coded
+from dyadscope.behaviour.evaluation.declined import declined_metrics, declined_seconds
+from dyadscope.behaviour.evaluation.uncoded import both_coded, double_coded
 from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.events import Coding, Events
 from dyadscope.metrics.ap import THRESHOLDS, Matches, average_precision, match
 from dyadscope.metrics.intervals import Estimate, Pair, Resamples
-from dyadscope.metrics.rates import count_outcomes, defined_mean, rates
+from dyadscope.metrics.rates import count_outcomes, defined_mean, rates, ratio
 from dyadscope.people import count_subjects
 from dyadscope.spans import covers, lengths
 
@@ -39,8 +40,8 @@ class RunMetrics:
         self.predictions = {name: one for fold in folds for name, one in fold.test.items()}
         self.detections = {name: one.detections for name, one in self.predictions.items()}
         self.matches = match({item.name: item.coding for item in self.recordings}, self.detections, tious)
-        codings = {name: Coding(one.bouts) for name, one in self.predictions.items()}
-        self.agreement = Agreement(self.recordings, codings, study.behaviours)
+        self.codings = {name: one.coding for name, one in self.predictions.items()}
+        self.agreement = Agreement(self.recordings, self.codings, study.behaviours)
         self.metrics: dict[str, Any] = {"simulated": study.simulated, "test": self._test_metrics()}
         if "val" in folds[0].by_subset:
             self.metrics["val"] = self._val_metrics()
@@ -56,6 +57,7 @@ class RunMetrics:
             "coded_by": Counter(item.coding.coded_by.value for item in recordings),
             **ap_metrics(self.matches, [item.person for item in recordings], self.tious),
             "blind": detection_metrics(recordings, blind, self.tious),
+            "declined": declined_metrics(recordings, self.codings, behaviours),
             "steps": step_metrics(recordings, self.predictions, behaviours),
             "bouts": self.agreement.amounts(),
             "agreement": self.agreement.metrics(),
@@ -129,11 +131,14 @@ def detection_metrics(
 
 def paired_metrics(
     recordings: Sequence[Recording],
-    models: Sequence[tuple[Mapping[str, Events], Mapping[str, Events]]],
+    models: Sequence[tuple[Mapping[str, Events], Mapping[str, Coding]]],
     behaviours: Sequence[str],
     tious: Sequence[float],
 ) -> dict[str, Pair]:
-    """mAP, AP and time-based kappa of two models, each given as its detections and its final bouts."""
+    """mAP, AP and time-based kappa of two models, each given as its detections and its final bouts.
+
+    Kappa is over the time that both coded, and beside it stands the share that each declined.
+    """
     recordings = sorted(recordings, key=lambda item: item.name)
     truth, resamples = {r.name: r.coding for r in recordings}, Resamples([r.person for r in recordings])
     tables = []
@@ -143,21 +148,26 @@ def paired_metrics(
     a, b, blind = (defined_mean(table, axis=0).T for table in tables)
     names = [*(f"mAP@{tiou}" for tiou in tious), "mAP"]
     metrics = {name: resamples.pair(a[i], b[i], blind[i, 0]) for i, name in enumerate(names)}
-    tallies = [
-        Agreement(recordings, {name: Coding(bouts[name]) for name in truth}, behaviours).tallies
-        for _, bouts in models
-    ]
+    (_, first), (_, second) = models
+    shared = [both_coded(both_coded(item, first[item.name]), second[item.name]) for item in recordings]
+    tallies = [Agreement(shared, codings, behaviours).tallies for codings in (first, second)]
     for row, label in enumerate(behaviours):
         a, b, blind = (table[row, :, -1] for table in tables)
         metrics[f"{label}/AP"] = resamples.pair(a, b, blind[0], matches[label].coded)
         coded = Resamples(tallies[0][label].people)
         a, b = (rates(coded.total(one[label].bins))["kappa"] for one in tallies)
         metrics[f"{label}/time_kappa"] = coded.pair(a, b, 0.0)
+        a, b = (resamples.total(declined_seconds(recordings, one, label)[:, 0]).T for one in (first, second))
+        if a[0, 0] or b[0, 0]:
+            metrics[f"{label}/declined"] = resamples.pair(ratio(*a), ratio(*b), 0.0, matches[label].coded)
     return metrics
 
 
-def judged_steps(recording: Recording, behaviours: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Twice (behaviours, steps): whether each step's centre is in an event, and whether it was coded."""
+def judged_steps(
+    recording: Recording, said: Prediction, behaviours: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Twice (behaviours, steps): whether a step's centre is in an event, and if coder and model coded it."""
+    recording = both_coded(recording, said.coding)
     centres, coding = recording.stored.grid.centres(recording.stored.steps), recording.coding
     events = coding.coded_events().widened()
     truth = [covers(events.labelled(label).spans, centres) for label in behaviours]
@@ -170,11 +180,11 @@ def step_metrics(
 ) -> dict[str, dict[str, Estimate]]:
     counts = []
     for item in recordings:
-        said = predictions[item.name].steps
+        said = predictions[item.name]
         counts.append(
             [
-                count_outcomes(truth[coded], said.get(label, np.zeros_like(coded))[coded])
-                for label, truth, coded in zip(behaviours, *judged_steps(item, behaviours), strict=True)
+                count_outcomes(truth[coded], said.steps.get(label, np.zeros_like(coded))[coded])
+                for label, truth, coded in zip(behaviours, *judged_steps(item, said, behaviours), strict=True)
             ]
         )
     resamples = Resamples([item.person for item in recordings])

@@ -7,8 +7,9 @@ from typing import Any
 
 from dyadscope.behaviour.evaluation.agreement import Agreement
 from dyadscope.behaviour.evaluation.codings import Codings
+from dyadscope.behaviour.evaluation.declined import declined_metrics
 from dyadscope.behaviour.evaluation.run_metrics import ap_metrics
-from dyadscope.behaviour.evaluation.uncoded import limited_to
+from dyadscope.behaviour.evaluation.uncoded import limited_to, searched
 from dyadscope.behaviour.splitting import independently_coded
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import Problems, listed, require, suggest
@@ -114,12 +115,20 @@ class Scoring:
         return {side: dict(Counter(str(one.coded_by) for one in codings)) for side, codings in sides.items()}
 
     def ap(self, thresholds: Sequence[float]) -> dict[str, Any]:
-        """Compute average precision, without the time that either coder left uncoded."""
-        truth = {item.name: limited_to(item.coding, self.others[item.name]) for item in self.recordings}
+        """Compute average precision, without the time that either coder left uncoded.
+
+        A bout that a model declined to code is a bout that it missed.
+        """
+        truth = {
+            item.name: limited_to(item.coding, searched(self.others[item.name])) for item in self.recordings
+        }
         found = {name: coding.coded_events() for name, coding in self.others.items()}
         return ap_metrics(
             match(truth, found, thresholds), [item.person for item in self.recordings], thresholds
         )
+
+    def declined(self) -> dict[str, dict[str, Any]]:
+        return declined_metrics(self.recordings, self.others, self.behaviours)
 
     def agreement(self, bin_s: float, tolerance_s: float) -> dict[str, Any]:
         return Agreement(self.recordings, self.others, self.behaviours, bin_s, tolerance_s).metrics()

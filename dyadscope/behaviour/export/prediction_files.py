@@ -12,7 +12,7 @@ from dyadscope.behaviour.study import Recording
 from dyadscope.codes.precodes import CodingScheme, PreCodes, summary_path
 from dyadscope.codes.writing import RENDERERS, precode_paths, render_precodes
 from dyadscope.errors import require
-from dyadscope.events import CodedBy, Coding
+from dyadscope.events import CodedBy
 from dyadscope.io.outputs import Outputs
 from dyadscope.io.tables import csv_text
 
@@ -79,10 +79,12 @@ def _final(
     """The files of bouts, and their summary, which also lists the recordings in which nothing was found."""
     precodes, summary = [], []
     for item in recordings:
-        bouts = predictions[item.name].bouts
-        precodes.append(own := PreCodes(item.name, bouts, item.video, item.offset, item.name in in_training))
+        said = predictions[item.name]
+        precodes.append(
+            own := PreCodes(item.name, said.entries, item.video, item.offset, item.name in in_training)
+        )
         marks = [CodedBy.MODEL, "yes" if own.in_training else "no", item.offset, own.digest]
-        rows = summary_rows(Coding(bouts), item.duration, scheme.behaviours, scheme.points)
+        rows = summary_rows(said.coding, item.duration, scheme.behaviours, scheme.points)
         summary += [[item.name, *row, *marks] for row in rows]
     table = csv_text(["recording", *SUMMARY_COLUMNS, *_MARKS], summary).encode()
     return render_precodes(out, precodes, scheme), {summary_path(out): table}
@@ -92,6 +94,7 @@ def _review(recordings: Sequence[Recording], predictions: Mapping[str, Predictio
     rows = [
         [item.name, *row]
         for item in recordings
-        for row in review_rows(predictions[item.name].bouts, predictions[item.name].detections, item.offset)
+        for said in [predictions[item.name]]
+        for row in review_rows(said.bouts, said.detections, item.offset, said.cant_tell)
     ]
     return csv_text(["recording", *REVIEW_COLUMNS], rows).encode()

@@ -8,15 +8,18 @@ from dyadscope.events import Events
 from dyadscope.spans import lengths, seconds_within
 
 REVIEW_COLUMNS = ["rank", "label", "start_s", "end_s", "score", "reason"]
-# For each recording. The two kinds are counted apart, since their scores are not on one scale.
-MAX_ENTERED, MAX_LEFT_OUT = 15, 5
+# For each recording. The kinds are counted apart, since their scores are not on one scale.
+MAX_ENTERED, MAX_LEFT_OUT, MAX_DECLINED = 15, 5, 5
 MIN_DOUBT = 0.1
 
 
-def review_rows(bouts: Events, detections: Events, offset: float = 0.0) -> Iterator[list[str | float]]:
+def review_rows(
+    bouts: Events, detections: Events, offset: float = 0.0, cant_tell: Events | None = None
+) -> Iterator[list[str | float]]:
     """Bouts that were entered with low confidence, and detections that were left out with high confidence.
 
-    The likeliest mistake comes first. Times are moved by `offset`, to the coder's clock.
+    The longest spans of `cant_tell` come first, and then the likeliest mistake.
+    Times are moved by `offset`, to the coder's clock.
     """
     detections = detections[detections.scores >= MIN_DOUBT]
     left_out = np.zeros(len(detections), dtype=bool)
@@ -30,6 +33,9 @@ def review_rows(bouts: Events, detections: Events, offset: float = 0.0) -> Itera
         *_most_doubtful(missed, missed.scores, MAX_LEFT_OUT, "left out, but possible"),
     ]
     rows_to_review.sort(key=lambda row: -row[0])
+    if cant_tell:
+        longest = cant_tell[np.argsort(-lengths(cant_tell.spans), kind="stable")[:MAX_DECLINED]]
+        rows_to_review[:0] = [(1.0, *event, "not coded: the model can't tell") for event in longest.rows()]
     for rank, (_, label, start, end, score, reason) in enumerate(rows_to_review, 1):
         yield [rank, label, round(start + offset, 3), round(end + offset, 3), round(score, 3), reason]
 

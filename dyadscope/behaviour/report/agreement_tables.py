@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from dyadscope.behaviour.evaluation.declined import any_declined
 from dyadscope.behaviour.report.metric_tables import behaviour_table
 from dyadscope.reports.blocks import INTERVALS, Cell, ReportTable
 
@@ -41,6 +42,17 @@ def agreement_tables(agreement: Mapping[str, Any], other: str) -> list[ReportTab
             ReportTable(f"By {name}", ["behaviour", name, "people", *_KAPPAS.values(), "prevalence"], rows)
         )
     return tables
+
+
+def declined_tables(declined: Mapping[str, Any], other: str) -> list[ReportTable]:
+    """The table of the time that the other side could not tell, if there is any."""
+    caption = f"The share that {other} declined as can't tell. Kappa, ICC and bias leave that time out."
+    columns = {
+        "share": "of the coder's codable time",
+        "of_bouts": "of the time in the coder's bouts",
+        "of_cant_tell": "of the coder's own can't tell",
+    }
+    return [behaviour_table(caption, declined, columns)] if any_declined(declined) else []
 
 
 def _beside_second_coder(pair: Mapping[str, Any], other: str) -> ReportTable:

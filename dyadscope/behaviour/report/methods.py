@@ -9,9 +9,10 @@ from typing import Any
 from dyadscope import __version__
 from dyadscope.behaviour.checking import coverage
 from dyadscope.behaviour.decoding.bouts import BoutDecoder
+from dyadscope.behaviour.evaluation.declined import any_declined
 from dyadscope.behaviour.evaluation.run_metrics import RunMetrics
 from dyadscope.behaviour.evaluation.uncoded import double_coded
-from dyadscope.behaviour.report.verdicts import counted
+from dyadscope.behaviour.report.verdicts import counted, percent
 from dyadscope.behaviour.study import Recording
 from dyadscope.events import POINT_S, CodedBy, Coding
 from dyadscope.metrics.intervals import DRAWS, MIN_PEOPLE
@@ -165,6 +166,11 @@ def _choices(decoder: BoutDecoder, histories: Histories, behaviours: Sequence[st
         yield f"The threshold for final bouts was fixed at {fixed:g}."
     else:
         yield "With them, thresholds were chosen on validation data for the behaviours that occurred there."
+    for group in decoder.partitions:
+        yield (
+            f"As {', '.join(group)} filled the coded training time, each moment that the model coded was "
+            "given to exactly one of them."
+        )
     if refits:
         yield f"Training then went on for {_epochs(refits)} on training and validation data together."
     yield "Test data had no part in choosing the weights or thresholds that were tested on them."
@@ -189,6 +195,13 @@ def _scoring(coded: Sequence[Recording], test: Mapping[str, Any]) -> Iterable[st
         "Ranked detections were scored by average precision at temporal IoU "
         f"{', '.join(key for key in test['mAP'] if key != 'mean')}."
     )
+    if any_declined(test["declined"]):
+        shares = {label: row["share"].value for label, row in test["declined"].items() if row["codable_s"]}
+        yield (
+            "The model could decline to code. Of the test time that the coder could code, it declined "
+            f"{', '.join(f'{percent(share)} for {label}' for label, share in shares.items())}. Agreement and "
+            "step metrics cover the time that both coded, and in average precision a declined bout is missed."
+        )
     unit = "families" if _has_families(coded) else "participants"
     yield (
         f"Intervals are 95 % expanded percentile intervals from {DRAWS} resamples of {unit}, each with all "

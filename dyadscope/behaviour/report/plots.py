@@ -34,7 +34,13 @@ def precision_recall_curves(matches: Mapping[str, Matches], tious: Sequence[floa
     )
 
 
-def timeline(caption: str, recording: Recording, bouts: Events, behaviours: Sequence[str]) -> Picture:
+def timeline(
+    caption: str,
+    recording: Recording,
+    bouts: Events,
+    behaviours: Sequence[str],
+    declined: Events | None = None,
+) -> Picture:
     """Plot the coder's events above the model's, for each behaviour."""
     codings = {"coder": recording.coding.events, "model": bouts}
     if recording.second_coding:
@@ -42,14 +48,16 @@ def timeline(caption: str, recording: Recording, bouts: Events, behaviours: Sequ
 
     def draw(figure: Figure) -> None:
         axes, height = figure.subplots(), 0.8 / len(codings)
-        for lane, (name, events) in enumerate(codings.items()):
+        lanes = [(lane, name, events, COLOURS[lane]) for lane, (name, events) in enumerate(codings.items())]
+        lanes += [(1, "model can't tell", declined, "0.45")] if declined else []
+        for lane, name, events, colour in lanes:
             rows = {label: row for row, label in enumerate(behaviours)}
             shown = events[np.isin(events.labels, behaviours)].widened()
             tops = np.array([rows[label] for label in shown.labels.tolist()]) - 0.4 + lane * height
             # One path for all bars keeps the page small and quick to draw.
             x = np.column_stack([shown.spans, shown.spans[:, ::-1], shown.spans[:, 0]]).ravel()
             y = (tops[:, None] + np.array([0, 0, height, height, 0]) * 0.92).ravel()
-            axes.add_artist(_bars(x, y, COLOURS[lane], name))
+            axes.add_artist(_bars(x, y, colour, name))
         for row, label in enumerate(behaviours):
             ignored = recording.coding.ignored(label)
             uncoded = np.column_stack([ignored[:, 0], lengths(ignored)]).tolist()

@@ -5,7 +5,7 @@ import numpy as np
 from dyadscope.behaviour.checking import behaviours_table, subsets_table
 from dyadscope.behaviour.evaluation.run_metrics import RunMetrics
 from dyadscope.behaviour.report.agreement_plots import bland_altman_plots, kappa_plot
-from dyadscope.behaviour.report.agreement_tables import agreement_tables
+from dyadscope.behaviour.report.agreement_tables import agreement_tables, declined_tables
 from dyadscope.behaviour.report.methods import Histories
 from dyadscope.behaviour.report.metric_tables import ap_table, behaviour_table
 from dyadscope.behaviour.report.plots import precision_recall_curves, timeline
@@ -41,7 +41,9 @@ class BehaviourReport:
 
     def tables(self) -> list[ReportTable]:
         """The tables to print, with the most important last."""
-        return [*self._detail_tables(), verdict(self.metrics["test"], len(self.folds))[1]]
+        test = self.metrics["test"]
+        declined = declined_tables(test["declined"], "the model")
+        return [*self._detail_tables(), *declined, verdict(test, len(self.folds))[1]]
 
     def _detail_tables(self) -> list[ReportTable]:
         test = self.metrics["test"]
@@ -66,11 +68,11 @@ class BehaviourReport:
         """The report. Without `histories` it has no section on training."""
         ap, *by_step, amounts = self._detail_tables()
         test = self.metrics["test"]
-        agreement = test["agreement"]
+        agreement, declined = test["agreement"], declined_tables(test["declined"], "the model")
         curves = [training_curves(histories, ["train/loss", "val/mAP"])] if histories else []
         by_subset = self.folds[0].by_subset if len(self.folds) == 1 else {"tested in turn": self.recordings}
         return [
-            Section("Verdict", [*verdict(test, len(self.folds)), kappa_plot(agreement, "model")]),
+            Section("Verdict", [*verdict(test, len(self.folds)), *declined, kappa_plot(agreement, "model")]),
             Section("Timelines", self._timelines()),
             Section("Methods", [methods]),
             Section(
@@ -99,8 +101,8 @@ class BehaviourReport:
         for index in np.argsort(means, kind="stable")[ranks]:
             item = self.recordings[index]
             caption = f"Recording {item.name}, whose mean time-based kappa is {show(means[index], 2)}."
-            bouts = self.evaluation.predictions[item.name].bouts
-            blocks.append(timeline(caption, item, bouts, self.study.behaviours))
+            said = self.evaluation.predictions[item.name]
+            blocks.append(timeline(caption, item, said.bouts, self.study.behaviours, said.declined))
         return blocks
 
     def _thresholds(self) -> ReportTable:
@@ -120,4 +122,5 @@ class BehaviourReport:
             if len(self.folds) == 1
             else "The rules that `predict` uses, which pool the folds'. Each fold was tested with its own."
         )
+        caption += "".join(f" No gap is left between {', '.join(group)}." for group in decoder.partitions)
         return ReportTable(caption, columns, rows, 2)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from dyadscope.behaviour.evaluation.declined import MUCH, any_declined
 from dyadscope.events import CodedBy
 from dyadscope.metrics.intervals import Estimate
 from dyadscope.reports.blocks import Cell, ReportTable, show
@@ -37,14 +38,29 @@ def judge(agreement: Mapping[str, Any], label: str) -> str:
     return "fair agreement" if kappa.low >= FAIR_KAPPA else "needs a coder's correction"
 
 
+def judge_with_declined(test: Mapping[str, Any], label: str) -> str:
+    """`judge`, but no verdict is good on the strength of declining much of the time, or of the bouts."""
+    declined = test["declined"][label]
+    for key, what in (("share", "the time"), ("of_bouts", "its bouts")):
+        if declined[key].value > MUCH:
+            return f"declined {percent(declined[key].value)} of {what}"
+    return judge(test["agreement"], label)
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.{0 if share >= 0.0995 else 1}f} %"
+
+
 def verdict(test: Mapping[str, Any], folds: int) -> tuple[str, ReportTable]:
     agreement = test["agreement"]
     pair, verdicts = agreement.get("second_coder"), dict[str, list[str]]()
     rows: list[list[Cell]] = []
+    declines = any_declined(test["declined"])
     for label, row in agreement["behaviours"].items():
-        verdicts.setdefault(said := judge(agreement, label), []).append(label)
+        verdicts.setdefault(said := judge_with_declined(test, label), []).append(label)
         beside = [pair[side][label]["time_kappa"] for side in ("other", "human")] if pair else []
         rows.append([label, said, row["time_kappa"], *beside, row["proportion"]["icc"], row["rate"]["icc"]])
+        rows[-1] += [test["declined"][label]["share"]] * declines
     text = (
         (
             f"The model was tested on {tested(test)} that it was not trained on. "
@@ -68,6 +84,7 @@ def verdict(test: Mapping[str, Any], folds: int) -> tuple[str, ReportTable]:
         *(["where double-coded", "second coder's there"] if pair else []),
         "ICC of proportions",
         "ICC of rates",
+        *["declined"] * declines,
     ]
     caption = (
         "Agreement with the coder, with 95 % intervals over people. "
@@ -75,6 +92,11 @@ def verdict(test: Mapping[str, Any], folds: int) -> tuple[str, ReportTable]:
         f"high from {HIGH_KAPPA}, and fair from {FAIR_KAPPA}."
         + (f" Level means under {MARGIN} below the second coder on the same spans." if pair else "")
     )
+    if declines:
+        caption += (
+            " Agreement leaves out the share of codable time that the model declined, "
+            f"so past {percent(MUCH)} it earns no verdict."
+        )
     if corrected := test["coded_by"].get(CodedBy.CORRECTED):
         flattered = (
             f" The codes of {counted(corrected, 'test recording')} began as a model's pre-codes, "

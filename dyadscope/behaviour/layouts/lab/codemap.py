@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from dyadscope.behaviour.layouts.lab.rules import RULE_KEYS, Rule, Verdict, fits, literal, parse_rules
 from dyadscope.codes.observations import Kind
 from dyadscope.errors import InputError, require
-from dyadscope.events import CANT_TELL
+from dyadscope.events import ANY, CANT_TELL, cant_tell_label, hidden_by
 from dyadscope.io.spelling import require_writable, respelt, tidy
 from dyadscope.io.study_settings import Settings
 from dyadscope.io.tables import column_key
@@ -100,7 +100,8 @@ class CodeMap:
         """What the map makes of a kind of event. None for a code that it does not name."""
         key = kind, coder, by_model
         if key not in self._meanings:
-            self._meanings[key] = (by_model and self._own_name(kind)) or self._meaning(kind, coder)
+            own = self._own_name(kind) or self._cant_tell(kind, coder) if by_model else None
+            self._meanings[key] = own or self._meaning(kind, coder) or self._unmarked_cant_tell(kind, coder)
         return self._meanings[key]
 
     def claims(self, kind: Kind, coder: str) -> list[Claim]:
@@ -147,13 +148,28 @@ class CodeMap:
 
     def _own_name(self, kind: Kind) -> Meaning | None:
         """The meaning of a pre-code, by its behaviour's name. An empty label takes its track's name."""
-        meanings = {CANT_TELL: Meaning(hides=tuple(self.behaviours))}
+        meanings = {cant_tell_label(name): Meaning(hides=(name,)) for name in self.behaviours}
+        meanings |= {CANT_TELL: Meaning(hides=(*self.behaviours, ANY))}
         meanings |= {name: Meaning((name,)) for name in self.behaviours}
         if label := tidy(kind.label):
             return meanings.get(label)
         return next(
             (one for name, one in meanings.items() if column_key(name) == column_key(kind.track)), None
         )
+
+    def _cant_tell(self, kind: Kind, coder: str) -> Meaning | None:
+        """A pre-code such as `cant_tell_smile` hides what the map makes of `smile`, or else that name."""
+        if not (name := hidden_by(tidy(kind.label or kind.track))):
+            return None
+        track = hidden_by(kind.track) or kind.track
+        meaning = self._meaning(kind._replace(track=track, label=name), coder)
+        return Meaning(hides=meaning.behaviours if meaning else (name,))
+
+    def _unmarked_cant_tell(self, kind: Kind, coder: str) -> Meaning | None:
+        """Our labels for "can't tell" need no place in the map, as an export may not show that it is ours."""
+        meaning = self._own_name(kind) or self._cant_tell(kind, coder) or Meaning()
+        hides = tuple(name for name in meaning.hides if name and name in self.behaviours)
+        return Meaning(hides=hides) if hides else None
 
     def _as_first_coders(self, kind: Kind, coder: str) -> Kind | None:
         """The kind under the map's name for its track. None if it is another coder's."""

@@ -12,6 +12,7 @@ from dyadscope.behaviour.layouts.lab.codemap import Behaviour, CodeMap
 from dyadscope.behaviour.layouts.lab.rules import literal
 from dyadscope.codes.observations import Observation
 from dyadscope.errors import Problems
+from dyadscope.events import hidden_by
 from dyadscope.io.spelling import UNWRITABLE, tidy
 from dyadscope.io.study_settings import Settings
 from dyadscope.io.tables import column_key
@@ -118,7 +119,13 @@ def _is_window(track: str, label: str) -> bool:
 
 
 def _narrow_cant_tell(proposal: dict[str, Any], codes: Iterable[tuple[str, str]]) -> None:
-    """Limit each actor's "can't tell" code to that actor's own behaviours."""
+    """Limit each "can't tell" code to the behaviour that it names, or to its actor's own behaviours."""
+    for rule in list(proposal["cant_tell"]):
+        hidden = hidden_by(rule["codes"][0])
+        if own := [one for one in proposal["behaviours"].values() if hidden and one["codes"] == [hidden]]:
+            proposal["cant_tell"].remove(rule)
+            for behaviour in own:
+                behaviour.setdefault("cant_tell", []).append(rule)
     vocabulary: dict[str, set[str]] = defaultdict(set)
     for track, label in codes:
         vocabulary[literal(track)].add(label)

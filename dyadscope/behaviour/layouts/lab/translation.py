@@ -12,7 +12,7 @@ from dyadscope.behaviour.layouts.lab.watched import in_words, long_silences, spa
 from dyadscope.codes.observations import Code, Kind, Observation, describe
 from dyadscope.codes.stamps import Stamp
 from dyadscope.errors import InputError, Problems, require, suggest
-from dyadscope.events import OVERRUN_S, Coding, Events
+from dyadscope.events import ANY, OVERRUN_S, Coding, Events
 from dyadscope.io.spelling import likeness, tidy
 from dyadscope.spans import as_spans, complement, covers, difference, lengths, merge, seconds_within
 
@@ -31,6 +31,7 @@ class Placement:
     coder: str = ""
     ranked: bool = False  # codes of one behaviour that overlap with different scores stay apart
     subject: str = ""
+    alone: bool = False  # it is in no study, whose map would name every behaviour
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Translator:
 
     def coding(self, observation: Observation, placement: Placement) -> Coding:
         """The coding of a file that is given alone."""
-        translation = self.translate(observation, placement)
+        translation = self.translate(observation, replace(placement, alone=True))
         if translation.doubt:
             events = translation.doubt, *sorted(translation.coding.events.rows())
             self._doubts[events].append((observation, translation.doubt))
@@ -82,10 +83,8 @@ class Translator:
         self._matched.update(found.keys())
         self._kept.update(events.labels.tolist())
 
-        unclear = {
-            name: Events.of("", [code[2:4] for code in codes]).widened().spans
-            for name, codes in hidden.items()
-        }
+        unclear = {name: _hidden_spans(codes, placement) for name, codes in hidden.items()}
+        unmapped = {name: unclear.pop(name) for name in hidden if name not in self.code_map.behaviours}
         unasked = self._unasked(observation) - found.keys()
         not_theirs = self.code_map.left_out_by(placement.coder)
         watched = {
@@ -111,6 +110,12 @@ class Translator:
             observation.coded_by,
             {name: on_recording(spans) for name, spans in watched.items()},
         )
+        if placement.alone and observation.by_model and hidden:
+            # It may be compared with a coding of behaviours that the model never found, and the map lacks.
+            coding = replace(coding, ignore_by_label=coding.ignore_by_label | {ANY: on_recording(uncoded)})
+            coding = coding.with_cant_tell(
+                {name: on_recording(difference(spans, uncoded)) for name, spans in unmapped.items()}
+            )
         has_window = bool(placement.window or observation.window or windows or observation.by_model)
         return Translation(
             coding,
@@ -296,6 +301,15 @@ class Translator:
 
     def _refuse(self, observation: Observation, code: Code, reason: str) -> None:
         self.problems.errors.append(observation.message(code, reason))
+
+
+def _hidden_spans(codes: list[Code], placement: Placement) -> np.ndarray:
+    """The codes' spans. Files keep milliseconds, so a model's that end that near the recording's reach it."""
+    spans = Events.of("", [code[2:4] for code in codes]).widened().spans
+    is_models = np.array([[code.from_model] for code in codes])
+    for end in (placement.offset, placement.offset + (placement.duration or _FAR_S)):
+        spans[is_models & (abs(spans - end) < _ADJACENT_S)] = end
+    return spans
 
 
 def _bouts(codes: list[Code], ranked: bool) -> list[Code]:
