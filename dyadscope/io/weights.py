@@ -101,4 +101,9 @@ FACE_MESH = _mediapipe(
     1676316347980492,
     "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
 )
+IRIS = _mediapipe(
+    "iris_landmark.tflite",
+    1662065468653224,
+    "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f",
+)
 FACE_MODELS = (NEAR_FACES, FAR_FACES, FACE_MESH)
