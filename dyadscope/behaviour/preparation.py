@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dyadscope.behaviour.extraction import with_features
+from dyadscope.behaviour.extraction import for_sources, with_features
 from dyadscope.behaviour.loading import inspect_study
 from dyadscope.behaviour.study import BehaviourStudy, Needs
 from dyadscope.errors import Problems, require
@@ -23,7 +23,7 @@ MOST_POOLED = 4096
 def with_study_features(
     study: BehaviourStudy, settings: ExtractSettings, cache: Path | None
 ) -> BehaviourStudy:
-    """The study with its own feature files, or else with features extracted from its videos."""
+    """The study with its own feature files, or else with features extracted from its recordings."""
     lacking = [item.name for item in study.recordings if not item.features]
     if not lacking:
         paths = [path for item in study.recordings for path in item.stored.paths]
@@ -33,6 +33,7 @@ def with_study_features(
         f"{study.root}: some recordings have features, but not {', '.join(lacking)}. "
         "Add theirs, or remove features/ to extract all from the videos.",
     )
+    settings = for_sources(settings, (name for item in study.recordings for name in item.sources))
     recordings = with_features(study.recordings, settings, cache or default_cache(study.root))
     return replace(study, recordings=recordings, made_with=signature(settings))
 
@@ -43,7 +44,7 @@ def fill_cache(
     """Extract the study's videos that have no features. A faulty recording does not hold up the others."""
     problems = Problems()
     study = inspect_study(root, problems, Needs.INPUTS)
-    recordings = [item for item in study.recordings if item.video and not item.features]
+    recordings = [item for item in study.recordings if item.sources and not item.features]
     require(recordings or problems.errors, f"{root} has no video that lacks features.")
     with problems.collect():
         with_features(recordings[shard], settings, cache, devices=devices)

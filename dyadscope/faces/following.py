@@ -33,6 +33,20 @@ def follow_face(
     return follower.finish().reshape(-1, POINTS, 3)
 
 
+class FaceView:
+    """The size at which a video's frames are searched for faces."""
+
+    def __init__(self, video: Video, crop: Box | None) -> None:
+        self.region = left, top, width, height = video.region(crop)
+        self.size = scaled(width, height, min(width, height, MAX_SHORT_SIDE))
+        self._scale = np.array([width, height, width]) / (*self.size, self.size[0])
+        self._corner = np.array([left, top, 0])
+
+    def displayed(self, points: np.ndarray) -> np.ndarray:
+        """x, y and depth or size, from such a frame's pixels to displayed ones."""
+        return points * self._scale + self._corner
+
+
 class Follower:
     """Takes the frames of `times` at `size`, and keeps `channels` values from `describe` for each face."""
 
@@ -49,18 +63,15 @@ class Follower:
         self._video, self._fps, self._describe, self._channels = video, fps, describe, channels
         self._choice, self._tracker = FaceChoice.parse(face), FaceTracker(models)
         video.region(self._choice.box)
-        left, top, width, height = video.region(crop)
-        self.times = video.clock(fps)
-        self.size = scaled(width, height, min(width, height, MAX_SHORT_SIDE))
-        self._scale = np.array([width, height, width]) / (*self.size, self.size[0])
-        self._corner = np.array([left, top, 0])
+        self._view = FaceView(video, crop)
+        self.times, self.size = video.clock(fps), self._view.size
         self._frame = 0
         self._sightings = array("f")  # for each face in each frame: frame, track, x, y, size, then its values
 
     def add(self, frame: np.ndarray) -> None:
         for face in self._tracker(frame, self.times[self._frame]):
-            place = face.window[:3] * self._scale + self._corner
-            values = self._describe(face.points * self._scale + self._corner)
+            place = self._view.displayed(np.array(face.window[:3]))
+            values = self._describe(self._view.displayed(face.points))
             self._sightings.extend([self._frame, face.track, *place.tolist(), *values.tolist()])
         self._frame += 1
 

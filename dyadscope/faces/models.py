@@ -40,27 +40,36 @@ class Window(NamedTuple):
         return np.hypot(self.x - other.x, self.y - other.y) < max(self.side, other.side) / _MARGIN / 2
 
 
-class _Model:
+def cut_out(frame: np.ndarray, window: Window, pixels: int, pad: bool = False) -> np.ndarray:
+    """An upright picture of the window. Beyond the frame it is black if `pad`, and else repeats the edge."""
+    cv2, to_frame = optional("cv2"), window.to_frame(pixels)
+    to_frame[:, 2] += to_frame[:, :2].sum(1) / 2 - 0.5  # OpenCV counts from pixel centres
+    flags, border = (
+        cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        cv2.BORDER_CONSTANT if pad else cv2.BORDER_REPLICATE,
+    )
+    return cv2.warpAffine(frame, to_frame, (pixels, pixels), flags=flags, borderMode=border)
+
+
+class Model:
     def __init__(self, path: Path) -> None:
-        self._cv2 = optional("cv2")
         self._runner = optional("ai_edge_litert.interpreter").Interpreter(str(path), num_threads=1)
         self._runner.allocate_tensors()
         (source,) = self._runner.get_input_details()
         self._input, self.pixels = source["index"], int(source["shape"][1])
         self._outputs = [output["index"] for output in self._runner.get_output_details()]
 
-    def run(self, frame: np.ndarray, window: Window, low: float, border: int) -> list[np.ndarray]:
+    def run(
+        self, frame: np.ndarray, window: Window, low: float, pad: bool = False, mirrored: bool = False
+    ) -> list[np.ndarray]:
         """The outputs for a window of the frame, whose values are scaled to run from `low` to 1."""
-        cv2, to_frame = self._cv2, window.to_frame(self.pixels)
-        to_frame[:, 2] += to_frame[:, :2].sum(1) / 2 - 0.5  # OpenCV counts from pixel centres
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        picture = cv2.warpAffine(frame, to_frame, (self.pixels,) * 2, flags=flags, borderMode=border)
+        picture = cut_out(frame, window, self.pixels, pad)[:, :: -1 if mirrored else 1]
         self._runner.set_tensor(self._input, picture[None] * np.float32((1 - low) / 255) + np.float32(low))
         self._runner.invoke()
         return [self._runner.get_tensor(output) for output in self._outputs]
 
 
-class FaceDetector(_Model):
+class FaceDetector(Model):
     def __init__(self, path: Path, layers: Sequence[tuple[int, int]]) -> None:
         """`layers` gives the stride of each grid of anchors, and how many stand at each of its cells."""
         super().__init__(path)
@@ -74,7 +83,7 @@ class FaceDetector(_Model):
         """A window around each likely face, the likeliest first."""
         height, width, _ = frame.shape
         whole = Window(width / 2, height / 2, max(width, height))
-        boxes, logits = self.run(frame, whole, -1.0, self._cv2.BORDER_CONSTANT)
+        boxes, logits = self.run(frame, whole, -1.0, pad=True)
         to_frame, logits = whole.to_frame(self.pixels), logits.ravel()
         likely = np.flatnonzero(logits > 0)
         windows: list[Window] = []
@@ -88,10 +97,10 @@ class FaceDetector(_Model):
         return windows
 
 
-class Mesh(_Model):
+class Mesh(Model):
     def __call__(self, frame: np.ndarray, window: Window) -> np.ndarray | None:
         """(468, 3) points in pixels, with depth growing away from the camera, or None if it sees no face."""
-        points, logit = self.run(frame, window, 0.0, self._cv2.BORDER_REPLICATE)
+        points, logit = self.run(frame, window, 0.0)
         if logit.item() <= 0:
             return None
         points, to_frame = points.reshape(POINTS, 3), window.to_frame(self.pixels)

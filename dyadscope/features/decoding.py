@@ -4,8 +4,10 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing
-from itertools import islice, repeat
+from itertools import islice
 from typing import TypeVar
+
+import numpy as np
 
 from dyadscope.features.streams.base import Job, Sink
 from dyadscope.media.reader import read_views
@@ -16,27 +18,32 @@ _BATCH = 8  # frames that pass between threads at a time
 _BATCHES_AHEAD = 8  # an I3D snippet, so that the next is ready when the network is
 
 
-def feed(job: Job, sinks: Sequence[Sink], fps: float, threads: int, advance: Callable[[int], None]) -> None:
-    """Give every frame to every sink. `advance` gets how many more are done, and may raise to stop."""
+def feed(job: Job, sinks: Sequence[Sink], threads: int, reached: Callable[[float], None]) -> None:
+    """Give each sink the frames at its times. `reached` gets the seconds done, and may raise to stop."""
     sizes = sorted({sink.size for sink in sinks if sink.size})
-    times = job.video.clock(fps)
+    turns = sorted(
+        (round(time, 6), index) for index, sink in enumerate(sinks) for time in sink.times.tolist()
+    )
+    times = np.unique([time for time, index in turns if sinks[index].size])
     with closing(read_views(job.video, times, sizes, job.crop, threads)) as frames:
         decoder = ThreadPoolExecutor(1)
         try:
-            for batch in _prefetched(frames if sizes else repeat((), len(times)), decoder):
-                for views in batch:
-                    for sink in sinks:
-                        sink.add(views[sizes.index(sink.size)] if sink.size else None)
-                advance(len(batch))
+            coming, shown_at = _prefetched(frames, decoder), None
+            for time, index in turns:
+                sink = sinks[index]
+                if sink.size and time != shown_at:
+                    views, shown_at = next(coming), time
+                sink.add(views[sizes.index(sink.size)] if sink.size else None)
+                reached(time)
         finally:
             decoder.shutdown(cancel_futures=True)
 
 
-def _prefetched(items: Iterator[Item], worker: Executor) -> Iterator[list[Item]]:
+def _prefetched(items: Iterator[Item], worker: Executor) -> Iterator[Item]:
     def take() -> list[Item]:
         return list(islice(items, _BATCH))
 
     coming = deque(worker.submit(take) for _ in range(_BATCHES_AHEAD))
     while batch := coming.popleft().result():
         coming.append(worker.submit(take))
-        yield batch
+        yield from batch

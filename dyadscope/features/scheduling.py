@@ -16,15 +16,17 @@ import torch
 from tqdm import tqdm
 
 from dyadscope.errors import InputError, Problems, require
+from dyadscope.faces.sightings import Sightings
 from dyadscope.features.decoding import feed
 from dyadscope.features.settings import ExtractSettings
+from dyadscope.features.stored import all_finite
 from dyadscope.features.streams.base import Job, Sink, Stream
-from dyadscope.features.streams.catalogue import STREAMS
+from dyadscope.features.streams.catalogue import SIGHTINGS, STREAMS
 from dyadscope.hardware import torch_threads
 from dyadscope.io.cache import CacheEntry, file_digest, locked
 from dyadscope.io.storage import remove_partials
 from dyadscope.media.extras import optional
-from dyadscope.media.probe import Video, probe
+from dyadscope.media.probe import Video, probe_media
 from dyadscope.media.source import Source
 from dyadscope.threads import StopCheck, map_in_threads
 
@@ -55,8 +57,12 @@ def fill(
     tasks = []
     for source, entries in missing.items():
         with problems.collect():
-            video = probe(source.path)
-            video.region(source.crop)
+            video = probe_media(source.path)
+            if seeing := [name for name in entries if not STREAMS.get(name, SIGHTINGS).hears]:
+                require(
+                    video.width, f"{source.path} has no picture for the stream {seeing[0]}. Name a video."
+                )
+                video.region(source.crop)
             tasks.append(_Task(source, video, entries))
     if tasks:
         _run(sorted(tasks, key=lambda task: -task.video.duration), settings, _devices(devices)[: len(tasks)])
@@ -71,30 +77,31 @@ def _run(tasks: list[_Task], settings: ExtractSettings, devices: list[torch.devi
     models: SimpleQueue[dict[str, Stream]] = SimpleQueue()  # a worker borrows one device's for each video
 
     def work(task: _Task, check_stop: StopCheck, wait: bool) -> None:
-        left, streams = len(task.video.clock(settings.fps)), models.get()
+        done, streams = 0, models.get()
 
-        def advance(frames: int) -> None:
-            nonlocal left
+        def reached(time: float) -> None:
+            nonlocal done
             check_stop()
-            left -= frames
-            with drawing:
-                bar.update(frames)
+            if (seconds := int(min(time, task.video.duration))) > done:
+                with drawing:
+                    bar.update(seconds - done)
+                done = seconds
 
         with suppress(_BusyError):
             try:
                 with task.problems.collect():
-                    _extract(task, streams, settings, threads, advance, check_stop if wait else _skip)
+                    _extract(task, streams, settings, threads, reached, check_stop if wait else _skip)
             finally:
                 models.put(streams)
             task.done = True
-            advance(left)
+            reached(task.video.duration)
 
     names = sorted({name for task in tasks for name in task.entries})
     with torch_threads(threads), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         loaded = [{name: _load(name, settings, device) for name in names} for device in devices]
         for index in range(workers):
             models.put(loaded[index % len(loaded)])
-        with _progress(sum(len(task.video.clock(settings.fps)) for task in tasks)) as bar:
+        with _progress(sum(int(task.video.duration) for task in tasks)) as bar:
             for wait in (False, True):  # a video that another job has is skipped, and waited for at the end
                 map_in_threads(partial(work, wait=wait), [task for task in tasks if not task.done], workers)
 
@@ -108,36 +115,43 @@ def _extract(
     streams: dict[str, Stream],
     settings: ExtractSettings,
     threads: int,
-    advance: Callable[[int], None],
+    reached: Callable[[float], None],
     while_waiting: Callable[[], None],
 ) -> None:
     """Lock one video, and write the entries that no other job has written meanwhile."""
     source, folder = task.source, next(iter(task.entries.values())).path.parent
     with locked(folder / ".lock", while_waiting), torch.inference_mode(), ThreadPoolExecutor(threads) as pool:
         remove_partials(folder)
-        steps = settings.grid.steps_in(task.video.duration)
-        job = Job(task.video, source.crop, source.face or settings.face, steps, pool)
+        steps = settings.stored_grid("rgb").steps_in(task.video.duration)
+        job = Job(
+            task.video, source.crop, source.face or settings.face, steps, task.video.clock(settings.fps), pool
+        )
         sinks = {
             name: streams[name].open(job) for name, entry in task.entries.items() if not entry.is_valid()
         }
         if sinks:
-            feed(job, list(sinks.values()), settings.fps, threads, advance)
+            feed(job, list(sinks.values()), threads, reached)
         for name, sink in sinks.items():
             with task.problems.collect():
                 _store(name, task.entries[name], sink, job)
 
 
 def _store(stream: str, entry: CacheEntry, sink: Sink, job: Job) -> None:
-    path, values = job.video.path, sink.finish()[: job.steps].astype(np.float16)
-    assert len(values) == job.steps
-    require(np.isfinite(values).all(), f"{path}: its {stream} features are not finite. Check the weights.")
+    path, made = job.video.path, sink.finish()
+    if isinstance(made, Sightings):
+        arrays, save = [made.measures, made.embeddings], made.save
+    else:
+        arrays = [made[: None if STREAMS[stream].rate else job.steps].astype(np.float16, copy=False)]
+        save = partial(np.save, arr=arrays[0])
+    require(all(map(all_finite, arrays)), f"{path}: its {stream} features are not finite. Check the weights.")
     unchanged = file_digest(path, entry.cache) == entry.inputs["video"]
     require(unchanged, f"{path} changed while it was read. Try again.")
-    entry.write(partial(np.save, arr=values), name=path.name, duration=job.video.duration, notice=sink.notice)
+    entry.write(save, name=path.name, duration=job.video.duration, notice=sink.notice)
 
 
 def _load(name: str, settings: ExtractSettings, device: torch.device) -> Stream:
-    kind = STREAMS[name]
+    kind = STREAMS.get(name, SIGHTINGS)
+    assert kind.code
     return pkgutil.resolve_name(kind.code)(settings, kind.files(settings), device)
 
 
@@ -154,7 +168,7 @@ def _devices(names: Sequence[str] | None) -> list[torch.device]:
     return list(map(torch.device, names))
 
 
-def _progress(frames: int) -> tqdm:
+def _progress(seconds: int) -> tqdm:
     every_s = 0.1 if sys.stderr.isatty() else 30  # a cluster's log needs few lines
     layout = "Extracting {percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left"
-    return tqdm(total=frames, bar_format=layout, smoothing=0, mininterval=every_s, miniters=1)
+    return tqdm(total=seconds, bar_format=layout, smoothing=0, mininterval=every_s, miniters=1)

@@ -6,11 +6,12 @@ from typing import ClassVar
 
 from dyadscope.errors import require, suggest
 from dyadscope.faces.choice import FaceChoice
-from dyadscope.features.streams.catalogue import STREAMS
+from dyadscope.features.streams.catalogue import DEFAULT_STREAMS, STREAMS
 from dyadscope.timegrid import TimeGrid
 
+DEFAULT_STEP = 8
 CHOICES: dict[str, tuple[object, ...]] = {
-    "step": (4, 8, 16, 32, 64),
+    "step": (None, 1, 2, 4, 8, 16, 32, 64),
     "flow": ("dis", "tvl1"),
     "framing": ("centre", "whole"),
     "precision": ("auto", "bf16", "fp32"),
@@ -19,23 +20,24 @@ CHOICES: dict[str, tuple[object, ...]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class ExtractSettings:
-    """How features are made from videos.
+    """How features are made from videos and sound files.
 
     Args:
-        streams: Any of rgb, flow, audio, image and face, such as rgb,audio.
-        step: Frames for each step: 4, 8, 16, 32 or 64.
-        fps: The rate at which frames are taken, whatever the video's own. I3D was trained at 25.
+        streams: Which streams to make, such as face_shape,sound_spectrum or rgb,flow.
+        step: Frames for each step: 1, 2, 4, 8, 16, 32 or 64. By default it follows the study's bout lengths,
+            and is 8 for loose files and for rgb, flow, audio, image and face alone.
+        fps: The frames a second that steps count in, whatever the video's own. I3D was trained at 25.
         flow: The optical flow method: dis, or tvl1, which I3D was trained on and is far slower.
         framing: What rgb, flow and image see: the centre, as I3D was trained, or the whole picture.
-        image_model: The Hugging Face encoder of the image stream.
-        audio_model: The Whisper model of the audio stream.
+        image_model: The Hugging Face encoder of pictures.
+        audio_model: The Whisper model that encodes sound.
         face: Which face is the child's, unless a recording says: only, left, right, top, bottom, largest,
             smallest, or a box as left,top,width,height.
         precision: bf16, fp32, or auto for bf16 where the hardware has it.
     """
 
-    streams: tuple[str, ...] | str = ("rgb",)
-    step: int = 8
+    streams: tuple[str, ...] | str = DEFAULT_STREAMS
+    step: int | None = None
     fps: float = 25.0
     flow: str = "dis"
     framing: str = "centre"
@@ -56,7 +58,13 @@ class ExtractSettings:
         object.__setattr__(self, "fps", float(self.fps))
         for key, choices in CHOICES.items():
             value = getattr(self, key)
-            require(value in choices, f"{key} is {value!r}. Choose from: {', '.join(map(str, choices))}.")
+            require(
+                value in choices,
+                f"{key} is {value!r}. Choose from: {', '.join(map(str, filter(None, choices)))}.",
+            )
+        if not self.has_own_rates:
+            object.__setattr__(self, "step", self.step or DEFAULT_STEP)
+            require(self.stored_step == self.step, f"step is {self.step}. These streams take 4 or more.")
         require(1 <= self.fps <= 120, f"fps is {self.fps:g}. Choose a rate from 1 to 120.")
         for model in (self.image_model, self.audio_model):
             require(
@@ -66,7 +74,21 @@ class ExtractSettings:
 
     @property
     def grid(self) -> TimeGrid:
-        return TimeGrid(self.fps, self.step, self.step)
+        """The grid on which all streams are read. With no `step`, training averages its steps."""
+        return TimeGrid(self.fps, self.step or 1, self.step or 1)
+
+    @property
+    def has_own_rates(self) -> bool:
+        return any(STREAMS[name].rate for name in self.streams)
+
+    @property
+    def stored_step(self) -> int:
+        """The step of the streams that have no rate of their own. I3D has none finer than 4."""
+        return max(self.step or DEFAULT_STEP, 4)
+
+    def stored_grid(self, stream: str) -> TimeGrid:
+        rate = STREAMS[stream].rate
+        return TimeGrid(rate, 1, 1) if rate else TimeGrid(self.fps, self.stored_step, self.stored_step)
 
 
 class FFmpegDownmix(ExtractSettings):

@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import cache
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
 from dyadscope.errors import InputError, require
+from dyadscope.features.blocks import Block, BlockFeatures
 from dyadscope.features.settings import ExtractSettings, FFmpegDownmix
+from dyadscope.features.stored import Features
 from dyadscope.features.streams.catalogue import STREAMS
 from dyadscope.io.storage import sha256
 from dyadscope.io.text import read_json
 from dyadscope.io.weights import FOLDER_VARIABLE
-from dyadscope.timegrid import TimeGrid
 
 FORMAT = 1  # of all streams' values. A change to one stream is a new key in its recipe
 
@@ -24,16 +27,22 @@ _FREE = ("face", "precision")
 
 def signature(settings: ExtractSettings) -> Signature:
     """Describe the features that `settings` give, as JSON values. Downloads the weights if need be."""
-    streams = {
-        name: {
-            "grid": asdict(settings.grid),
-            **{option: value for option in STREAMS[name].options if (value := getattr(settings, option))},
-            "weights": [sha256(path) for path in STREAMS[name].files(settings)],
-        }
-        for name in settings.streams
-    }
     given = asdict(settings) | {"streams": list(settings.streams)}
-    return {"format": FORMAT, "settings": given, "streams": streams}
+    return {"format": FORMAT, "settings": given, "streams": recipes(settings, settings.streams)}
+
+
+def recipes(settings: ExtractSettings, streams: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """All that each stream's values depend on, besides the recording."""
+    weights = cache(lambda files: [digest(path) for path in files(settings)])
+    digest = cache(sha256)
+    return {
+        name: {
+            **({"rate": spec.rate} if spec.rate else {"grid": asdict(settings.stored_grid(name))}),
+            **{option: value for option in spec.options if (value := getattr(settings, option))},
+            "weights": weights(spec.files),
+        }
+        for name, spec in ((name, STREAMS[name]) for name in streams)
+    }
 
 
 def settings_of(stored: Signature) -> ExtractSettings:
@@ -88,10 +97,25 @@ def signature_beside(path: Path) -> Signature | None:
     return found
 
 
-def grid_beside(path: Path) -> TimeGrid | None:
-    """The clock that `extract` recorded for a .npy, which need not be the video's frame rate."""
-    record = signature_beside(path)
-    return stated_settings(record, path.with_suffix(".json")).grid if record else None
+def open_extracted(path: Path) -> Features | None:
+    """Open a .npy with the clock and the streams that `extract` recorded beside it, if it did."""
+    if not (record := signature_beside(path)):
+        return None
+    settings = stated_settings(record, beside := path.with_suffix(".json"))
+    stored = Features.open([path], settings.grid)
+    if not settings.has_own_rates:
+        return stored
+    widths = record.get("channels")
+    require(
+        isinstance(widths, list)
+        and len(widths) == len(settings.streams)
+        and all(type(width) is int and width > 1 for width in widths)
+        and sum(widths) == stored.channels,
+        f"{beside} does not describe the channels of {path.name}. Extract its video again.",
+    )
+    columns = pairwise(accumulate(widths or (), initial=0))
+    blocks = [Block(name, stored, columns=own) for name, own in zip(settings.streams, columns, strict=True)]
+    return BlockFeatures.of(blocks, stored.grid, stored.steps)
 
 
 def _has_recipes(found: Any) -> bool:

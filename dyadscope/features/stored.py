@@ -69,7 +69,7 @@ class Features:
         for start in range(0, self.steps, _SCAN_STEPS):
             with np.errstate(over="ignore", invalid="ignore"):
                 values = np.ascontiguousarray(self.read(start, start + _SCAN_STEPS))
-            if not _all_finite(values):
+            if not all_finite(values):
                 step, channel = np.argwhere(~np.isfinite(values))[0]
                 raise InputError(
                     f"{', '.join(map(str, self.paths))}: step {start + step}, channel {channel} is "
@@ -79,9 +79,9 @@ class Features:
         return checksum
 
 
-def _all_finite(values: np.ndarray) -> bool:
+def all_finite(values: np.ndarray) -> bool:
     if values.dtype == np.float16:  # NumPy converts halves one at a time; the exponent's bits say the same
-        return bool((values.view(np.uint16) & 0x7FFF).max() < 0x7C00)
+        return bool((values.view(np.uint16) & 0x7FFF).max(initial=0) < 0x7C00)
     return bool(np.isfinite(values).all())
 
 

@@ -9,23 +9,25 @@ import argparse
 import io
 import re
 from collections import Counter, defaultdict
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import docstring_parser
 import numpy as np
 
 from dyadscope.behaviour.copies import video_digest
+from dyadscope.behaviour.extraction import for_sources
 from dyadscope.behaviour.membership import study_members
 from dyadscope.errors import Problems, require
-from dyadscope.features.extraction import extract_each
-from dyadscope.features.settings import ExtractSettings
+from dyadscope.features.extraction import blocks_of, duration_of, features_of, fill_cache
+from dyadscope.features.settings import DEFAULT_STEP, ExtractSettings
 from dyadscope.features.signature import Signature, signature
 from dyadscope.features.stored import Features
 from dyadscope.io.cache import default_cache
 from dyadscope.io.outputs import Outputs
 from dyadscope.io.storage import to_json, within
-from dyadscope.media.source import Source
+from dyadscope.media.probe import SOUND_SUFFIXES
+from dyadscope.media.source import MAIN_SOUND, MAIN_VIDEO, Source
 from experiments.arguments import command_parser
 from experiments.task import task_of_study
 
@@ -69,11 +71,20 @@ def _loose(videos: list[Path], settings: ExtractSettings, options: argparse.Name
         )
         cache = options.cache or (default_cache(root) if root else within(out, out / "cache"))
         by_cache[cache].append(sources.pop() if sources else Source(video, options.crop))
+    kinds = [MAIN_SOUND if video.suffix.lower() in SOUND_SUFFIXES else MAIN_VIDEO for video in videos]
+    settings = for_sources(replace(settings, step=settings.step or DEFAULT_STEP), kinds)
     problems, made_by = Problems(), signature(settings)
     for cache, own in by_cache.items():
-        for source, features in extract_each(own, settings, cache, problems, options.devices).items():
+        wanted = dict.fromkeys(own, settings.streams)
+        for source, entries in fill_cache(wanted, settings, cache, problems, options.devices).items():
+            blocks = blocks_of(entries, settings)
+            record = (
+                made_by | {"channels": [block.stored.channels for block in blocks]}
+                if settings.has_own_rates
+                else made_by
+            )
             with problems.collect():
-                print(_write(out, source, features, made_by))
+                print(_write(out, source, features_of(blocks, settings, duration_of(entries)), record))
     problems.raise_errors()
 
 
@@ -108,10 +119,10 @@ def _parser() -> argparse.ArgumentParser:
         shown = " ".join(default) if isinstance(default, tuple) else default
         add(
             f"--{field.name}",
-            type=str if many else type(default),
+            type=str if many else int if default is None else type(default),
             nargs="+" if many else None,
             default=default,
-            help=f"{described[field.name]} (default: {shown})",
+            help=described[field.name] + f" (default: {shown})" * (default is not None),
         )
     return parser
 

@@ -11,7 +11,7 @@ from dyadscope.behaviour.membership import study_members
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import InputError, Problems, require
 from dyadscope.events import Coding, Events
-from dyadscope.features.signature import grid_beside, require_same_features, settings_of
+from dyadscope.features.signature import open_extracted, require_same_features, settings_of
 from dyadscope.features.stored import Features
 from dyadscope.io.cache import default_cache
 from dyadscope.io.folders import visible
@@ -88,15 +88,13 @@ def _loose(predictor: Predictor, path: Path) -> Recording:
         sources = {MAIN_VIDEO: Source(path)}
         return Recording(path.stem, path.stem, probe(path).duration, Coding(Events.of()), sources=sources)
     require(path.suffix.lower() == ".npy", f"{path}: this run takes videos, .npy features or a study.")
-    features = Features.open([path], _grid_of(predictor, path))
+    features = open_extracted(path) or Features.open([path], _grid_of(predictor, path))
     duration = features.grid.duration(features.steps)
     return Recording(path.stem, path.stem, duration, Coding(Events.of()), features=features)
 
 
 def _grid_of(predictor: Predictor, path: Path) -> TimeGrid:
-    """The clock that `extract` recorded beside the file, or else the run's."""
-    if grid := grid_beside(path):
-        return grid
+    """The run's clock, for a file that has no record of its own."""
     steps = [grid.step_s for grid in predictor.record.grids]
     require(
         max(steps) <= _SAME_CLOCK * min(steps),

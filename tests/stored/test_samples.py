@@ -60,7 +60,9 @@ def test_a_sweep_ranks_as_it_did(expected, cli):
 @every("features", signature)
 def test_cached_features_are_not_extracted_again(expected, models, monkeypatch):
     monkeypatch.setattr("dyadscope.features.scheduling.fill", None)
-    [features] = extract([Source(Path("videos/a.mp4"))], ExtractSettings(precision="fp32"), Path("cache"))
+    [features] = extract(
+        [Source(Path("videos/a.mp4"))], ExtractSettings(streams="rgb", precision="fp32"), Path("cache")
+    )
     np.testing.assert_array_equal(features.read()[:, :8], expected)
 
 

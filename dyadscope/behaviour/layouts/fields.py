@@ -54,10 +54,10 @@ def stated_grid(settings: Settings) -> dict[str, float]:
 
 def open_features(path: Path, entry: dict[str, Any], where: str) -> Features:
     """Open a `.npy` on the time grid that `extract` recorded beside it, or else on that of `entry`."""
-    from dyadscope.features.signature import grid_beside  # slow to import, and `events` has no use for it
+    from dyadscope.features.signature import open_extracted  # slow to import, and `events` has no use for it
 
-    if grid := grid_beside(path):
-        return Features.open([path], grid)
+    if features := open_extracted(path):
+        return features
     for key in GRID_KEYS:
         require(key in entry, f"{key} is not given. Set it {where}.")
     return Features.open([path], TimeGrid(*(parse_number(entry[key], key) for key in GRID_KEYS)))

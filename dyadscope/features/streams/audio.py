@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+import torch
 
 from dyadscope.errors import require
 from dyadscope.features.hub import load_model
@@ -10,10 +11,10 @@ from dyadscope.features.streams.base import Job, Sink, Stream
 from dyadscope.media.extras import optional
 from dyadscope.media.sound import read_sound
 
-_SILENCE = 1e-4  # of full scale: three levels of 16-bit sound
+SILENCE = 1e-4  # of full scale: three levels of 16-bit sound
 
 
-class Audio(Stream):
+class WhisperEncoder(Stream):
     def load(self) -> None:
         folder = self.files[0].parent
         model = load_model(folder)
@@ -24,14 +25,21 @@ class Audio(Stream):
         self.encoder = model.encoder.to(self.device)
         self.mel = optional("transformers").WhisperFeatureExtractor.from_pretrained(folder)
 
+    def log_mel(self, sound: np.ndarray) -> torch.Tensor:
+        return self.mel(sound, sampling_rate=self.mel.sampling_rate, return_tensors="pt").input_features.to(
+            self.device
+        )
+
+
+class Audio(WhisperEncoder):
     def open(self, job: Job) -> Sink:
         return _AudioSink(self, job)
 
     def encode(self, sound: np.ndarray) -> np.ndarray:
         """(positions, channels), evenly spaced from the start of the sound."""
-        mel = self.mel(sound, sampling_rate=self.mel.sampling_rate, return_tensors="pt").input_features
+        mel = self.log_mel(sound)
         with self.autocast():
-            return self.encoder(mel.to(self.device)).last_hidden_state[0].float().cpu().numpy()
+            return self.encoder(mel).last_hidden_state[0].float().cpu().numpy()
 
     @cached_property
     def silence(self) -> np.ndarray:
@@ -45,7 +53,7 @@ class _AudioSink(Sink):
         self._stream, self._block_s = stream, stream.mel.chunk_length
         mean = stream.settings.downmix == "mean"
         self._blocks = read_sound(job.video, stream.mel.sampling_rate, self._block_s, mean)
-        self._times = iter(job.video.clock(stream.settings.fps))
+        self.times, self._times = job.times, iter(job.times)
         self._reached = 0.0
         self._sums = np.zeros((job.steps, stream.encoder.config.d_model), np.float32)
         self._counts = np.zeros(job.steps)
@@ -63,12 +71,12 @@ class _AudioSink(Sink):
         return self._sums / self._counts[:, None]
 
     def _add_block(self, block: np.ndarray) -> None:
-        if np.abs(block).max() < _SILENCE:
+        if np.abs(block).max() < SILENCE:
             states = self._stream.silence
         else:
             states, self.notice = self._stream.encode(block), None
         times = self._reached + np.linspace(0, self._block_s, len(states), endpoint=False)
-        steps = np.floor(self._stream.settings.grid.to_steps(times) + 0.5 + 1e-6).astype(int)
+        steps = np.floor(self._stream.settings.stored_grid("audio").to_steps(times) + 0.5 + 1e-6).astype(int)
         inside = steps < len(self._sums)
         np.add.at(self._sums, steps[inside], states[inside])
         np.add.at(self._counts, steps[inside], 1)

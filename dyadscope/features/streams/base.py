@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from dyadscope.faces.sightings import Sightings
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.hardware import has_bf16
 from dyadscope.media.probe import Box, Video
@@ -16,6 +17,8 @@ from dyadscope.media.pyav_frames import Size
 from dyadscope.media.reader import scaled
 
 SHORT_SIDE, SIDE = 256, 224  # networks see the middle 224 pixels of a frame that is scaled to 256
+
+Encode = Callable[[list[Any]], torch.Tensor]
 
 
 @dataclass(frozen=True)
@@ -25,21 +28,23 @@ class Job:
     video: Video
     crop: Box | None
     face: str
-    steps: int
+    steps: int  # on the settings' grid
+    times: np.ndarray  # of the frames of that grid
     pool: Executor  # for work on single frames that releases the GIL
 
 
 class Sink:
-    """Takes one video's frames in order, at `size`. With no size it gets None at each frame's time."""
+    """Takes one video's frames at `times`, in order and at `size`. With no size it gets None at each time."""
 
+    times: np.ndarray
     size: Size | None = None
     notice: str | None = None  # what the user should know about the result
 
     def add(self, frame: Any) -> None:
         raise NotImplementedError
 
-    def finish(self) -> np.ndarray:
-        """(steps, channels). Steps past the video's end are dropped later."""
+    def finish(self) -> np.ndarray | Sightings:
+        """(steps, channels), or the faces from which such streams are made."""
         raise NotImplementedError
 
 
@@ -68,13 +73,19 @@ class Stream:
 
 
 class Batches(Sink):
-    """Calls `encode` on each `count` frames, and on those left at the end."""
+    """Calls `encode` on each `count` frames, and on those left at the end.
 
-    def __init__(self, job: Job, size: Size, count: int, encode: Callable[[list[Any]], torch.Tensor]) -> None:
+    The frames are those of the settings' grid, or one for each step at `times`.
+    """
+
+    def __init__(
+        self, job: Job, size: Size, count: int, encode: Encode, times: np.ndarray | None = None
+    ) -> None:
+        self.times, steps = (job.times, job.steps) if times is None else (times, len(times))
         self.size, self._count, self._encode = size, count, encode
         self._waiting: list[Any] = []
         # One block for all steps. Small results kept among a network's large buffers make the heap grow.
-        self._values, self._filled = np.empty((job.steps, 0), np.float16), 0
+        self._values, self._filled = np.empty((steps, 0), np.float16), 0
 
     def add(self, frame: Any) -> None:
         self._waiting.append(frame)

@@ -18,7 +18,7 @@ class FaceStream(Stream):
 
 class _FaceSink(Sink):
     def __init__(self, stream: FaceStream, job: Job) -> None:
-        region, self._step = job.video.region(job.crop), stream.settings.step
+        region, self._step = job.video.region(job.crop), stream.settings.stored_step
         self._follower = Follower(
             stream.files,
             job.video,
@@ -28,7 +28,7 @@ class _FaceSink(Sink):
             lambda points: measure(points, region),
             len(MEASURES),
         )
-        self.size = self._follower.size
+        self.times, self.size = job.times, self._follower.size
 
     def add(self, frame: np.ndarray) -> None:
         self._follower.add(frame)

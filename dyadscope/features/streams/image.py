@@ -1,4 +1,7 @@
-"""An image encoder on the middle frame of each step."""
+"""An image encoder, and the stream that runs it on the middle frame of each step."""
+
+import inspect
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -12,9 +15,9 @@ from dyadscope.io.text import read_json
 _BATCH_FRAMES = 128
 
 
-class Image(Stream):
+class ImageEncoder(Stream):
     def load(self) -> None:
-        weights, _, preprocessing = self.files
+        weights, _, preprocessing = self.files[:3]
         model, recipe = load_model(weights.parent), read_json(preprocessing)
         self.model = getattr(model, "vision_model", model).to(self.device)  # of an image-and-text model
         require(
@@ -28,18 +31,39 @@ class Image(Stream):
         size = recipe.get("crop_size") or recipe.get("size", SIDE)
         self.side = min(size.values()) if isinstance(size, dict) else size
 
-    def open(self, job: Job) -> Sink:
-        return Batches(job, self.view(job), _BATCH_FRAMES, self.encode)
-
-    def encode(self, frames: list[np.ndarray]) -> torch.Tensor:
-        """A transformer's first token beside the mean of the others, or the mean of a convolutional map."""
-        step, last = self.settings.step, len(frames) - 1
-        chosen = [middle(frames[min(first + step // 2, last)]) for first in range(0, len(frames), step)]
-        pixels = torch.from_numpy(np.stack(chosen)).to(self.device).permute(0, 3, 1, 2).float()
-        if self.side != SIDE:
-            pixels = F.interpolate(pixels, self.side, mode="bicubic", antialias=True)
+    def states(self, pictures: list[np.ndarray], side: int | None = None, **options: bool) -> torch.Tensor:
+        """The last layer for RGB pictures of one size, resized first if `side` is given."""
+        pixels = torch.from_numpy(np.stack(pictures)).to(self.device).permute(0, 3, 1, 2).float()
+        if side:
+            pixels = F.interpolate(pixels, side, mode="bicubic", antialias=True)
         with self.autocast():
-            states = self.model(pixel_values=(pixels - self.mean) / self.std).last_hidden_state.float()
+            return self.model(
+                pixel_values=(pixels - self.mean) / self.std, **options
+            ).last_hidden_state.float()
+
+    def encode(self, pictures: list[np.ndarray]) -> tuple[torch.Tensor, torch.Tensor]:
+        """For pictures of any size: a first token, and a map of (pictures, down, across, channels)."""
+        resizes = "interpolate_pos_encoding" in inspect.signature(self.model.forward).parameters
+        states = self.states(pictures, **{"interpolate_pos_encoding": True} if resizes else {})
+        if states.ndim == 4:
+            return states.amax((2, 3)), states.permute(0, 2, 3, 1)
+        down, across = (pixels // self.model.config.patch_size for pixels in pictures[0].shape[:2])
+        return states[:, 0], states[:, -down * across :].unflatten(1, (down, across))
+
+    @cached_property
+    def width(self) -> int:
+        return self.encode([np.zeros((64, 64, 3), np.uint8)])[0].shape[1]
+
+
+class Image(ImageEncoder):
+    def open(self, job: Job) -> Sink:
+        return Batches(job, self.view(job), _BATCH_FRAMES, self._of_steps)
+
+    def _of_steps(self, frames: list[np.ndarray]) -> torch.Tensor:
+        """A transformer's first token beside the mean of the others, or the mean of a convolutional map."""
+        step, last = self.settings.stored_step, len(frames) - 1
+        chosen = [middle(frames[min(first + step // 2, last)]) for first in range(0, len(frames), step)]
+        states = self.states(chosen, self.side if self.side != SIDE else None)
         return (
             states.mean((2, 3)) if states.ndim == 4 else torch.cat([states[:, 0], states[:, 1:].mean(1)], 1)
         )

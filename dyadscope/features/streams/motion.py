@@ -26,7 +26,7 @@ class _I3DStream(Stream):
 
     def load(self) -> None:
         network = I3D.load(self.files[0], self.channels, self.dtype).to(self.device)
-        self.network: Network = partial(network, step=self.settings.step)
+        self.network: Network = partial(network, step=self.settings.stored_step)
         if self.device.type == "cuda":
             self.network = _as_cuda_graph(self.network, self.new_clip().to(self.device))
 
