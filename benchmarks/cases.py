@@ -64,7 +64,7 @@ CASES = [
     Case("describe", GAZE, "{input} --out {out}"),
     Case("train-fxs", GAZE, "--data.study {input} --run_dir {out}"),
     Case("predict (gaze)", GAZE, "{before} {input} --out {out}/people.csv", "train-fxs"),
-    Case("extract (RGB, 720p)", VIDEOS, "{input}/*.mp4 --out {out}"),
+    Case("extract (RGB, 720p)", VIDEOS, "{input}/*.mp4 --streams rgb --out {out}"),
     Case(
         "sweep (tal, 4 short trials)",
         FEW_FEATURES,

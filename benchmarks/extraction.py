@@ -1,6 +1,6 @@
 """Time `dyadscope extract` on a video of yours, repeated to a given length without encoding it again.
 
-    OMP_NUM_THREADS=1 python benchmarks/extraction.py VIDEO --seconds 25.6 --streams rgb rgb,flow face
+    OMP_NUM_THREADS=1 python benchmarks/extraction.py VIDEO --seconds 25.6 --streams default rgb rgb,flow
 
 Each row starts from an empty cache and includes hashing and loading the weights. Peak memory is the whole
 process's so far, so measure it with one row.
@@ -18,6 +18,7 @@ from inputs import looped
 
 from dyadscope.features.extraction import extract
 from dyadscope.features.settings import ExtractSettings
+from dyadscope.features.streams.catalogue import DEFAULT_STREAMS
 from dyadscope.media.probe import probe
 from dyadscope.media.source import Source
 
@@ -30,8 +31,9 @@ def measure(videos: list[Path], settings: ExtractSettings) -> str:
         wall, cpu = time.perf_counter() - started, time.process_time() - used
     frames, peak = seconds * settings.fps, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     return (
-        f"{','.join(settings.streams):<16} {settings.precision}  {seconds:.0f} s in {len(videos)}: "
-        f"{64 * cpu / frames:.2f} CPU s for 64 frames, {frames / wall:.0f} frames/s, "
+        f"{settings.precision}  {seconds:.0f} s in {len(videos)}: "
+        f"{cpu / seconds:.3f} CPU s a second, {64 * cpu / frames:.2f} for 64 frames, "
+        f"{frames / wall:.0f} frames/s, "
         f"{seconds / wall:.1f} × real time, peak {peak:.2f} GB"
     )
 
@@ -41,7 +43,7 @@ def main() -> None:
     parser.add_argument("video", type=Path)
     parser.add_argument("--seconds", type=float, default=25.6)
     parser.add_argument("--videos", type=int, default=1, help="how many copies to extract together")
-    parser.add_argument("--streams", nargs="+", default=["rgb"], help="a row for each, such as rgb,flow")
+    parser.add_argument("--streams", nargs="+", default=["default"], help="a row for each, such as rgb,flow")
     parser.add_argument("--precision", nargs="+", default=["auto"])
     options = parser.parse_args()
     print(f"{torch.get_num_threads()} threads, {torch.cuda.device_count()} GPUs")
@@ -50,7 +52,9 @@ def main() -> None:
             looped(options.video, Path(folder, f"{n}.mp4"), options.seconds) for n in range(options.videos)
         ]
         for streams, precision in product(options.streams, options.precision):
-            print(measure(videos, ExtractSettings(streams=streams, precision=precision)), flush=True)
+            named = DEFAULT_STREAMS if streams == "default" else streams
+            found = measure(videos, ExtractSettings(streams=named, precision=precision))
+            print(f"{streams:<16} {found}", flush=True)
 
 
 if __name__ == "__main__":

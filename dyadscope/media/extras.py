@@ -5,21 +5,13 @@ from types import ModuleType
 
 from dyadscope.errors import InputError
 
-_EXTRAS = {
-    "av": "video",
-    "cv2": "video",
-    "ai_edge_litert": "face",
-    "huggingface_hub": "encoders",
-    "transformers": "encoders",
-}
-
 
 def optional(module: str) -> ModuleType:
-    """Import a module, or say which extra installs it."""
+    """Import a module, or say how to install it."""
     package = module.partition(".")[0]
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError:
         raise InputError(
-            f"This needs {package}. In dyadscope's folder, run: pip install '.[{_EXTRAS[package]}]'"
+            f"This needs {package}. In dyadscope's folder, run: pip install '.[video]'"
         ) from None

@@ -122,7 +122,7 @@ def _parser() -> argparse.ArgumentParser:
             type=str if many else int if default is None else type(default),
             nargs="+" if many else None,
             default=default,
-            help=described[field.name] + f" (default: {shown})" * (default is not None),
+            help=f"{described[field.name]}" + f" (default: {shown})" * (default is not None),
         )
     return parser
 

@@ -205,7 +205,7 @@ def test_a_new_stream_needs_only_its_line_in_the_catalogue(tmp_path, monkeypatch
 
 
 def test_a_signature_gives_back_its_settings_only_with_the_same_weights(models, tmp_path, monkeypatch):
-    settings = ExtractSettings(step=16, framing="whole")
+    settings = ExtractSettings(streams="rgb", step=16, framing="whole")
     stored = json.loads(json.dumps(signature(settings)))
     assert settings_of(stored) == settings
     state = torch.load(models / "rgb_imagenet.pt")

@@ -65,14 +65,14 @@ def test_every_stream_comes_from_one_pass_on_one_grid(with_flow, tmp_path, monke
     assert {name: values.shape for name, values in found.items()} == {k: (6, v) for k, v in widths.items()}
     assert all(values.dtype == np.float16 for values in found.values())
     assert "no sound" in caplog.text and "never found" in caplog.text
-    np.testing.assert_array_equal(streams_of(path, tmp_path / "alone")["rgb"], found["rgb"])
+    np.testing.assert_array_equal(streams_of(path, tmp_path / "alone", streams="rgb")["rgb"], found["rgb"])
 
 
 def test_rgb_is_i3d_on_the_centre_of_each_snippet(models, tmp_path):
     path = write_video(tmp_path / "v.mp4", [numbered(number, 320, 256) for number in range(70)])
     frames = np.stack(list(read_frames(probe(path), (np.arange(64, 128) + 0.5) / 25)))[:, 16:240, 48:272]
     expected = I3D.load(models / "rgb_imagenet.pt", 3)(torch.tensor(frames)[None])[0, :1]
-    found = streams_of(path, tmp_path, precision="fp32")["rgb"]
+    found = streams_of(path, tmp_path, streams="rgb", precision="fp32")["rgb"]
     np.testing.assert_allclose(found[8:], expected, rtol=1e-3, atol=1e-5)
 
 
