@@ -10,6 +10,7 @@ from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.errors import Problems
 from dyadscope.events import Events
 from dyadscope.features.settings import ExtractSettings
+from dyadscope.io.cache import default_cache
 from dyadscope.people import count_subjects
 from dyadscope.reports.blocks import SIMULATED, Cell, ReportTable
 from dyadscope.spans import lengths, merge
@@ -21,6 +22,13 @@ _OVERLAP_S = 0.5  # in one recording
 
 def check(root: Path, problems: Problems) -> list[str | ReportTable]:
     study = without_model_codings(inspect_study(root, problems), problems)
+    if any(len(item.sources) > 1 for item in study.recordings):
+        from dyadscope.behaviour.offsets import with_offsets  # slow to import
+
+        placed = with_offsets(study.recordings, default_cache(root), problems)
+        sources = [sources_table(study.recordings, placed)]
+    else:
+        sources = []
     by_subset = {
         subset or "no subset": recordings
         for subset in (*ROLES, None)
@@ -40,6 +48,7 @@ def check(root: Path, problems: Problems) -> list[str | ReportTable]:
         *([SIMULATED] if study.simulated else []),
         subsets_table(by_subset),
         behaviours_table(study.recordings),
+        *sources,
     ]
 
 
@@ -112,6 +121,18 @@ def subsets_table(by_subset: dict[str, list[Recording]]) -> ReportTable:
     return ReportTable(
         "Recordings", ["subset", "people", "recordings", "minutes", "coded", "double-coded"], rows, 1
     )
+
+
+def sources_table(recordings: Sequence[Recording], placed: Sequence[Recording]) -> ReportTable:
+    """Each recording's files, and where on its clock they start."""
+    rows: list[list[Cell]] = []
+    for item, found in zip(recordings, placed, strict=True):
+        for name, source in item.sources.items():
+            offset = 0.0 if source is item.main else found.sources[name].offset
+            how = "not known" if offset is None else "found" if source.offset is None else "stated"
+            file = "/".join(source.path.parts[-2:])
+            rows.append([item.name, name, file, offset, "main" if source is item.main else how])
+    return ReportTable("Sources", ["recording", "source", "file", "offset s", "offset"], rows, 2)
 
 
 def behaviours_table(recordings: Sequence[Recording]) -> ReportTable:

@@ -3,28 +3,35 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from dyadscope import people
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import Problems
+from dyadscope.features.stored import Features
+from dyadscope.io.storage import sha256
 
 _SAMPLES, _SAMPLE_BYTES = 8, 1 << 14
 
+_Group = list[tuple[Recording, Any]]  # recordings, each with a file or its features
+
 
 def with_copies_together(root: Path, recordings: Sequence[Recording], problems: Problems) -> list[Recording]:
-    """Join people who share a video or a feature file into one family, which no split divides."""
-    by_outline: dict[Hashable, list[Recording]] = defaultdict(list)
-    for item in recordings:
-        if features := item.features:
-            by_outline[features.steps, features.checksum].append(item)
-        elif item.main:
-            by_outline[item.main.path.stat().st_size].append(item)
-    alike = [item for group in by_outline.values() if len(group) > 1 for item in group]
-    found = {item.name: content for item in alike if item.is_coded and (content := _content(item))}
-    what = "features" if any(item.features for item in alike) else "video"
-    return people.with_copies_together(root, recordings, found, what, problems)
+    """Join people who share a media file or a feature file into one family, which no split divides."""
+    coded = [item for item in recordings if item.is_coded]
+    data = [(item, item.features) for item in coded if item.features]
+    files = [(item, one.path) for item in coded if not item.features for one in item.sources.values()]
+    groups = _alike(_alike([data], lambda one: (one.steps, one.checksum)), _values_digest)
+    what = "features" if groups else "video" if all(item.video for item, _ in files) else "sound or video"
+    groups += _alike(_alike(_alike([files], lambda path: path.stat().st_size), video_digest), cache(sha256))
+    linked: dict[str, frozenset[str]] = {}
+    for group in groups:
+        names = frozenset(name for item, _ in group for name in linked.get(item.name, [item.name]))
+        linked |= dict.fromkeys(names, names)
+    return people.with_copies_together(root, recordings, linked, what, problems)
 
 
 def digests(recording: Recording) -> list[str]:
@@ -51,9 +58,17 @@ def video_digest(video: Path) -> str:
     return digest.hexdigest()[:16]
 
 
-def _content(item: Recording) -> str | None:
-    """A digest of the recording's data, or None for constant features, which identify nobody."""
-    if features := item.features:
-        values = features.read()
-        return hashlib.sha256(values.tobytes()).hexdigest() if (values != values[0]).any() else None
-    return video_digest(item.main.path) if item.main else None
+def _alike(groups: Iterable[_Group], key: Callable[[Any], Hashable]) -> list[_Group]:
+    """Divide each group by its data's `key`, and keep the parts that hold different people."""
+    parts: dict[Hashable, _Group] = defaultdict(list)
+    for at, group in enumerate(groups):
+        for item, data in group:
+            if (value := key(data)) is not None:
+                parts[at, value].append((item, data))
+    return [part for part in parts.values() if len({item.person for item, _ in part}) > 1]
+
+
+def _values_digest(features: Features) -> str | None:
+    """None for constant features, which identify nobody."""
+    values = features.read()
+    return hashlib.sha256(values.tobytes()).hexdigest() if (values != values[0]).any() else None

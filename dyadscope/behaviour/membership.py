@@ -1,4 +1,4 @@
-"""Finding the study that a video or feature file belongs to."""
+"""Finding the study that a media or feature file belongs to."""
 
 import os
 from collections.abc import Sequence

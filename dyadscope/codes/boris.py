@@ -16,13 +16,14 @@ from dyadscope.errors import InputError
 from dyadscope.io.spelling import composed
 from dyadscope.io.study_settings import parse_number
 from dyadscope.io.text import Repeated, read_json
-from dyadscope.media.probe import probe
+from dyadscope.media.probe import probe_media
 
 NO_SUBJECT = "No focal subject"
 CODED_BY, STAMP = "pre-coded by", "pre-coded as"  # the variables that mark pre-codes
 _CONFIDENCE = re.compile(r"model confidence ([01](?:\.\d+)?)")
 # BORIS needs a date, and the recording's own is not known.
 _NO_DATE = "2000-01-01T00:00:00"
+_PLAYERS = 8
 
 _Kinds = dict[str, tuple[Edge, str]]  # each code's edge and category
 
@@ -216,18 +217,14 @@ def _entry(item: PreCodes, scheme: CodingScheme) -> dict[str, Any]:
         "visualize_waveform": False,
         "close_behaviors_between_videos": False,
     }
-    if item.video is None:
+    if not (media := item.media[:_PLAYERS]):
         return entry
-    video = probe(item.video)
-    link = item.video.absolute().as_posix()
-    facts = {
-        "length": float(video.duration),
-        "fps": float(video.fps),
-        "hasVideo": True,
-        "hasAudio": video.has_audio,
-    }
-    return entry | {
-        "type": "MEDIA",
-        "file": {str(player): [link] if player == 1 else [] for player in range(1, 9)},
-        "media_info": {key: {link: value} for key, value in facts.items()} | {"offset": {"1": 0.0}},
-    }
+    files: dict[str, list[str]] = {str(player): [] for player in range(1, _PLAYERS + 1)}
+    info: dict[str, dict[str, Any]] = {key: {} for key in ("length", "fps", "hasVideo", "hasAudio", "offset")}
+    for player, (path, starts) in zip(files, media, strict=False):
+        facts, link = probe_media(path), path.absolute().as_posix()
+        files[player].append(link)
+        info["length"][link], info["fps"][link] = float(facts.duration), float(facts.fps)
+        info["hasVideo"][link], info["hasAudio"][link] = bool(facts.width), facts.has_audio
+        info["offset"][player] = round(float(starts - item.offset), 3)
+    return entry | {"type": "MEDIA", "file": files, "media_info": info}

@@ -147,11 +147,11 @@ def render(recordings: Sequence[PreCodes], scheme: CodingScheme, path: Path) -> 
         ]
     facts = {"dbFile": path.name, "name": item.name, "origpath": str(path.absolute().parent), "version": 5}
     entries = {"project": f"!project\n{_yaml(facts)}viewerSettings:", "db": "\n".join([*lines, ""])}
-    if item.video:
-        entries["project"] += _VIEWER.format(feed=_yaml({"feed": str(item.video.absolute())}).strip())
-        entries["1"] = f"offset={round(1000 * item.offset)}\nvolume=1.0\nvisible=true\nheight=360\n"
-    else:
-        entries["project"] += " []\n"
+    for number, (media, starts) in enumerate(item.media, 1):
+        feed = _yaml({"feed": str(media.absolute())}).strip()
+        entries["project"] += _VIEWER.format(feed=feed, number=number)
+        entries[str(number)] = f"offset={round(1000 * starts)}\nvolume=1.0\nvisible=true\nheight=360\n"
+    entries["project"] += "\n" if item.media else " []\n"
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         for name, text in entries.items():
@@ -182,14 +182,13 @@ _VIEWER = """
   classifier: datavyu.video
   {feed}
   plugin: f13f226e-df7e-31dc-8bba-f35c71e53479
-  settingsId: '1'
+  settingsId: '{number}'
   trackSettings: !ts
     bookmark: '-1'
     bookmarks: []
     locked: false
     version: 2
-  version: 3
-"""
+  version: 3"""
 
 
 def _yaml(values: dict[str, object]) -> str:

@@ -19,6 +19,7 @@ from dyadscope.io import numerals
 from dyadscope.io.outputs import path_input
 from dyadscope.io.study_settings import parse_number
 from dyadscope.io.text import read_bytes
+from dyadscope.media.probe import SOUND_SUFFIXES
 
 # The types of the tiers that we write. ELAN has no points, so a point is an annotation of 1 ms.
 _STATE, _POINT, _CONFIDENCE = (f"{CODER}-{kind}" for kind in ("state", "point", "confidence"))
@@ -142,13 +143,13 @@ def render(recordings: Sequence[PreCodes], scheme: CodingScheme, path: Path) -> 
     facts = {"AUTHOR": CODER, "DATE": "2000-01-01T00:00:00Z", "FORMAT": "3.0", "VERSION": "3.0"}
     root = Element("ANNOTATION_DOCUMENT", facts | {_SCHEMA: "http://www.mpi.nl/tools/elan/EAFv3.0.xsd"})
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
-    if item.video:
+    for file, starts in item.media:
         SubElement(
             header,
             "MEDIA_DESCRIPTOR",
-            _links(item.video, path.parent),
-            MIME_TYPE=mimetypes.guess_type(item.video)[0] or "video/*",
-            TIME_ORIGIN=str(round(-1000 * item.offset)),
+            _links(file, path.parent),
+            MIME_TYPE=_mime_type(file),
+            TIME_ORIGIN=str(round(-1000 * starts)),
         )
     stamp = str(item.stamp({label: label for label in scheme.codes(item)}, scheme))
     order, slots, count = SubElement(root, "TIME_ORDER"), [], 0
@@ -179,6 +180,12 @@ def render(recordings: Sequence[PreCodes], scheme: CodingScheme, path: Path) -> 
     SubElement(root, "CONSTRAINT", STEREOTYPE=_ASSOCIATION, DESCRIPTION="One for each parent annotation")
     indent(root)
     return tostring(root, encoding="UTF-8", xml_declaration=True)
+
+
+def _mime_type(file: Path) -> str:
+    if file.suffix.lower() in SOUND_SUFFIXES:  # ELAN draws the waveform of the first type
+        return "audio/x-wav" if file.suffix.lower() == ".wav" else "audio/*"
+    return mimetypes.guess_type(file)[0] or "video/*"
 
 
 def _links(video: Path, folder: Path) -> dict[str, str]:

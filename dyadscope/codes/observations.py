@@ -1,6 +1,8 @@
 """What a coding file holds, on the file's own clock and in the lab's own words."""
 
 from dataclasses import dataclass, field
+from os.path import commonprefix
+from pathlib import PurePath
 from typing import NamedTuple
 
 from dyadscope.events import CodedBy
@@ -61,6 +63,15 @@ class Media(NamedTuple):
     def stem(self) -> str:
         return self.name.rpartition(".")[0] or self.name
 
+    def likeness(self, file: PurePath) -> int:
+        """0 for a file of another stem, 1 for that stem, and more for each further part of the path."""
+        own, other = (
+            composed(path).casefold().replace("\\", "/").split("/") for path in (self.path, str(file))
+        )
+        if self.stem.casefold() != composed(file.stem).casefold():
+            return 0
+        return 1 + len(commonprefix([own[::-1], other[::-1]]))  # noqa: RUF071 (of lists)
+
 
 @dataclass
 class Observation:
@@ -91,10 +102,10 @@ class Observation:
     def coded_by(self) -> CodedBy:
         return (CodedBy.CORRECTED if self.corrected else CodedBy.MODEL) if self.by_model else CodedBy.PERSON
 
-    def linked(self, stem: str) -> Media | None:
-        """The linked video of that name, or else the only one, which may have been renamed since."""
-        named = (media for media in self.media if media.stem.casefold() == composed(stem).casefold())
-        return next(named, self.media[0] if len(self.media) == 1 else None)
+    def linked(self, file: PurePath | None) -> Media | None:
+        """The link to that file, or else the only one, as the file may have been renamed since."""
+        best = max(self.media, key=lambda media: media.likeness(file) if file else 0, default=None)
+        return best if len(self.media) == 1 or (best and file and best.likeness(file)) else None
 
     def add(self, code: Code) -> None:
         """Add an event, or record it as invalid if it ends before it starts."""

@@ -34,10 +34,17 @@ class CodingScheme:
 class PreCodes:
     name: str
     bouts: Events  # on the recording's clock, with the time that the model declined
-    video: Path | None = None
+    video: Path | None = None  # or the sound file, where that is the main one
     offset: float = 0.0  # seconds on the coder's clock at which the recording starts
     in_training: bool = False  # the model was trained on this person
     earliest_ms: int = 0  # the first time that the coding tool can hold
+    further: Sequence[tuple[Path, float]] = ()  # other files, and their starts on the recording's clock
+
+    @property
+    def media(self) -> list[tuple[Path, float]]:
+        """Each file once, the main one first, with its start on the coder's clock."""
+        starts = {self.video: 0.0} | dict(self.further) if self.video else {}
+        return [(path, self.offset + start) for path, start in starts.items()]
 
     @property
     def codes(self) -> list[Code]:

@@ -1,4 +1,4 @@
-"""Draft a study from a folder of videos and coding files.
+"""Draft a study from a folder of videos, sound and coding files.
 
 Writes recordings.csv in the folder, and the code map, study.yaml, unless there is one. Edit both, then run
 `dyadscope check`.

@@ -1,4 +1,4 @@
-"""The recordings that `predict` is asked to code: studies, videos and feature files."""
+"""The recordings that `predict` is asked to code: studies, videos, sound files and feature files."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,14 +9,14 @@ from dyadscope.behaviour.extraction import with_features
 from dyadscope.behaviour.loading import load_inputs, study_files
 from dyadscope.behaviour.membership import study_members
 from dyadscope.behaviour.study import Recording
-from dyadscope.errors import InputError, Problems, require
+from dyadscope.errors import InputError, Problems, listed, log_notices, require
 from dyadscope.events import Coding, Events
 from dyadscope.features.signature import open_extracted, require_same_features, settings_of
 from dyadscope.features.stored import Features
 from dyadscope.io.cache import default_cache
 from dyadscope.io.folders import visible
-from dyadscope.media.probe import SUFFIXES, probe
-from dyadscope.media.source import MAIN_VIDEO, Source
+from dyadscope.media.probe import MEDIA_SUFFIXES, SOUND_SUFFIXES, probe_media
+from dyadscope.media.source import MAIN_SOUND, MAIN_VIDEO, Source
 from dyadscope.timegrid import TimeGrid
 from experiments.tal.predictor import Predictor
 from experiments.task import require_own_studies
@@ -42,14 +42,18 @@ def find_inputs(predictor: Predictor, inputs: Sequence[Path]) -> Found:
                 found.setdefault(path, []).extend(load_inputs(path).recordings)
             else:
                 root, recordings = members.get(path) or (None, [_loose(predictor, path)])
-                if predictor.record.features and path.suffix.lower() in SUFFIXES:  # the video was asked for
+                if predictor.record.features and path.suffix.lower() in MEDIA_SUFFIXES:  # not its features
                     recordings = [replace(item, features=None) for item in recordings]
+                if root:  # any of a recording's cameras and recorders stands for all of them
+                    taken = {item.name for item in found.get(root, ()) if len(item.sources) > 1}
+                    recordings = [item for item in recordings if item.name not in taken]
                 found.setdefault(root, []).extend(recordings)
     for item in (item for own in found.values() for item in own):
         with problems.collect():
             check_features(predictor, item)
     problems.errors += [
-        f"{count} inputs are named {name}. Rename them, or predict them separately."
+        f"{count} inputs are named {name}. Rename them, or predict them separately. "
+        "A video and its sound file are one recording only in a study, which `dyadscope draft` starts."
         for name, count in Counter(item.name for own in found.values() for item in own).items()
         if count > 1
     ]
@@ -76,18 +80,28 @@ def with_run_features(predictor: Predictor, found: Found, cache: Path | None = N
 
 
 def _files_in(path: Path) -> list[Path]:
-    """A folder that is no study stands for the videos and feature files in it."""
+    """A folder that is no study stands for the videos and feature files in it, or else its sound files."""
     if not path.is_dir() or study_files(path):
         return [path]
-    return [file for file in visible(path) if file.suffix.lower() in (*SUFFIXES, ".npy")] or [path]
+    files = [file for file in visible(path) if file.suffix.lower() in (*MEDIA_SUFFIXES, ".npy")]
+    others = [file for file in files if file.suffix.lower() not in SOUND_SUFFIXES]
+    if others and (sounds := [file.name for file in files if file not in others]):
+        log_notices(
+            [
+                f"Sound files in {path} are left out: {listed(sounds)}. Name them to code them alone, "
+                "or pair them with the videos by `dyadscope draft`."
+            ]
+        )
+    return others or files or [path]
 
 
 def _loose(predictor: Predictor, path: Path) -> Recording:
     require(path.exists(), f"{path} does not exist. Check the path.")
-    if path.suffix.lower() in SUFFIXES:
-        sources = {MAIN_VIDEO: Source(path)}
-        return Recording(path.stem, path.stem, probe(path).duration, Coding(Events.of()), sources=sources)
-    require(path.suffix.lower() == ".npy", f"{path}: this run takes videos, .npy features or a study.")
+    if path.suffix.lower() in MEDIA_SUFFIXES:
+        media = probe_media(path)
+        sources = {MAIN_VIDEO if media.width else MAIN_SOUND: Source(path)}
+        return Recording(path.stem, path.stem, media.duration, Coding(Events.of()), sources=sources)
+    require(path.suffix.lower() == ".npy", f"{path}: this run takes videos, sound, .npy features or a study.")
     features = open_extracted(path) or Features.open([path], _grid_of(predictor, path))
     duration = features.grid.duration(features.steps)
     return Recording(path.stem, path.stem, duration, Coding(Events.of()), features=features)
@@ -112,7 +126,7 @@ def _with_features(
         return recordings
     if not made_with:
         raise InputError(
-            f"Recording {lacking[0]} is a video, but this run learnt from ready-made features. "
+            f"Recording {lacking[0]} is a video or sound file, but this run learnt from ready-made features. "
             "Give its features as a .npy file, made in the same way."
         )
     return with_features(recordings, settings_of(made_with), cache or default_cache(root))

@@ -75,3 +75,23 @@ def click(at, length):
     sound = np.zeros(round(length * SOUND_RATE))
     sound[round(at * SOUND_RATE) :][:960] = np.random.default_rng(0).uniform(-0.9, 0.9, 960)
     return sound
+
+
+def babble(seconds, seed=0):
+    """Short tones of any pitch and length, as no other seed has them."""
+    rng, sound = np.random.default_rng(seed), np.zeros(round(seconds * SOUND_RATE))
+    for start in rng.integers(0, len(sound), round(8 * seconds)):
+        times = np.arange(rng.integers(2000, 12000))[: len(sound) - start] / SOUND_RATE
+        sound[start:][: len(times)] += 0.1 * np.sin(2 * np.pi * rng.uniform(200, 3400) * times)
+    return sound
+
+
+def write_sound(path, sound, codec="pcm_s16le", rate=SOUND_RATE):
+    """`sound` is at SOUND_RATE, and is stored at `rate`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(path), "w") as container:
+        track = container.add_stream(codec, rate, layout="mono")
+        block = av.AudioFrame.from_ndarray(sound[None].astype("f4"), "fltp", "mono")
+        block.sample_rate, block.time_base, block.pts = SOUND_RATE, Fraction(1, SOUND_RATE), 0
+        container.mux([*track.encode(block), *track.encode()])
+    return path

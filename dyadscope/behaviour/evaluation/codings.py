@@ -26,7 +26,7 @@ from dyadscope.io.garbage_collection import collector_paused
 from dyadscope.io.spelling import composed, respelt
 from dyadscope.io.study_settings import Settings
 from dyadscope.io.tables import ColumnMap
-from dyadscope.media.probe import SUFFIXES, probe
+from dyadscope.media.probe import MEDIA_SUFFIXES, probe_media
 from dyadscope.spans import as_spans, merge
 
 
@@ -187,8 +187,8 @@ class CodingReader:
         )
 
     def _placement(self, path: Path, observation: Observation, known: Recording | None) -> Placement:
-        video = composed(known.video.stem) if known and known.video else ""
-        media = observation.linked(video) or next(iter(observation.media), None)
+        main = known.main.path if known and known.main else None
+        media = observation.linked(main) or next(iter(observation.media), None)
         offset = media.offset if media else observation.offset
         if offset is None:
             offset = known.offset if known else 0.0
@@ -196,7 +196,7 @@ class CodingReader:
             require(known, f"{observation.place} does not say where its video starts. List it in a study.")
             offset = known.offset if known else offset
         duration = known.coding.duration if known else None
-        joined = bool(media and media.joined and media.stem == video)
+        joined = bool(media and media.joined and main and media.likeness(main))
         if duration is None and media:
             lengths = [
                 one.duration for one in observation.media if one is media or (one.joined and media.joined)
@@ -205,7 +205,7 @@ class CodingReader:
             if all(lengths):
                 duration = sum(filter(None, lengths))
             elif beside := files.file(media.path) or files.file(media.name):
-                duration = probe(beside).duration
+                duration = probe_media(beside).duration
         window = self.window
         # With no length known, the recording may go on long after the last code.
         if not (window or observation.window or joined or observation.by_model) and (
@@ -288,7 +288,9 @@ def _name(path: Path, observation: Observation, known: dict[str, Recording], alo
     """Its own name, or that of the known recording that its video or its file is named after."""
     typed = Path(observation.name)
     own = (
-        observation.name.removesuffix(typed.suffix) if typed.suffix.lower() in SUFFIXES else observation.name
+        observation.name.removesuffix(typed.suffix)
+        if typed.suffix.lower() in MEDIA_SUFFIXES
+        else observation.name
     )
     names = [observation.name, own, *(media.stem for media in observation.media)]
     if not observation.name:

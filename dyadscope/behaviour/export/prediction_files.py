@@ -80,8 +80,12 @@ def _final(
     precodes, summary = [], []
     for item in recordings:
         said = predictions[item.name]
+        main = item.main.path if item.main else None
+        further = [(one.path, one.offset) for one in item.sources.values() if one.offset is not None]
         precodes.append(
-            own := PreCodes(item.name, said.entries, item.video, item.offset, item.name in in_training)
+            own := PreCodes(
+                item.name, said.entries, main, item.offset, item.name in in_training, further=further
+            )
         )
         marks = [CodedBy.MODEL, "yes" if own.in_training else "no", item.offset, own.digest]
         rows = summary_rows(said.coding, item.duration, scheme.behaviours, scheme.points)

@@ -12,6 +12,7 @@ import numpy as np
 
 from dyadscope import __version__
 from dyadscope.behaviour.layouts.fields import GRID_KEYS, require_length
+from dyadscope.behaviour.layouts.sources import may_state_source
 from dyadscope.behaviour.study import Recording
 from dyadscope.codes.observations import Code, Observation
 from dyadscope.errors import InputError, Problems, require
@@ -155,7 +156,7 @@ def _with_people(entry: dict[str, Any]) -> dict[str, Any]:
 
 def _unlabelled(entry: dict[str, Any]) -> dict[str, Any]:
     kept = (*GRID_KEYS, "duration", "crop", "face", "subject", "family")
-    return {key: value for key, value in entry.items() if key in kept}
+    return {key: value for key, value in entry.items() if key in kept or may_state_source(key)}
 
 
 def _with_known_keys(entry: dict[str, Any], wrong_names: dict[str, str]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Loading a study as localization researchers keep it: annotations.json, with features or videos."""
+"""Loading a study as localization researchers keep it: annotations.json, with features, videos or sound."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -10,19 +10,17 @@ from dyadscope.behaviour.layouts.fields import (
     features_of,
     is_among,
     open_features,
-    parse_sources,
     require_plain_name,
-    sound_of,
     stated_grid,
-    video_of,
 )
+from dyadscope.behaviour.layouts.sources import SourceColumns, Stated, may_state_source
 from dyadscope.behaviour.study import BehaviourStudy, Needs, Recording
 from dyadscope.errors import InputError, Problems, require
 from dyadscope.events import Coding
 from dyadscope.io.folders import Finder
 from dyadscope.io.spelling import respelt
 from dyadscope.io.study_settings import Settings, parse_number
-from dyadscope.media.source import MAIN_SOUND, Source
+from dyadscope.media.source import MAIN_VIDEO, Source
 from dyadscope.people import check_visits
 from dyadscope.spans import as_spans
 from dyadscope.splits import parse_role
@@ -41,12 +39,16 @@ def read_study(
         with problems.collect():
             second = _second_coder(second_path, document.recordings, problems)
 
+    keys = dict.fromkeys(key for entry in document.entries.values() for key in entry if may_state_source(key))
+    cells = {key: [str(entry.get(key) or "") for entry in document.entries.values()] for key in keys}
+    columns = SourceColumns(path, cells, document.entries, [], problems)
     recordings = []
     for name, item in document.recordings.items():
         entry = document.entries[name]
         with problems.collect(f"{path}, recording {name}"):
+            stated = _stated(columns, entry)
             if only is not None and not is_among(
-                [features_of(files, name), video_of(files, name), sound_of(files, name)], only
+                [features_of(files, name), *columns.files_of(name, stated)], only
             ):
                 continue
             for key in sorted(grid.keys() & entry.keys() - {"fps"}):
@@ -55,7 +57,7 @@ def read_study(
                     f"{key} is {entry[key]} here and {grid[key]:g} in study.yaml. Keep one of them.",
                 )
             if Needs.INPUTS in needs or (not item.coding.duration and features_of(files, name)):
-                item = _with_inputs(files, item, grid | entry)
+                item = _with_inputs(files, item, grid | entry, columns.sources(name, stated))
             subset = parse_role(item.subset) if Needs.INPUTS in needs else item.subset
             recordings.append(replace(item, subset=subset, second_coding=second.get(name)))
     unnamed = len(recordings) > 1 and all(item.person == item.name for item in recordings)
@@ -88,19 +90,35 @@ def _second_coder(path: Path, first: dict[str, Recording], problems: Problems) -
     }
 
 
-def _with_inputs(files: Finder, item: Recording, entry: dict[str, Any]) -> Recording:
+def _stated(columns: SourceColumns, entry: dict[str, Any]) -> dict[str, Stated]:
+    stated = {MAIN_VIDEO: Stated(crop=entry.get("crop"), face=name_in(entry, "face"))}
+    for (source, field), key in columns.headings.items():
+        value: Any = entry.get(key) if field == "crop" else name_in(entry, key)
+        if value:
+            value = (
+                parse_number(value, key) / (1000 if key.endswith("_ms") else 1)
+                if field == "offset"
+                else value
+            )
+            stated[source] = stated.get(source, Stated())._replace(**{field: value})
+    return stated
+
+
+def _with_inputs(
+    files: Finder, item: Recording, entry: dict[str, Any], sources: dict[str, Source]
+) -> Recording:
     require_plain_name(item.name)
     features, duration = None, item.coding.duration
-    stored, video = features_of(files, item.name), video_of(files, item.name)
-    sound = sound_of(files, item.name)
-    if stored:
+    if stored := features_of(files, item.name):
         features = open_features(stored, entry, f"at the top of {NAME}, or in study.yaml")
         duration = duration or features.grid.duration(features.steps)
     require(
-        features or video or sound,
+        features or sources,
         f"features/{item.name}.npy is missing, and videos/ and audio/ have no file of that name. "
         "Add one of them, or remove the recording.",
     )
+    for source in () if features else sources.values():
+        require(source.path.is_file(), f"{source.path} is missing. Check the path.")
     if duration is None:
         raise InputError('give its "duration" in seconds.')
     ignore = item.coding.ignore if "annotations" in entry else as_spans([0, duration])
@@ -109,6 +127,5 @@ def _with_inputs(files: Finder, item: Recording, entry: dict[str, Any]) -> Recor
         duration=duration,
         coding=replace(item.coding, ignore=ignore, duration=duration),
         features=features,
-        sources=parse_sources(video, entry.get("crop"), name_in(entry, "face"))
-        | ({MAIN_SOUND: Source(sound)} if sound else {}),
+        sources={name: source for name, source in sources.items() if source.path.is_file()},
     )

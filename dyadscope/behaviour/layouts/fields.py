@@ -10,8 +10,6 @@ from dyadscope.features.stored import Features
 from dyadscope.io.folders import Finder
 from dyadscope.io.spelling import require_writable
 from dyadscope.io.study_settings import Settings, parse_number
-from dyadscope.media.probe import SOUND_SUFFIXES, SUFFIXES
-from dyadscope.media.source import MAIN_VIDEO, Source
 from dyadscope.timegrid import TimeGrid
 
 GRID_KEYS = ("fps", "feat_stride", "num_frames")
@@ -29,14 +27,6 @@ def require_length(seconds: float) -> None:
         seconds <= limits.RECORDING_S,
         f"it lasts {seconds:g} s, over the limit of {limits.RECORDING_S:,} s. Give times in seconds.",
     )
-
-
-def video_of(files: Finder, name: str) -> Path | None:
-    return files.with_stem("videos", name, SUFFIXES)
-
-
-def sound_of(files: Finder, name: str) -> Path | None:
-    return files.with_stem("audio", name, (*SOUND_SUFFIXES, *SUFFIXES))
 
 
 def features_of(files: Finder, name: str) -> Path | None:
@@ -61,11 +51,3 @@ def open_features(path: Path, entry: dict[str, Any], where: str) -> Features:
     for key in GRID_KEYS:
         require(key in entry, f"{key} is not given. Set it {where}.")
     return Features.open([path], TimeGrid(*(parse_number(entry[key], key) for key in GRID_KEYS)))
-
-
-def parse_sources(video: Path | None, crop: Any = None, face: str | None = None) -> dict[str, Source]:
-    """A recording's sources, from its video, crop and face as the study states them."""
-    if crop is not None:
-        require(isinstance(crop, list) and len(crop) == 4, "write crop as [left, top, width, height].")
-        crop = tuple(round(parse_number(number, "crop")) for number in crop)
-    return {MAIN_VIDEO: Source(video, crop, face or None)} if video else {}

@@ -1,7 +1,8 @@
-"""Drafting recordings.csv and study.yaml from a folder of videos and coding files."""
+"""Drafting recordings.csv and study.yaml from a folder of videos, sound and coding files."""
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,17 +14,19 @@ from dyadscope.behaviour.layouts.lab import file_search, sheet, watched
 from dyadscope.behaviour.layouts.lab.coder_roles import assign_roles
 from dyadscope.behaviour.layouts.lab.file_search import FoundCoding, Videos, stem
 from dyadscope.behaviour.layouts.lab.proposed_map import propose_map
+from dyadscope.behaviour.layouts.lab.sessions import Session, find_sessions, visits_in
 from dyadscope.behaviour.layouts.lab.subjects import guess_subjects
+from dyadscope.behaviour.layouts.sources import source_name
 from dyadscope.codes.formats import FORMATS
 from dyadscope.codes.observations import Observation
-from dyadscope.errors import InputError, require
+from dyadscope.errors import InputError, listed, require
 from dyadscope.io.folders import find
 from dyadscope.io.garbage_collection import collector_paused
 from dyadscope.io.storage import write_text
 from dyadscope.io.study_settings import Settings, settings_file
 from dyadscope.io.tables import ColumnMap, write_csv
-from dyadscope.media.probe import SUFFIXES as VIDEO_SUFFIXES
-from dyadscope.media.probe import probe
+from dyadscope.media.probe import MEDIA_SUFFIXES, probe_media
+from dyadscope.visits import ids_in
 
 COLUMNS = [
     "recording",
@@ -63,22 +66,28 @@ def draft_study(root: Path, mapping: ColumnMap) -> list[str]:
     notes = [f"{kept} is kept as it is. Move it away to have a code map drafted."] if kept else []
     mapping = mapping or ColumnMap.of_settings(Settings.of_study(root))
     files = sorted(file_search.files_under(root, notes))
-    inputs = file_search.recording_names(
-        [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES], root
-    )
+    paths = [path for path in files if path.suffix.lower() in FORMATS]
+    coded = list(file_search.observations_in(paths, mapping, notes))
+    media = [path for path in files if path.suffix.lower() in MEDIA_SUFFIXES]
+    sessions = find_sessions(media, coded, root, notes)
+    inputs: dict[str, Path | None] = {name: session.files[0] for name, session in sessions.items()}
     stored = find(root, "features")
     arrays = [stem(path) for path in files if path.parent == stored and path.suffix.lower() == ".npy"]
     inputs |= {name: None for name in arrays if name not in inputs}
-    paths = [path for path in files if path.suffix.lower() in FORMATS]
-    coded = list(file_search.observations_in(paths, mapping, notes))
     require(
-        inputs or coded, "\n".join([f"{root} holds no videos or coding files. Check the folder.", *notes])
+        inputs or coded,
+        "\n".join([f"{root} holds no videos, sound or coding files. Check the folder.", *notes]),
     )
 
-    videos = Videos(inputs)
+    # Among videos, a sound file is more likely a stimulus than a recording, unless it was coded.
+    has_video = any(session.videos for session in sessions.values())
+    lone = [name for name, session in sessions.items() if has_video and not session.videos]
+    others = {name: [one.title, *map(stem, one.files)] for name, one in sessions.items()}
+    videos = Videos(inputs, others)
+    without_lone = Videos({name: path for name, path in inputs.items() if name not in lone}, others)
     codings: dict[str, list[FoundCoding]] = {name: [] for name in inputs}
     for one in coded:
-        names = videos.coded_by(one)
+        names = videos.coded_by(one) or without_lone.coded_by(one)
         if not names:
             notes.append(f"No video was found for {one.observation.place}. Fill it in, or remove its row.")
             own = dict.fromkeys([one.observation.subject, one.observation.name])
@@ -86,14 +95,19 @@ def draft_study(root: Path, mapping: ColumnMap) -> list[str]:
         for name in names:
             codings.setdefault(name, []).append(one)
 
+    if unused := [name for name in lone if not codings[name]]:
+        left_out = [path.relative_to(root).as_posix() for name in unused for path in sessions[name].files]
+        notes.append(
+            f"Left out, as sound that no video or coding goes with: {listed(left_out)}. "
+            "To use one, name it in a column `audio`."
+        )
+        codings = {name: found for name, found in codings.items() if name not in unused}
+
     rows, used, subjects = [], {}, _subjects(codings, videos, root)
     for name, roles in assign_roles(codings, root, notes).items():
         video = inputs.get(name)
-        row = {
-            "recording": name,
-            "subject": subjects.get(name),
-            "video": video and video.relative_to(root).as_posix(),
-        }
+        row: dict[str, Any] = {"recording": name, "subject": subjects.get(name)}
+        row |= sessions[name].cells(root) if name in sessions else {}
         for (path, observation), coder, coding_pass in roles:
             used[id(observation)] = observation
             codes = {"codes": path.relative_to(root).as_posix(), "observation": observation.name}
@@ -106,8 +120,11 @@ def draft_study(root: Path, mapping: ColumnMap) -> list[str]:
     }
     if not kept:  # first, so that the same command finishes a draft that was cut short
         write_text(root / "study.yaml", _GUIDE + (_yaml(settings) if settings else ""))
+    further = sorted({column for row in rows for column in row if source_name(column)} - {"video"})
     columns = COLUMNS + ["coding_pass"] * any(row.get("coding_pass") for row in rows)
+    columns[columns.index("codes") : columns.index("codes")] = further
     write_csv(root / sheet.NAME, columns, [[row.get(column) for column in columns] for row in rows])
+    notes += _pairing_notes({name: sessions[name] for name in codings if name in sessions}, subjects)
     if blank := len(codings) - len(subjects):
         notes.append(f"Recordings whose name does not say who the child is: {blank}. Fill in their subject.")
     if subjects:
@@ -115,6 +132,27 @@ def draft_study(root: Path, mapping: ColumnMap) -> list[str]:
             f"Subjects were read from the names ({len(set(subjects.values()))} for {len(subjects)} "
             "recordings). Give each child one subject, and siblings one family, or a child may be tested on "
             "its own training data."
+        )
+    return notes
+
+
+def _pairing_notes(sessions: Mapping[str, Session], subjects: Mapping[str, str]) -> list[str]:
+    notes = []
+    if paired := [session for session in sessions.values() if len(session.files) > 1]:
+        main, *further = (path.name for path in paired[0].files)
+        notes.append(
+            f"Recordings with several cameras or recorders: {len(paired)}, such as {main} with "
+            f"{', '.join(further)}. Codes that link no file are read on the clock of the first, so check "
+            "that it is the one that was coded. `dyadscope check` finds the others' offsets."
+        )
+    by_visit = defaultdict(list)
+    for name, session in sessions.items():
+        child = subjects.get(name) or next(iter(ids_in(name)), name)
+        by_visit[child, visits_in(session.files[0].as_posix())].append(name)
+    if apart := next((names for names in by_visit.values() if len(names) > 1), None):
+        notes.append(
+            f"Files such as {apart[0]} and {apart[1]} are taken as separate recordings. If they are cameras "
+            "of one session, give them one row, with a column such as video_2."
         )
     return notes
 
@@ -142,13 +180,13 @@ def _subjects(codings: Mapping[str, list[FoundCoding]], videos: Videos, root: Pa
 
 def _window(observation: Observation, video: Path | None, notes: list[str]) -> dict[str, Any]:
     """The coded window where it is beyond doubt. Where it is in doubt, a note."""
-    media = observation.linked(video.stem if video else "")
+    media = observation.linked(video)
     start = media.offset if media else 0.0
     if math.isnan(start):
         notes.append(f"{observation.place} does not say where its video starts. Give its row an offset.")
         return {}
     try:
-        duration = probe(video).duration if video else media and media.duration
+        duration = probe_media(video).duration if video else media and media.duration
     except InputError as error:
         notes.append(str(error))
         return {}

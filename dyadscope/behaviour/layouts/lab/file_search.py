@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,14 +49,15 @@ def stem(path: Path) -> str:
     return composed(path.stem).strip()
 
 
-def recording_names(videos: list[Path], root: Path) -> dict[str, Path | None]:
-    """Name each video by its stem, or by its whole path where two have the same."""
-    repeats = Counter(stem(video).casefold() for video in videos)
+def recording_names(
+    files: list[Path], root: Path, titles: Mapping[Path, str] | None = None, taken: Iterable[str] = ()
+) -> dict[str, Path]:
+    """Name each file by its title or else its stem, or by its whole path where two have the same."""
+    names = {path: (titles or {}).get(path) or stem(path) for path in files}
+    repeats = Counter(name.casefold() for name in [*names.values(), *taken])
     return {
-        stem(video)
-        if repeats[stem(video).casefold()] == 1
-        else composed("_".join(video.relative_to(root).parts)): video
-        for video in videos
+        name if repeats[name.casefold()] == 1 else composed("_".join(path.relative_to(root).parts)): path
+        for path, name in names.items()
     }
 
 
@@ -83,18 +84,24 @@ def observations_in(paths: list[Path], mapping: ColumnMap, notes: list[str]) -> 
 class Videos:
     """A folder's recordings, by the names that a coding file could know them by."""
 
-    def __init__(self, inputs: Mapping[str, Path | None]) -> None:
+    def __init__(
+        self, inputs: Mapping[str, Path | None], others: Mapping[str, Iterable[str]] | None = None
+    ) -> None:
+        """`inputs` has each recording's main file, and `others` its further names."""
         self.inputs = inputs
         self.by_stem: dict[str, list[str]] = defaultdict(list)
         for name, video in inputs.items():
-            self.by_stem[(stem(video) if video else name).casefold()].append(name)
+            known = [stem(video) if video else name, *(others or {}).get(name, ())]
+            for text in dict.fromkeys(map(str.casefold, known)):
+                self.by_stem[text].append(name)
 
     def linked_by(self, coded: FoundCoding) -> list[tuple[str, bool]]:
         """Each recording that it links, and whether that shares its clock with others."""
         return [
             (name, media.joined)
             for media in coded.observation.media
-            for name in self._named(media.stem, media.path) or self._named(media.stem, str(coded.path))
+            for name in self.named(media.stem, media.path, media.name)
+            or self.named(media.stem, str(coded.path))
         ]
 
     def coded_by(self, coded: FoundCoding) -> list[str]:
@@ -110,16 +117,22 @@ class Videos:
                 *(text[first.start() : last.end()] for at, first in enumerate(words) for last in words[at:]),
             ]
             for part in sorted(parts, key=len, reverse=True):
-                if names := self._named(part, str(path)):
+                if names := self.named(part, str(path)):
                     is_anothers = any(
                         differs_in_number(one, [part]) for one in (observation.subject, observation.name)
                     )
                     return [] if is_anothers and part not in own else names
         return []
 
-    def _named(self, text: str, path: str) -> list[str]:
-        """Among videos of one name, the one whose folders `path` has most of."""
+    def named(self, text: str, path: str, file: str = "") -> list[str]:
+        """Among files of one stem, the one named `file`, or else whose folders `path` has most of."""
         names = self.by_stem.get(text.casefold(), [])
+        same = [
+            name
+            for name in names
+            if composed((self.inputs[name] or Path()).name).casefold() == file.casefold()
+        ]
+        names = same if file and same else names
         if len(names) < 2:
             return names
         words = set(re.split(r"[\\/]", path.casefold())) | set(re.findall(r"[^\W_]+", path.casefold()))

@@ -1,7 +1,7 @@
 """Loading a lab's study: each row's video, its coders' observations, and their meaning under the code map."""
 
 import math
-import re
+import os
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
@@ -11,14 +11,13 @@ from dyadscope.behaviour.layouts.fields import (
     features_of,
     is_among,
     open_features,
-    parse_sources,
     require_length,
     require_plain_name,
     stated_grid,
-    video_of,
 )
 from dyadscope.behaviour.layouts.lab import codemap, sheet
 from dyadscope.behaviour.layouts.lab.codemap import CodeMap
+from dyadscope.behaviour.layouts.lab.links import link_through_another, main_link
 from dyadscope.behaviour.layouts.lab.observation_lookup import CodingFile, names_of, nearest
 from dyadscope.behaviour.layouts.lab.passes import (
     Pass,
@@ -30,8 +29,9 @@ from dyadscope.behaviour.layouts.lab.passes import (
 from dyadscope.behaviour.layouts.lab.proposed_map import stated_or_proposed
 from dyadscope.behaviour.layouts.lab.sheet import Row, read_sheet
 from dyadscope.behaviour.layouts.lab.translation import Placement, Translator
+from dyadscope.behaviour.layouts.sources import Stated
 from dyadscope.behaviour.study import BehaviourStudy, Needs, Recording
-from dyadscope.codes.observations import Media, Observation
+from dyadscope.codes.observations import Observation
 from dyadscope.codes.reading import read_codes
 from dyadscope.errors import InputError, Problems, require
 from dyadscope.events import OVERRUN_S, CodedBy, Coding, Events
@@ -39,7 +39,7 @@ from dyadscope.features.stored import Features
 from dyadscope.io.folders import Finder, visible
 from dyadscope.io.study_settings import Settings
 from dyadscope.io.tables import ColumnMap
-from dyadscope.media.probe import probe
+from dyadscope.media.source import Source, main_name, probe_source
 from dyadscope.spans import as_spans
 from dyadscope.splits import parse_role
 
@@ -56,11 +56,11 @@ class LabStudy:
         needs: Needs,
         only: Collection[Path] | None = None,
     ) -> None:
-        """With `only`, just the recordings whose video or feature file resolves to one of those paths."""
+        """With `only`, just the recordings of which a file resolves to one of those paths."""
         self.root, self.settings, self.problems, self.needs = root, settings, problems, needs
         self.files = Finder(root)
         self._names_in = cache(lambda folder: [path.name for path in visible(folder)])
-        self.sheet = read_sheet(self.files.find(sheet.NAME), problems)
+        self.sheet, self.columns = read_sheet(self.files.find(sheet.NAME), problems)
         self._names = {name for rows in self.sheet.values() for name in names_of(rows[0])}
         if only is not None:
             self.sheet = {
@@ -104,8 +104,7 @@ class LabStudy:
         return BehaviourStudy(self.root, recordings, self.code_map.points)
 
     def _files(self, row: Row) -> list[Path | None]:
-        video = self.files.file(row.video) if row.video else video_of(self.files, row.recording)
-        return [features_of(self.files, row.recording), video]
+        return [features_of(self.files, row.recording), *self.columns.files_of(row.recording, row.sources)]
 
     def _coding_file(self, path: Path) -> CodingFile | InputError:
         """Read a coding file once, however many rows name it."""
@@ -123,13 +122,13 @@ class LabStudy:
         for name, rows in self.sheet.items():
             for row in (row for row in rows if row.codes):
                 with self.problems.collect(f"{row.place}, recording {name}"):
-                    file = self._coding_file(path := self._existing(row.codes))
+                    file = self._coding_file(path := self._existing(self.files.find(row.codes)))
                     if isinstance(file, InputError):
                         if path in reported:
                             continue
                         reported.add(path)
                         raise file
-                    row = replace(row, subject=rows[0].subject, video=rows[0].video)  # may be blank here
+                    row = replace(row, subject=rows[0].subject, sources=rows[0].sources)  # may be blank here
                     found[row.place] = observation = file.choose(row)
                     first = first_use.setdefault(id(observation), row)
                     if first.recording == name:
@@ -156,7 +155,7 @@ class LabStudy:
         for name, (row,) in self.sheet.items():
             try:
                 if row.codes:
-                    file = self._coding_file(self._existing(row.codes))
+                    file = self._coding_file(self._existing(self.files.find(row.codes)))
                     if isinstance(file, InputError):
                         raise InputError(str(file))
                     found[row.place] = file.choose(row)
@@ -168,10 +167,9 @@ class LabStudy:
                     )
         return found
 
-    def _existing(self, typed: str) -> Path:
-        if path := self.files.file(typed):
+    def _existing(self, path: Path) -> Path:
+        if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
             return path
-        path = self.files.find(typed)
         hint = nearest(path.name, self._names_in(path.parent))
         raise InputError(f"{path} is missing. {hint or 'Check the path.'}")
 
@@ -180,9 +178,10 @@ class LabStudy:
         first, codings = rows[0], by_coding(rows)
         self._check_rows(rows)
         require(first.subject, "it has no subject. Name the child, so that splits keep children apart.")
-        video, features, duration = self._inputs(name, first)
-        placements = {row.place: self._placement(row, first, video, features, duration) for row in rows}
-        crop = re.findall(r"[^\s,;\[\]()]+", first.crop) or None
+        stated = self._sources(name, first)
+        sources, features, duration = self._inputs(name, first, stated)
+        steps = None if sources else features
+        placements = {row.place: self._placement(row, first, stated, steps, duration) for row in rows}
         recording = Recording(
             name=name,
             subject=first.subject,
@@ -192,7 +191,7 @@ class LabStudy:
             family=first.family or None,
             covariates=first.covariates,
             features=features,
-            sources=parse_sources(video, crop, first.face),
+            sources=sources,
             offset=placements[first.place].offset,
         )
         coded = self.observations if Needs.CODES in self.needs else {}
@@ -206,6 +205,10 @@ class LabStudy:
             for column in _SHARED:
                 same = getattr(row, column) in ("", getattr(rows[0], column))
                 require(same, f"its {column} is different in {row.place}. Make them agree.")
+            for source, stated in row.sources.items():
+                first = rows[0].sources.get(source, Stated())
+                same = all(own in ("", None, other) for own, other in zip(stated, first, strict=True))
+                require(same, f"its {source} is different in {row.place}. Make them agree.")
             observation = self.observations.get(row.place)
             for other in rows[:at]:
                 require(
@@ -217,46 +220,67 @@ class LabStudy:
                     "`coders` in study.yaml which columns are the second coder's.",
                 )
 
-    def _inputs(self, name: str, row: Row) -> tuple[Path | None, Features | None, float]:
+    def _sources(self, name: str, row: Row) -> dict[str, Source]:
+        try:
+            return self.columns.sources(name, row.sources)
+        except InputError:
+            if Needs.INPUTS in self.needs:
+                raise
+            return {}
+
+    def _inputs(
+        self, name: str, row: Row, stated: dict[str, Source]
+    ) -> tuple[dict[str, Source], Features | None, float]:
+        """The sources that are there, the features and the duration."""
         features, codes_only = None, Needs.INPUTS not in self.needs
         if not (codes_only and "duration" in row.times) and (stored := features_of(self.files, name)):
             features = open_features(stored, stated_grid(self.settings), "in study.yaml")
-        try:
-            video = self._existing(row.video) if row.video else video_of(self.files, name)
-            require(video or features, f"it has no video. Name one, or add features/{name}.npy.")
-        except InputError as error:
-            if not (features or codes_only):
-                raise
-            video = None
-            if not codes_only:
-                self.problems.notices.append(
-                    f"{row.place}: {error} The features of {name} are used without it."
-                )
+        require(
+            stated or features or codes_only,
+            f"it has no video. Name one, or a sound file under `audio`, or add features/{name}.npy.",
+        )
+        sources, main = {}, main_name(stated)
+        for key, source in stated.items():
+            try:
+                self._existing(source.path)
+                sources[key] = source
+            except InputError as error:
+                if not (features or codes_only):
+                    raise
+                if not codes_only:
+                    self.problems.notices.append(
+                        f"{row.place}: {error} The features of {name} are used without it."
+                    )
+        sources = sources if main in sources else {}
 
         duration = row.times.get("duration")
-        if duration is None and video:
-            duration = probe(video).duration
+        if duration is None and sources:
+            duration = probe_source(main, sources[main].path).duration
         if duration is None and features:
             duration = features.grid.duration(features.steps)
-        if duration is None and (media := self._media(row, Path(row.video or f"{name}.mp4"))):
+        observation = self.observations.get(row.place)
+        if duration is None and observation and (media := main_link(observation, name, stated)):
             duration = media.duration
         if duration is None or duration <= 0:
             raise InputError("its length is not known. Name its video, or give its duration in seconds.")
         require_length(duration)
-        return video, features, duration
-
-    def _media(self, row: Row, video: Path) -> Media | None:
-        observation = self.observations.get(row.place)
-        return observation.linked(video.stem) if observation else None
+        return sources, features, duration
 
     def _placement(
-        self, row: Row, first: Row, video: Path | None, features: Features | None, duration: float
+        self, row: Row, first: Row, sources: dict[str, Source], features: Features | None, duration: float
     ) -> Placement:
-        """Take a row's offset and coded window from the row, its coding file or study.yaml."""
+        """Take a row's offset and coded window from the row, its coding file or study.yaml.
+
+        `features` are those that stand in for a missing video.
+        """
         observation = self.observations.get(row.place)
-        media = self._media(row, video or Path(first.video or f"{first.recording}.mp4"))
+        media = main_link(observation, first.recording, sources) if observation else None
+        offset = row.times.get("offset", self.settings.number("offset"))
+        seen = None
+        if observation and not media and offset is None:
+            media, seen = link_through_another(observation, first.recording, sources, duration, self.root)
         coded_s = (media and media.duration) or duration  # the video's length, as its coding file gives it
-        fits_steps = features and not video and features.grid.fits(features.steps, coded_s)
+        fits_steps = features and features.grid.fits(features.steps, coded_s)
         is_cut = not (abs(coded_s - duration) <= OVERRUN_S or fits_steps)
         if media and is_cut and "offset" not in row.times:
             raise InputError(
@@ -265,7 +289,6 @@ class LabStudy:
                 "row an offset: the time on the coder's clock at which it starts."
             )
         linked = [media] if media else observation.media if observation else []
-        offset = row.times.get("offset", self.settings.number("offset"))
         by_model = observation and observation.by_model
         if by_model and media and not is_cut and not math.isnan(media.offset):
             offset = media.offset  # pre-codes say which clock they were written on
@@ -284,7 +307,7 @@ class LabStudy:
                 "Give the row an offset: the time on the coder's clock at which it does.",
             )
 
-        window = None
+        window = seen
         if row.times.keys() & {"coded_start", "coded_end"}:
             start, end = row.times.get("coded_start", offset), row.times.get("coded_end", offset + duration)
             window = start, end

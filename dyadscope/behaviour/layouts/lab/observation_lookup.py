@@ -71,7 +71,7 @@ class CodingFile:
 
     def _named(self, row: Row) -> list[Observation]:
         stated, name = row.observation, row.recording
-        video = stated or Media(row.video).stem or name
+        video = stated or Media(row.main_file).stem or name
         return (
             self.by_name.get(stated or name)
             or self.by_video.get(video.casefold())
@@ -106,7 +106,7 @@ class CodingFile:
 
 def names_of(row: Row) -> set[str]:
     """The `likeness` of its recording, its subject and its video."""
-    names = row.recording, row.subject, Media(row.video).stem
+    names = row.recording, row.subject, Media(row.main_file).stem
     return {likeness(name) for name in names if name}
 
 

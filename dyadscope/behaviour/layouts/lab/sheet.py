@@ -4,10 +4,14 @@ import math
 import re
 from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
+from dyadscope.behaviour.layouts.sources import SourceColumns, Stated
 from dyadscope.errors import Problems
+from dyadscope.io.numerals import MISSING
 from dyadscope.io.sheets import DYAD, SUBJECT, UNIT, find_columns, seconds
-from dyadscope.io.tables import column_key, read_table
+from dyadscope.io.tables import Table, column_key, read_table
+from dyadscope.media.source import MAIN_VIDEO, main_name
 
 NAME = "recordings.csv"
 _TIMES = ("offset", "coded_start", "coded_end", "duration")
@@ -18,6 +22,7 @@ class Row:
     place: str  # the file and the row, for messages
     times: dict[str, float]  # those of _TIMES that are filled, in seconds
     covariates: dict[str, str]
+    sources: dict[str, Stated]
     # The rest are the cells of the columns of these names, or "".
     subject: str
     family: str
@@ -31,6 +36,12 @@ class Row:
     precodes_checked: str
     crop: str
     face: str
+
+    @property
+    def main_file(self) -> str:
+        """The file that sets its clock, as typed, or ""."""
+        files = {name: one.file for name, one in self.sources.items() if one.file}
+        return files.get(main_name(files), "")
 
     @property
     def is_checked(self) -> bool:
@@ -58,10 +69,14 @@ _ONE_WINDOW = re.compile(f"cod(?:ed|ing)window{UNIT}?")
 _YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0", "")
 
 
-def read_sheet(path: Path, problems: Problems) -> dict[str, list[Row]]:
-    """Read recordings.csv into each recording's rows, in the file's order."""
+def read_sheet(path: Path, problems: Problems) -> tuple[dict[str, list[Row]], SourceColumns]:
+    """Read recordings.csv into each recording's rows, in the file's order, and the columns of its sources."""
     # The first header is the one that a message spells out.
-    table = read_table(path, ["recording", "subject", "codes"], ["recording", SUBJECT, "codes"])
+    whole = read_table(path, ["recording", "subject", "codes"], ["recording", SUBJECT, "codes"])
+    sources = _source_columns(path, whole, problems)
+    table = whole.select(
+        [at for at, name in enumerate(whole.columns) if name not in sources.headings.values()]
+    )
     guarded = [name for names in _GUARDED if not table.find(*names) for name in names]
     columns = find_columns(table, _OWN, guarded, problems)
     if name := table.find(_ONE_WINDOW):
@@ -69,6 +84,7 @@ def read_sheet(path: Path, problems: Problems) -> dict[str, list[Row]]:
     faults: dict[int, str] = {}
     texts = {role: table.texts(columns[role]) if role in columns else [""] * len(table) for role in _TEXTS}
     times = {role: seconds(table, columns[role], faults).tolist() for role in _TIMES if role in columns}
+    stated = _stated(whole, sources, texts, faults)
     taken = [
         name for role, name in columns.items() if role != "family" or not DYAD.fullmatch(column_key(name))
     ]
@@ -83,10 +99,38 @@ def read_sheet(path: Path, problems: Problems) -> dict[str, list[Row]]:
             table.place(index),
             {role: cells[index] for role, cells in times.items() if not math.isnan(cells[index])},
             {name: cells[index] for name, cells in covariates.items() if cells[index]},
+            stated[index],
             **{role: cells[index] for role, cells in texts.items()},
         )
         if index in faults or not row.recording:
             problems.errors.append(faults.get(index, f"{row.place}: the recording has no name. Give it one."))
         else:
             recordings.setdefault(row.recording, []).append(row)
-    return recordings
+    return recordings, sources
+
+
+def _source_columns(path: Path, table: Table, problems: Problems) -> SourceColumns:
+    free = [
+        name for name in table.columns if not any(own.fullmatch(column_key(name)) for own in _OWN.values())
+    ]
+    videos = table.texts("video") if table.has("video") else []
+    cells = {name: table.texts(name) for name in free}
+    return SourceColumns(path, cells, table.texts("recording"), videos, problems)
+
+
+def _stated(
+    table: Table, columns: SourceColumns, texts: dict[str, list[str]], faults: dict[int, str]
+) -> list[dict[str, Stated]]:
+    """What each row says of its sources."""
+    rows = [
+        {MAIN_VIDEO: Stated(video, None, crop or None, face or None)}
+        for video, crop, face in zip(texts["video"], texts["crop"], texts["face"], strict=True)
+    ]
+    for (source, field), heading in columns.headings.items():
+        cells: list[Any] = (
+            seconds(table, heading, faults).tolist() if field == "offset" else table.texts(heading)
+        )
+        for stated, cell in zip(rows, cells, strict=True):
+            if str(cell).lower() not in MISSING:
+                stated[source] = stated.get(source, Stated())._replace(**{field: cell})
+    return rows

@@ -18,7 +18,7 @@ _CHILD = re.compile(
 )
 _CLIP_NUMBER = re.compile(r"\d\d[\W_]*$")
 _CODE = re.compile(r"[A-Z]{2,4}|[^\W\d_]{0,6}\d{1,6}")
-_NOT_A_CHILD = re.compile(
+NOT_A_CHILD = re.compile(
     r"(?:gopr|g[phx]\d|img|dsc[fn]?|mvi|mah|mov|vid|dji|pxl|zoom|cam|clip|rec|tape|file|take)\d*|c?0\d{3,}",
     re.IGNORECASE,
 )
@@ -92,7 +92,7 @@ def _by_visits(texts: Mapping[str, str]) -> dict[str, str]:
     for name, text in texts.items():
         words = _words(_plain(text))
         visit = tuple(found.casefold() for pattern in VISITS_IN_PATH for found in pattern.findall(text))
-        if len(words) != 1 or not visit or not _CODE.fullmatch(words[0]) or _NOT_A_CHILD.fullmatch(words[0]):
+        if len(words) != 1 or not visit or not _CODE.fullmatch(words[0]) or NOT_A_CHILD.fullmatch(words[0]):
             return {}
         codes[name] = words[0]
         visits[words[0]].add(visit)
