@@ -106,15 +106,23 @@ def open_extracted(path: Path) -> Features | None:
     if not settings.has_own_rates:
         return stored
     widths = record.get("channels")
+    named = record.get("blocks") or [
+        [stream, ""] for stream in settings.streams
+    ]  # each stream, and its source
     require(
         isinstance(widths, list)
-        and len(widths) == len(settings.streams)
+        and isinstance(named, list)
+        and all(isinstance(pair, list) and len(pair) == 2 and pair[0] in settings.streams for pair in named)
+        and len(widths) == len(named)
         and all(type(width) is int and width > 1 for width in widths)
         and sum(widths) == stored.channels,
         f"{beside} does not describe the channels of {path.name}. Extract its video again.",
     )
     columns = pairwise(accumulate(widths or (), initial=0))
-    blocks = [Block(name, stored, columns=own) for name, own in zip(settings.streams, columns, strict=True)]
+    blocks = [
+        Block(stream, stored, str(source), columns=own)
+        for (stream, source), own in zip(named, columns, strict=True)
+    ]
     return BlockFeatures.of(blocks, stored.grid, stored.steps)
 
 

@@ -16,9 +16,10 @@ import docstring_parser
 import numpy as np
 
 from dyadscope.behaviour.copies import video_digest
-from dyadscope.behaviour.extraction import for_sources
+from dyadscope.behaviour.extraction import for_sources, with_features
 from dyadscope.behaviour.membership import study_members
 from dyadscope.errors import Problems, require
+from dyadscope.features.blocks import BlockFeatures
 from dyadscope.features.extraction import blocks_of, duration_of, features_of, fill_cache
 from dyadscope.features.settings import DEFAULT_STEP, ExtractSettings
 from dyadscope.features.signature import Signature, signature
@@ -54,11 +55,18 @@ def _study(root: Path, settings: ExtractSettings, options: argparse.Namespace) -
 
 def _loose(videos: list[Path], settings: ExtractSettings, options: argparse.Namespace) -> None:
     out = options.out or Path("features")
-    videos = list(dict.fromkeys(videos))
-    stem, count = Counter(video.stem.casefold() for video in videos).most_common(1)[0]
+    members, by_cache = study_members([video for video in videos if video.is_file()]), defaultdict(list)
+    # Any of a recording's cameras and recorders stands for all of them.
+    several = {video for video, (_, own) in members.items() if any(len(item.sources) > 1 for item in own)}
+    whole = {item: members[video][0] for video in videos if video in several for item in members[video][1]}
+    require(
+        not (whole and options.crop), "--crop is for loose videos. In a study, give each camera its crop."
+    )
+    videos = [video for video in dict.fromkeys(videos) if video not in several]
+    names = [*(video.stem for video in videos), *(item.name for item in whole)]
+    stem, count = Counter(map(str.casefold, names)).most_common(1)[0]
     require(count == 1, f"{count} videos are named {stem}, so their features would be too. Rename them.")
     videos = videos[options.shard]
-    members, by_cache = study_members([video for video in videos if video.is_file()]), defaultdict(list)
     for video in videos:
         root, recordings = members.get(video, (None, []))
         sources = {
@@ -72,6 +80,7 @@ def _loose(videos: list[Path], settings: ExtractSettings, options: argparse.Name
         cache = options.cache or (default_cache(root) if root else within(out, out / "cache"))
         by_cache[cache].append(sources.pop() if sources else Source(video, options.crop))
     kinds = [MAIN_SOUND if video.suffix.lower() in SOUND_SUFFIXES else MAIN_VIDEO for video in videos]
+    kinds += [name for item in whole for name in item.sources]
     settings = for_sources(replace(settings, step=settings.step or DEFAULT_STEP), kinds)
     problems, made_by = Problems(), signature(settings)
     for cache, own in by_cache.items():
@@ -84,12 +93,28 @@ def _loose(videos: list[Path], settings: ExtractSettings, options: argparse.Name
                 else made_by
             )
             with problems.collect():
-                print(_write(out, source, features_of(blocks, settings, duration_of(entries)), record))
+                features = features_of(blocks, settings, duration_of(entries))
+                print(_write(out, source.path.stem, source, features, record))
+    for item, root in list(whole.items())[options.shard]:
+        with problems.collect():
+            cache = options.cache or default_cache(root)
+            (done,) = with_features([replace(item, features=None)], settings, cache, devices=options.devices)
+            assert item.main
+            print(_write(out, item.name, item.main, done.stored, made_by | _layout(done.stored)))
     problems.raise_errors()
 
 
-def _write(out: Path, source: Source, features: Features, made_by: Signature) -> Path:
-    path, array = out / f"{source.path.stem}.npy", io.BytesIO()
+def _layout(features: Features) -> Signature:
+    """Which channels come from which stream of which source."""
+    blocks = features.blocks if isinstance(features, BlockFeatures) else ()
+    return {
+        "channels": [block.stored.channels for block in blocks],
+        "blocks": [[block.stream, block.source] for block in blocks],
+    }
+
+
+def _write(out: Path, name: str, source: Source, features: Features, made_by: Signature) -> Path:
+    path, array = out / f"{name}.npy", io.BytesIO()
     np.save(array, features.read())
     record = {path.with_suffix(".json"): to_json(made_by | {"crop": source.crop}).encode()}
     Outputs(out, [f"{video_digest(source.path)} {source.crop}"]).write({path: array.getvalue()}, record)

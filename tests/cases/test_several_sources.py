@@ -170,6 +170,23 @@ def test_predict_takes_a_recording_once_from_any_of_its_files(study, media, monk
     ]
 
 
+def test_extract_writes_a_whole_recording_from_any_of_its_files(cli, study, models):
+    root = lab(study, "video,video_2,audio,video_2_offset,audio_offset", "a.mp4,b.mp4,c.wav,1.5,-2")
+    printed = cli(
+        "extract",
+        root / "b.mp4",
+        root / "c.wav",
+        "--streams",
+        "scene_motion",
+        "sound_spectrum",
+        "--out",
+        root / "features",
+    )
+    assert printed.out.split() == [str(root / "features/p01.npy")]
+    blocks = load_study(root).recordings[0].stored.blocks
+    assert [block.name for block in blocks] == ["scene_motion", "sound_spectrum", "scene_motion of video_2"]
+
+
 @pytest.mark.parametrize("suffix", [".boris", ".eaf", ".opf"])
 @pytest.mark.parametrize(
     "starts", [{"main.mp4": 0, "side.mp4": 1.5, "recorder.wav": -2}, {"recorder.wav": 0}]
