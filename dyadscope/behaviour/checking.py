@@ -26,7 +26,7 @@ def check(root: Path, problems: Problems) -> list[str | ReportTable]:
         from dyadscope.behaviour.offsets import with_offsets  # slow to import
 
         placed = with_offsets(study.recordings, default_cache(root), problems)
-        sources = [sources_table(study.recordings, placed)]
+        sources = [sources_table(root, study.recordings, placed)]
     else:
         sources = []
     by_subset = {
@@ -123,14 +123,14 @@ def subsets_table(by_subset: dict[str, list[Recording]]) -> ReportTable:
     )
 
 
-def sources_table(recordings: Sequence[Recording], placed: Sequence[Recording]) -> ReportTable:
+def sources_table(root: Path, recordings: Sequence[Recording], placed: Sequence[Recording]) -> ReportTable:
     """Each recording's files, and where on its clock they start."""
     rows: list[list[Cell]] = []
     for item, found in zip(recordings, placed, strict=True):
         for name, source in item.sources.items():
             offset = 0.0 if source is item.main else found.sources[name].offset
             how = "not known" if offset is None else "found" if source.offset is None else "stated"
-            file = "/".join(source.path.parts[-2:])
+            file = str(source.path.relative_to(root) if source.path.is_relative_to(root) else source.path)
             rows.append([item.name, name, file, offset, "main" if source is item.main else how])
     return ReportTable("Sources", ["recording", "source", "file", "offset s", "offset"], rows, 2)
 

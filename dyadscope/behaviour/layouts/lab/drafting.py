@@ -26,6 +26,7 @@ from dyadscope.io.storage import write_text
 from dyadscope.io.study_settings import Settings, settings_file
 from dyadscope.io.tables import ColumnMap, write_csv
 from dyadscope.media.probe import MEDIA_SUFFIXES, probe_media
+from dyadscope.media.source import is_sound
 from dyadscope.visits import ids_in
 
 COLUMNS = [
@@ -122,7 +123,7 @@ def draft_study(root: Path, mapping: ColumnMap) -> list[str]:
         write_text(root / "study.yaml", _GUIDE + (_yaml(settings) if settings else ""))
     further = sorted({column for row in rows for column in row if source_name(column)} - {"video"})
     columns = COLUMNS + ["coding_pass"] * any(row.get("coding_pass") for row in rows)
-    columns[columns.index("codes") : columns.index("codes")] = further
+    columns[columns.index("codes") : columns.index("codes")] = sorted(further, key=is_sound)
     write_csv(root / sheet.NAME, columns, [[row.get(column) for column in columns] for row in rows])
     notes += _pairing_notes({name: sessions[name] for name in codings if name in sessions}, subjects)
     if blank := len(codings) - len(subjects):
