@@ -62,9 +62,12 @@ class Task(ABC):
 
     @abstractmethod
     def write_predictions(
-        self, run: Run, inputs: Sequence[Path], out: Path, cache: Path | None
+        self, run: Run, inputs: Sequence[Path], out: Path, cache: Path | None, face: str | None = None
     ) -> "ReportTable | None":
-        """Write a finished run's predictions. Give a table of them if they are few enough to print."""
+        """Write a finished run's predictions. Give a table of them if they are few enough to print.
+
+        `face` says which is the child's in videos that no study lists.
+        """
 
     @abstractmethod
     def evaluate(self, run: Run, study: Path, cache: Path | None) -> "Results":

@@ -11,6 +11,7 @@ import numpy as np
 from dyadscope import people
 from dyadscope.behaviour import copies
 from dyadscope.behaviour.layouts import annotated
+from dyadscope.behaviour.layouts.faces import with_face
 from dyadscope.behaviour.layouts.fields import GRID_KEYS, require_length
 from dyadscope.behaviour.layouts.lab import loading as lab
 from dyadscope.behaviour.layouts.lab import sheet
@@ -23,7 +24,7 @@ from dyadscope.io.spelling import near_twins, tidy
 from dyadscope.io.study_settings import Settings
 from dyadscope.spans import as_spans
 
-KEYS = ("simulated", "exclusive", *GRID_KEYS)
+KEYS = ("simulated", "exclusive", "face", *GRID_KEYS)
 
 
 def load_study(root: Path | str, needs: Needs = Needs.BOTH) -> BehaviourStudy:
@@ -127,6 +128,8 @@ def checked(study: BehaviourStudy, settings: Settings, problems: Problems, needs
         recordings = copies.with_copies_together(root, recordings, problems)
         people.check_sides(root, recordings, problems)
     study = replace(study, recordings=tuple(recordings), simulated=settings.flag("simulated"))
+    with problems.collect(settings.place):
+        study = with_face(study, settings, needs in (Needs.BOTH, Needs.INPUTS))
     with problems.collect():
         study = replace(
             study, exclusive=_exclusive_groups(settings, [] if problems.errors else study.behaviours)

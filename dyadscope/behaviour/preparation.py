@@ -28,6 +28,7 @@ def with_study_features(
     if not lacking:
         paths = [path for item in study.recordings for path in item.stored.paths]
         return replace(study, made_with=shared_signature(paths))
+    settings = replace(settings, face=study.face or settings.face)  # so that the run follows the same person
     require(
         len(lacking) == len(study.recordings),
         f"{study.root}: some recordings have features, but not {', '.join(lacking)}. "

@@ -93,6 +93,7 @@ class BehaviourStudy:
     simulated: bool = False
     notices: tuple[str, ...] = ()
     made_with: "Signature | None" = None  # how its features were made, if known
+    face: str | None = None  # which face is the child's, if study.yaml says
 
     @cached_property
     def behaviours(self) -> list[str]:

@@ -14,7 +14,7 @@ from dyadscope.errors import InputError, require
 from dyadscope.media.probe import Box
 
 # A rule's weights for a face's x, y and size: the highest sum wins.
-_RULES = {
+RULES = {
     "only": (0, 0, 0),
     "left": (-1, 0, 0),
     "right": (1, 0, 0),
@@ -23,7 +23,7 @@ _RULES = {
     "largest": (0, 0, 1),
     "smallest": (0, 0, -1),
 }
-CHOICES = f"{', '.join(_RULES)}, or a box as left,top,width,height in displayed pixels"
+CHOICES = f"{', '.join(RULES)}, or a box as left,top,width,height in displayed pixels"
 
 # A face seen for less than both of these is a passer-by or a false detection, whatever the rule.
 _PASSING_S, _PASSING_SHARE = 1.0, 0.1
@@ -36,7 +36,7 @@ class FaceChoice:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        if (rule := text.strip().lower()) in _RULES:
+        if (rule := text.strip().lower()) in RULES:
             return cls(rule)
         if not (box := re.fullmatch(r"[\[( ]*" + r"[,; ]+".join([r"(\d+)"] * 4) + r"[]) ]*", text)):
             raise InputError(f"{text!r} does not say which face to follow. Write one of: {CHOICES}.")
@@ -66,13 +66,13 @@ class FaceChoice:
             votes = np.bincount(tracks, np.where(won, 1, -1) * together)
             if by_place:
                 ours, theirs = (np.median(places[together & side], axis=0) for side in (won, ~won))
-                nearer = np.bincount(tracks, np.sign(_distance(places, theirs) - _distance(places, ours)))
+                nearer = np.bincount(tracks, np.sign(distance(places, theirs) - distance(places, ours)))
                 votes = np.where(votes == 0, nearer, votes)
             kept = np.flatnonzero(votes[tracks] >= 0)
             return kept[_best_in_each(frames[kept], score[kept])]
 
         if self.rule != "only" and together.any():
-            chosen = vote(places @ _RULES[self.rule], by_place=True)
+            chosen = vote(places @ RULES[self.rule], by_place=True)
             if min(len(chosen), len(rows) - len(chosen)) >= passing:
                 return rows[chosen]
         chosen = vote(np.bincount(tracks)[tracks], by_place=False)  # whoever stays longest
@@ -90,7 +90,7 @@ def _best_in_each(frames: np.ndarray, score: np.ndarray) -> np.ndarray:
     return order[np.unique(frames[order], return_index=True)[1]]
 
 
-def _distance(places: np.ndarray, place: np.ndarray) -> np.ndarray:
+def distance(places: np.ndarray, place: np.ndarray) -> np.ndarray:
     """In face sizes. Twice the size counts as much as standing two faces away."""
     apart = np.hypot(*(places[:, :2] - place[:2]).T) / places[:, 2]
     return apart + 2 * np.abs(np.log2(places[:, 2] / place[2]))

@@ -43,13 +43,19 @@ class FaceTracker:
             self._fit(frame, face.window, face.track, faces)
         if len(faces) < len(self._faces) or time - self._searched >= _SEARCH_EVERY_S:
             self._searched = time
-            for detector in (self._far, self._near):
-                for window in detector(frame):
-                    if len(faces) < MAX_FACES and not any(window.same_face(face.window) for face in faces):
-                        self._fit(frame, window, next(self._tracks), faces)
-                if faces:
-                    break
+            faces = self.search(frame, faces)
         self._frame, self._faces = frame, faces
+        return faces
+
+    def search(self, frame: np.ndarray, known: Sequence[Face] = ()) -> list[Face]:
+        """The known faces, and those that the detectors find besides."""
+        faces = list(known)
+        for detector in (self._far, self._near):
+            for window in detector(frame):
+                if len(faces) < MAX_FACES and not any(window.same_face(face.window) for face in faces):
+                    self._fit(frame, window, next(self._tracks), faces)
+            if faces:
+                break
         return faces
 
     def _fit(self, frame: np.ndarray, window: Window, track: int, faces: list[Face]) -> None:

@@ -2,22 +2,25 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from dyadscope.errors import Problems, listed
+from dyadscope.errors import InputError, Problems, listed
+from dyadscope.faces.answers import UNANSWERED, answer_for, parse_answer
 from dyadscope.faces.dyad import child_and_adult
 from dyadscope.faces.sightings import Sightings
 from dyadscope.features.blocks import Block, BlockFeatures
+from dyadscope.features.face_question import FaceQuestion
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import FORMAT, recipes
 from dyadscope.features.stored import Features
 from dyadscope.features.streams import people
-from dyadscope.io.cache import CacheEntry, file_digest, json_digest
+from dyadscope.io.cache import CacheEntry, file_digest, json_digest, writable_cache
 from dyadscope.media.source import Source
 
 log = logging.getLogger("dyadscope")
@@ -49,36 +52,60 @@ def fill_cache(
     problems: Problems,
     devices: Sequence[str] | None = None,
 ) -> dict[Source, Entries]:
-    """Cache each source's streams, and give the good sources' entries. The rest go to `problems`."""
-    streams = sorted({name for names in wanted.values() for name in names})
-    shared, entries, missing, faces = recipes(settings, streams), {}, {}, {}
+    """Cache each source's streams, and give the good sources' entries. The rest go to `problems`.
+
+    If nothing says which of two people is the child, that is asked before the long work where possible.
+    """
+    streams = {name for names in wanted.values() for name in names}
+    shared = recipes(
+        settings, sorted(streams - {SIGHTINGS} | {"face_shape"} if SIGHTINGS in streams else streams)
+    )
+    for name in streams & {SIGHTINGS, *people.STREAMS}:
+        own = shared["face_shape" if name == SIGHTINGS else name]
+        shared[SIGHTINGS] = {key: one for key, one in own.items() if key not in ("face", "rate")}
+    stated = [(one.face, answer_for(settings.face, one.camera)) for one in wanted if one.face]
+    if len(stated) == len(wanted) > 0 and all(given not in (own, UNANSWERED) for own, given in stated):
+        log.info(f"Each recording says which face is the child's, so {settings.face!r} is not used.")
+    question, entries, later = FaceQuestion(), {}, {}
+    missing: dict[Source, Entries] = {}
     for source in tqdm(wanted, "Checking the cache", leave=False, delay=2, unit="video"):
         with problems.collect():
-            own = {name: _entry(source, name, shared[name], cache) for name in wanted[source]}
-            lacking = {name: entry for name, entry in own.items() if not entry.is_valid()}
+            face = settings.face_of(source)
+            is_open = face == UNANSWERED and not people.STREAMS.keys().isdisjoint(wanted[source])
+            if question and missing:  # nothing will be extracted, and hashing the rest could take minutes
+                if is_open:
+                    question.glance(source)
+                continue
+            with _naming(source):
+                parse_answer(face)
+            own = {name: _entry(source, name, shared[name], cache, face) for name in wanted[source]}
+            lacking = {name: entry for name, entry in own.items() if not _is_whole(entry)}
             if derived := {name: lacking.pop(name) for name in people.STREAMS if name in lacking}:
-                recipe = {
-                    key: one
-                    for key, one in shared[next(iter(derived))].items()
-                    if key not in ("face", "rate")
-                }
-                faces[source] = seen, _ = _entry(source, SIGHTINGS, recipe, cache), derived
-                lacking |= {} if seen.record and seen.is_valid() else {SIGHTINGS: seen}
+                seen = _entry(source, SIGHTINGS, shared[SIGHTINGS], cache, face)
+                if _is_whole(seen):
+                    _write_people(source, seen, derived, face, question)
+                else:
+                    lacking[SIGHTINGS], later[source] = seen, (seen, derived, face)
+                    if is_open:
+                        question.glance(source)
             if lacking:
                 missing[source] = lacking
             entries[source] = own
-    failed = set()
-    if missing:
+    failed = set(missing) if question else set()
+    if missing and not question:
         from dyadscope.features.scheduling import fill
 
         filled = next(entry.cache for own in missing.values() for entry in own.values())
         log.info(f"Files to extract: {len(missing)} of {len(entries)}. The cache is {filled}")
         failed = fill(missing, settings, devices, problems)
-    for source in (source for source in faces if source not in failed):
+    for source in (source for source in later if source not in failed):
         failed.add(source)
-        with problems.collect(str(source.path)):
-            _write_people(*faces[source], source.face or settings.face)
+        with problems.collect():
+            _write_people(source, *later[source], question)
             failed.remove(source)
+    if question:
+        problems.errors.append(question.ask(writable_cache(cache)))
+    failed |= question.stills.keys()
     done = {source: own for source, own in entries.items() if source not in failed}
     _log_notices(done)
     return done
@@ -105,29 +132,47 @@ def features_of(blocks: Sequence[Block], settings: ExtractSettings, duration: fl
     return BlockFeatures.of(blocks, settings.grid, settings.grid.steps_in(duration))
 
 
-def _entry(source: Source, stream: str, shared: dict[str, object], cache: Path) -> CacheEntry:
+def _entry(source: Source, stream: str, shared: dict[str, object], cache: Path, face: str) -> CacheEntry:
     """A stream's cache entry, filed under the file's content and then under its recipe."""
     digest = file_digest(source.path, cache)
-    face = {"face": source.face} if source.face and "face" in shared else {}
-    recipe = {"format": FORMAT, "crop": source.crop} | shared | face
+    recipe = {"format": FORMAT, "crop": source.crop} | shared | ({"face": face} if "face" in shared else {})
     suffix = ".npz" if stream == SIGHTINGS else ".npy"
     name = Path("features", digest[:16], f"{stream}-{json_digest(recipe)}{suffix}")
     return CacheEntry.find(cache, name, video=digest, recipe=recipe)
 
 
-def _write_people(sightings: CacheEntry, entries: Entries, face: str) -> None:
+def _is_whole(entry: CacheEntry) -> bool:
+    return bool(entry.record) and entry.is_valid()
+
+
+@contextmanager
+def _naming(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source.path}: {error}") from None
+
+
+def _write_people(
+    source: Source, sightings: CacheEntry, entries: Entries, face: str, question: FaceQuestion
+) -> None:
     seen = Sightings.load(sightings.path)
-    child, adult = child_and_adult(seen, face)
-    facts = {key: sightings.record[key] for key in ("name", "duration")}
+    with _naming(source):
+        dyad = child_and_adult(seen, face)
+    if dyad.undecided:
+        question.add(source, seen, dyad.undecided)
+        return
+    facts = {key: sightings.record[key] for key in ("name", "duration")} | {"notices": dyad.notices}
     for stream, entry in entries.items():
-        entry.write(partial(np.save, arr=people.STREAMS[stream](seen, child, adult)), **facts)
+        entry.write(partial(np.save, arr=people.STREAMS[stream](seen, dyad.child, dyad.adult)), **facts)
 
 
 def _log_notices(entries: dict[Source, Entries]) -> None:
     videos = defaultdict(list)
     for source, own in entries.items():
-        for entry in own.values():
-            if notice := entry.record.get("notice"):
-                videos[str(notice)].append(source.path.name)
+        records = [entry.record for entry in own.values()]
+        notices = [one for record in records for one in (record.get("notice"), *record.get("notices", ()))]
+        for notice in dict.fromkeys(map(str, filter(None, notices))):
+            videos[notice].append(source.path.name)
     for notice, names in videos.items():
         log.warning(f"{notice}: {listed(names)}.")

@@ -124,10 +124,12 @@ def _extract(
         remove_partials(folder)
         steps = settings.stored_grid("rgb").steps_in(task.video.duration)
         job = Job(
-            task.video, source.crop, source.face or settings.face, steps, task.video.clock(settings.fps), pool
+            task.video, source.crop, settings.face_of(source), steps, task.video.clock(settings.fps), pool
         )
         sinks = {
-            name: streams[name].open(job) for name, entry in task.entries.items() if not entry.is_valid()
+            name: streams[name].open(job)
+            for name, entry in task.entries.items()
+            if not (entry.record and entry.is_valid())
         }
         if sinks:
             feed(job, list(sinks.values()), threads, reached)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from dyadscope.errors import require, suggest
-from dyadscope.faces.choice import FaceChoice
+from dyadscope.faces.answers import answer_for, answers_by_camera
 from dyadscope.features.streams.catalogue import DEFAULT_STREAMS, STREAMS
+from dyadscope.media.source import Source
 from dyadscope.timegrid import TimeGrid
 
 DEFAULT_STEP = 8
@@ -31,8 +32,8 @@ class ExtractSettings:
         framing: What rgb, flow and image see: the centre, as I3D was trained, or the whole picture.
         image_model: The Hugging Face encoder of pictures.
         audio_model: The Whisper model that encodes sound.
-        face: Which face is the child's, unless a recording says: only, left, right, top, bottom, largest,
-            smallest, or a box as left,top,width,height.
+        face: Which face is the child's, unless the study says: its number from the left, only, left, right,
+            top, bottom, largest, smallest, none, or a box as left,top,width,height.
         precision: bf16, fp32, or auto for bf16 where the hardware has it.
     """
 
@@ -70,7 +71,7 @@ class ExtractSettings:
             require(
                 re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model), f"Name a model as owner/model, not {model!r}."
             )
-        FaceChoice.parse(self.face)
+        answers_by_camera(self.face)
 
     @property
     def grid(self) -> TimeGrid:
@@ -85,6 +86,9 @@ class ExtractSettings:
     def stored_step(self) -> int:
         """The step of the streams that have no rate of their own. I3D has none finer than 4."""
         return max(self.step or DEFAULT_STEP, 4)
+
+    def face_of(self, source: Source) -> str:
+        return source.face or answer_for(self.face, source.camera)
 
     def stored_grid(self, stream: str) -> TimeGrid:
         rate = STREAMS[stream].rate

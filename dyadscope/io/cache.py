@@ -46,7 +46,7 @@ def default_cache(study: Path | None) -> Path:
 def file_digest(path: Path, cache: Path) -> str:
     """The SHA-256 of the whole file, which is read again only if it has been moved or touched."""
     require(path.is_file(), f"{path} is missing. Check the video's path.")
-    cache, status = _writable_cache(cache), path.stat()
+    cache, status = writable_cache(cache), path.stat()
     state = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
     memo = within(cache, cache / "videos") / f"{json_digest(str(path.resolve()))}.json"
     known = _read_record(memo)
@@ -73,7 +73,7 @@ class CacheEntry:
     @classmethod
     def find(cls, cache: Path, name: Path, **inputs: Any) -> Self:
         """The entry in `cache`, or in the user's own cache if `cache` is read-only and lacks it."""
-        entry, writable = cls(cache, name, inputs), _writable_cache(cache)
+        entry, writable = cls(cache, name, inputs), writable_cache(cache)
         return entry if writable == cache or entry.is_valid() else replace(entry, cache=writable)
 
     @cached_property
@@ -143,7 +143,7 @@ def cached_arrays(
     return arrays
 
 
-def _writable_cache(cache: Path) -> Path:
+def writable_cache(cache: Path) -> Path:
     return default_cache(None) if cache.is_dir() and not _is_writable(cache) else cache
 
 

@@ -21,6 +21,18 @@ MAX_DAMAGE_S = 1.0
 
 
 def frames(video: Video, sizes: Sequence[Size], region: Box, threads: int) -> Generator[Timed, None, None]:
+    render = renderer(video, sizes, region, threads)
+    with opened(video.path) as container:
+        picture_stream(container).thread_count = threads
+        picture_stream(container).thread_type = "AUTO"
+        for frame in _deinterlaced(_decode(container, video), threads):
+            yield frame.time - video.origin, partial(render, frame)
+
+
+def renderer(
+    video: Video, sizes: Sequence[Size], region: Box, threads: int
+) -> Callable[[Any], list[np.ndarray]]:
+    """A function that gives the region of a decoded frame, upright and in RGB, at each size."""
     left, top, width, height = region
     steps = list(video.turn)
     if (width, height) != (video.width, video.height):  # in shares, since stored pixels need not be square
@@ -32,15 +44,7 @@ def frames(video: Video, sizes: Sequence[Size], region: Box, threads: int) -> Ge
         _Filters([*steps, f"scale={across}:{down}:flags=bilinear", "format=rgb24"], threads)
         for across, down in sizes
     ]
-
-    def render(frame: Any) -> list[np.ndarray]:
-        return [scaler.apply(frame)[-1].to_ndarray() for scaler in scalers]
-
-    with opened(video.path) as container:
-        picture_stream(container).thread_count = threads
-        picture_stream(container).thread_type = "AUTO"
-        for frame in _deinterlaced(_decode(container, video), threads):
-            yield frame.time - video.origin, partial(render, frame)
+    return lambda frame: [scaler.apply(frame)[-1].to_ndarray() for scaler in scalers]
 
 
 def _decode(container: Any, video: Video) -> Iterator[Any]:

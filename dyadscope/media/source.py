@@ -1,7 +1,7 @@
 """One media file of a recording, and how to read it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from dyadscope.media.probe import Box, Video, probe, probe_sound
@@ -31,3 +31,7 @@ class Source:
     crop: Box | None = None
     face: str | None = None  # which face to follow, if not the one that the settings choose
     offset: float | None = None  # the second on the recording's clock at which the file starts, if stated
+    # In a study: its name there, and the file in which `face` is answered for all recordings.
+    camera: str = field(default=MAIN_VIDEO, compare=False)
+    study_file: Path | None = field(default=None, compare=False)
+    is_only_camera: bool = field(default=True, compare=False)

@@ -70,7 +70,7 @@ def _loose(videos: list[Path], settings: ExtractSettings, options: argparse.Name
     for video in videos:
         root, recordings = members.get(video, (None, []))
         sources = {
-            Source(video, options.crop or one.crop, one.face)
+            replace(one, path=video, crop=options.crop or one.crop, offset=None)
             for item in recordings
             for one in item.sources.values()
         }

@@ -61,10 +61,11 @@ class GazeTask(Task):
         return predict(run, inputs, cache)
 
     def write_predictions(
-        self, run: Run, inputs: Sequence[Path], out: Path, cache: Path | None
+        self, run: Run, inputs: Sequence[Path], out: Path, cache: Path | None, face: str | None = None
     ) -> "ReportTable":
         from experiments.fxs.predict import write_predictions
 
+        require(not face, "--face is for behaviour runs. In a gaze study, write face in study.yaml.")
         return write_predictions(run, inputs, out, cache)
 
     def evaluate(self, run: Run, study: Path, cache: Path | None) -> "Results":

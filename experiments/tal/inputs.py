@@ -29,7 +29,7 @@ _SAME_CLOCK = 1.002
 Found = dict[Path | None, list[Recording]]
 
 
-def find_inputs(predictor: Predictor, inputs: Sequence[Path]) -> Found:
+def find_inputs(predictor: Predictor, inputs: Sequence[Path], face: str | None = None) -> Found:
     """Load every input's recordings. A file that a study lists is read as that study's."""
     require_own_studies(predictor.run, inputs)
     problems = Problems()
@@ -41,7 +41,7 @@ def find_inputs(predictor: Predictor, inputs: Sequence[Path]) -> Found:
             if path.is_dir():
                 found.setdefault(path, []).extend(load_inputs(path).recordings)
             else:
-                root, recordings = members.get(path) or (None, [_loose(predictor, path)])
+                root, recordings = members.get(path) or (None, [_loose(predictor, path, face)])
                 if predictor.record.features and path.suffix.lower() in MEDIA_SUFFIXES:  # not its features
                     recordings = [replace(item, features=None) for item in recordings]
                 if root:  # any of a recording's cameras and recorders stands for all of them
@@ -95,11 +95,11 @@ def _files_in(path: Path) -> list[Path]:
     return others or files or [path]
 
 
-def _loose(predictor: Predictor, path: Path) -> Recording:
+def _loose(predictor: Predictor, path: Path, face: str | None) -> Recording:
     require(path.exists(), f"{path} does not exist. Check the path.")
     if path.suffix.lower() in MEDIA_SUFFIXES:
         media = probe_media(path)
-        sources = {MAIN_VIDEO if media.width else MAIN_SOUND: Source(path)}
+        sources = {MAIN_VIDEO if media.width else MAIN_SOUND: Source(path, face=face)}
         return Recording(path.stem, path.stem, media.duration, Coding(Events.of()), sources=sources)
     require(path.suffix.lower() == ".npy", f"{path}: this run takes videos, sound, .npy features or a study.")
     features = open_extracted(path) or Features.open([path], _grid_of(predictor, path))

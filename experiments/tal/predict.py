@@ -22,9 +22,11 @@ from experiments.tal.predictor import Predictor
 log = logging.getLogger("dyadscope")
 
 
-def write_predictions(run: Run, inputs: Sequence[Path], out: Path, cache: Path | None) -> None:
+def write_predictions(
+    run: Run, inputs: Sequence[Path], out: Path, cache: Path | None, face: str | None
+) -> None:
     delivery, predictor = PredictionFiles(out), Predictor(run)
-    found = find_inputs(predictor, inputs)
+    found = find_inputs(predictor, inputs, face)
     delivery.require_free([item for recordings in found.values() for item in recordings])
     recordings = with_run_features(predictor, found, cache)
     in_training = _in_training(predictor, recordings)

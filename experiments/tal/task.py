@@ -59,10 +59,12 @@ class BehaviourTask(Task):
 
         return predict(run, inputs, cache)
 
-    def write_predictions(self, run: Run, inputs: Sequence[Path], out: Path, cache: Path | None) -> None:
+    def write_predictions(
+        self, run: Run, inputs: Sequence[Path], out: Path, cache: Path | None, face: str | None = None
+    ) -> None:
         from experiments.tal.predict import write_predictions
 
-        write_predictions(run, inputs, out, cache)
+        write_predictions(run, inputs, out, cache, face)
 
     def evaluate(self, run: Run, study: Path, cache: Path | None) -> "Results":
         from experiments.tal.evaluate import evaluate

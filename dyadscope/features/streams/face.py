@@ -23,7 +23,7 @@ class _FaceSink(Sink):
             stream.files,
             job.video,
             stream.settings.fps,
-            job.face,
+            {"1": "left", "2": "right"}.get(job.face, job.face),
             job.crop,
             lambda points: measure(points, region),
             len(MEASURES),

@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-from matplotlib.cbook import get_sample_data
+from portraits import PICTURE, placing, scene
 from videos import write_video
 
 from dyadscope.errors import InputError
@@ -15,8 +15,6 @@ from dyadscope.media.source import Source
 pytestmark = pytest.mark.usefixtures("models")
 
 NOSE = 1
-PORTRAIT = cv2.imread(str(get_sample_data("grace_hopper.jpg", asfileobj=False)))[:440, 60:460, ::-1]
-PICTURE = (0, 0, 640, 360)
 
 
 def follow(path, fps=5, face=None, crop=None):
@@ -25,20 +23,6 @@ def follow(path, fps=5, face=None, crop=None):
 
 def found(track):
     return ~np.isnan(track[:, 0, 0])
-
-
-def scene(*faces):
-    """Each face is the portrait at (x, y, scale, degrees clockwise), x and y being where its centre goes."""
-    frame = np.full((360, 640, 3), 90, np.uint8)
-    for face in faces:
-        cv2.warpAffine(PORTRAIT, placing(*face), PICTURE[2:], frame, borderMode=cv2.BORDER_TRANSPARENT)
-    return frame
-
-
-def placing(x, y, scale, degrees):
-    matrix = cv2.getRotationMatrix2D((200, 220), -degrees, scale)
-    matrix[:, 2] += (x - 200, y - 220)
-    return matrix
 
 
 def test_the_mesh_moves_and_turns_with_the_face(tmp_path):
