@@ -1,7 +1,10 @@
 """Google's BlazeFace detectors and face mesh, run by LiteRT."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from threading import Event, Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +15,7 @@ POINTS = 468
 RIGHT_EYE_OUTER, LEFT_EYE_OUTER = 33, 263  # the person's own right and left
 
 _MARGIN = 1.5  # the mesh was trained on squares this much larger than the face
+_GREETING, _GREETED = Lock(), Event()
 
 
 class Window(NamedTuple):
@@ -51,10 +55,24 @@ def cut_out(frame: np.ndarray, window: Window, pixels: int, pad: bool = False) -
     return cv2.warpAffine(frame, to_frame, (pixels, pixels), flags=flags, borderMode=border)
 
 
+@contextmanager
+def _without_greeting() -> Iterator[None]:
+    """LiteRT announces its first model on standard error, and has no setting against it."""
+    with _GREETING, ExitStack() as stack:
+        if not _GREETED.is_set():
+            _GREETED.set()
+            with suppress(OSError), Path(os.devnull).open("wb") as nowhere:
+                stack.callback(os.close, stderr := os.dup(2))
+                stack.callback(os.dup2, stderr, 2)
+                os.dup2(nowhere.fileno(), 2)
+        yield
+
+
 class Model:
     def __init__(self, path: Path) -> None:
         self._runner = optional("ai_edge_litert.interpreter").Interpreter(str(path), num_threads=1)
-        self._runner.allocate_tensors()
+        with _without_greeting():
+            self._runner.allocate_tensors()
         (source,) = self._runner.get_input_details()
         self._input, self.pixels = source["index"], int(source["shape"][1])
         self._outputs = [output["index"] for output in self._runner.get_output_details()]

@@ -31,6 +31,10 @@ class Sightings:
         with np.load(path) as arrays:
             return cls(**arrays)
 
+    @property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.measures).all() and np.isfinite(self.embeddings).all())
+
     def save(self, path: Path) -> None:
         with path.open("wb") as file:
             np.savez(file, **vars(self))

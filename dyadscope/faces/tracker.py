@@ -11,6 +11,8 @@ from dyadscope.faces.models import FaceDetector, Mesh, Window
 
 MAX_FACES = 6
 _SEARCH_EVERY_S = 0.19  # a face that enters is found within this time
+# While every face of the last half minute is in sight, a thrifty tracker searches this seldom.
+_CALM_EVERY_S, _REMEMBERED_S, _FIRST_S = 0.79, 30.0, 2.0
 _SETTLED = 0.06  # the mesh is fitted again if it lies further off its window than this share of the side
 _REFITS = 3
 
@@ -24,7 +26,7 @@ class Face(NamedTuple):
 class FaceTracker:
     """Fits the mesh where each face last was, and runs the costlier detectors only a few times a second."""
 
-    def __init__(self, models: Sequence[Path]) -> None:
+    def __init__(self, models: Sequence[Path], thrifty: bool = False) -> None:
         """`models` are the files of `weights.FACE_MODELS`."""
         near, far, mesh = models
         self._near, self._far = FaceDetector(near, [(8, 2), (16, 6)]), FaceDetector(far, [(4, 1)])
@@ -32,7 +34,8 @@ class FaceTracker:
         self._tracks = count()
         self._faces: list[Face] = []
         self._frame: np.ndarray | None = None
-        self._searched = -np.inf
+        self._searched, self._thrifty = -np.inf, thrifty
+        self._last_with = [-np.inf] * (MAX_FACES + 2)  # the last time with at least each number of faces
 
     def __call__(self, frame: np.ndarray, time: float) -> list[Face]:
         """The faces in the next RGB frame, which is shown at `time` seconds."""
@@ -41,10 +44,13 @@ class FaceTracker:
         faces: list[Face] = []
         for face in self._faces:
             self._fit(frame, face.window, face.track, faces)
-        if len(faces) < len(self._faces) or time - self._searched >= _SEARCH_EVERY_S:
+        missing = not faces or time - self._last_with[len(faces) + 1] < _REMEMBERED_S
+        every_s = _CALM_EVERY_S if self._thrifty and time > _FIRST_S and not missing else _SEARCH_EVERY_S
+        if len(faces) < len(self._faces) or time - self._searched >= every_s:
             self._searched = time
             faces = self.search(frame, faces)
         self._frame, self._faces = frame, faces
+        self._last_with[: len(faces) + 1] = [time] * (len(faces) + 1)
         return faces
 
     def search(self, frame: np.ndarray, known: Sequence[Face] = ()) -> list[Face]:

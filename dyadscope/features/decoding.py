@@ -16,6 +16,7 @@ Item = TypeVar("Item")
 
 _BATCH = 8  # frames that pass between threads at a time
 _BATCHES_AHEAD = 8  # an I3D snippet, so that the next is ready when the network is
+_BYTES_AHEAD = 48 << 20
 
 
 def feed(job: Job, sinks: Sequence[Sink], threads: int, reached: Callable[[float], None]) -> None:
@@ -25,10 +26,12 @@ def feed(job: Job, sinks: Sequence[Sink], threads: int, reached: Callable[[float
         (round(time, 6), index) for index, sink in enumerate(sinks) for time in sink.times.tolist()
     )
     times = np.unique([time for time, index in turns if sinks[index].size])
-    with closing(read_views(job.video, times, sizes, job.crop, threads)) as frames:
+    batch_bytes = _BATCH * sum(3 * width * height for width, height in sizes)
+    ahead = min(max(_BYTES_AHEAD // max(batch_bytes, 1), 2), _BATCHES_AHEAD)
+    with closing(read_views(job.video, times, sizes, job.crop, threads, True)) as frames:
         decoder = ThreadPoolExecutor(1)
         try:
-            coming, shown_at = _prefetched(frames, decoder), None
+            coming, shown_at = _prefetched(frames, decoder, ahead), None
             for time, index in turns:
                 sink = sinks[index]
                 if sink.size and time != shown_at:
@@ -39,11 +42,11 @@ def feed(job: Job, sinks: Sequence[Sink], threads: int, reached: Callable[[float
             decoder.shutdown(cancel_futures=True)
 
 
-def _prefetched(items: Iterator[Item], worker: Executor) -> Iterator[Item]:
+def _prefetched(items: Iterator[Item], worker: Executor, ahead: int) -> Iterator[Item]:
     def take() -> list[Item]:
         return list(islice(items, _BATCH))
 
-    coming = deque(worker.submit(take) for _ in range(_BATCHES_AHEAD))
+    coming = deque(worker.submit(take) for _ in range(ahead))
     while batch := coming.popleft().result():
         coming.append(worker.submit(take))
         yield from batch

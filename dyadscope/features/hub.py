@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from dyadscope.errors import InputError, require
-from dyadscope.io.storage import sha256
 from dyadscope.io.text import read_json
-from dyadscope.io.weights import FOLDER_VARIABLE, named_folder
+from dyadscope.io.weights import FOLDER_VARIABLE, named_folder, weights_digest
 from dyadscope.media.extras import optional
 
 FILES = ("model.safetensors", "config.json", "preprocessor_config.json")
@@ -46,7 +45,7 @@ def model_files(name: str) -> list[Path]:
     paths = [named / name / file for file in FILES] if named else _fetch(name, remedy)
     require(all(path.is_file() for path in paths), f"The files of {name} are missing. {remedy}")
     for path, digest in zip(paths, PINNED.get(name, ())[1:], strict=False):
-        require(sha256(path) == digest, f"{path} is damaged. {remedy}")
+        require(weights_digest(path) == digest, f"{path} is damaged. {remedy}")
     return paths
 
 

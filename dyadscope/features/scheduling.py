@@ -1,5 +1,6 @@
 """Extracting videos on several cores and GPUs. A lock on each video lets several jobs share one cache."""
 
+import logging
 import os
 import pkgutil
 import sys
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from queue import SimpleQueue
 from threading import Lock
 
@@ -16,8 +18,8 @@ import torch
 from tqdm import tqdm
 
 from dyadscope.errors import InputError, Problems, require
-from dyadscope.faces.sightings import Sightings
 from dyadscope.features.decoding import feed
+from dyadscope.features.estimate import cpu_seconds, estimate
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.stored import all_finite
 from dyadscope.features.streams.base import Job, Sink, Stream
@@ -30,7 +32,9 @@ from dyadscope.media.probe import Video, probe_media
 from dyadscope.media.source import Source
 from dyadscope.threads import StopCheck, map_in_threads
 
-VIDEOS_AT_ONCE = {"cpu": 8, "cuda": 16}  # for each device, cores permitting
+log = logging.getLogger("dyadscope")
+
+VIDEOS_AT_ONCE = {"cpu": 8, "mps": 8, "cuda": 16}  # for each device, cores permitting
 
 
 class _BusyError(Exception):
@@ -96,6 +100,8 @@ def _run(tasks: list[_Task], settings: ExtractSettings, devices: list[torch.devi
             task.done = True
             reached(task.video.duration)
 
+    seconds = [cpu_seconds(task.video, task.entries, settings, devices[0]) for task in tasks]
+    log.info(estimate(sum(task.video.duration for task in tasks), seconds, workers, threads))
     names = sorted({name for task in tasks for name in task.entries})
     with torch_threads(threads), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         loaded = [{name: _load(name, settings, device) for name in names} for device in devices]
@@ -124,7 +130,13 @@ def _extract(
         remove_partials(folder)
         steps = settings.stored_grid("rgb").steps_in(task.video.duration)
         job = Job(
-            task.video, source.crop, settings.face_of(source), steps, task.video.clock(settings.fps), pool
+            task.video,
+            source.crop,
+            settings.face_of(source),
+            steps,
+            task.video.clock(settings.fps),
+            pool,
+            folder,
         )
         sinks = {
             name: streams[name].open(job)
@@ -140,12 +152,13 @@ def _extract(
 
 def _store(stream: str, entry: CacheEntry, sink: Sink, job: Job) -> None:
     path, made = job.video.path, sink.finish()
-    if isinstance(made, Sightings):
-        arrays, save = [made.measures, made.embeddings], made.save
+    save: Callable[[Path], None]
+    if isinstance(made, np.ndarray):
+        values = made[: None if STREAMS[stream].rate else job.steps].astype(np.float16, copy=False)
+        finite, save = all_finite(values), partial(np.save, arr=values)
     else:
-        arrays = [made[: None if STREAMS[stream].rate else job.steps].astype(np.float16, copy=False)]
-        save = partial(np.save, arr=arrays[0])
-    require(all(map(all_finite, arrays)), f"{path}: its {stream} features are not finite. Check the weights.")
+        finite, save = made.is_finite, made.save
+    require(finite, f"{path}: its {stream} features are not finite. Check the weights.")
     unchanged = file_digest(path, entry.cache) == entry.inputs["video"]
     require(unchanged, f"{path} changed while it was read. Try again.")
     entry.write(save, name=path.name, duration=job.video.duration, notice=sink.notice)
@@ -154,11 +167,14 @@ def _store(stream: str, entry: CacheEntry, sink: Sink, job: Job) -> None:
 def _load(name: str, settings: ExtractSettings, device: torch.device) -> Stream:
     kind = STREAMS.get(name, SIGHTINGS)
     assert kind.code
+    if device.type == "mps" and not kind.rate:  # these streams use operations that Metal may lack
+        device = torch.device("cpu")
     return pkgutil.resolve_name(kind.code)(settings, kind.files(settings), device)
 
 
 def _devices(names: Sequence[str] | None) -> list[torch.device]:
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    gpus += ["mps"] * torch.backends.mps.is_available()
     rank = os.environ.get("LOCAL_RANK")  # under torchrun, each GPU has a process of its own
     ours = [gpus[int(rank) % len(gpus)]] if gpus and rank else gpus
     names = [

@@ -12,9 +12,8 @@ from dyadscope.features.blocks import Block, BlockFeatures
 from dyadscope.features.settings import ExtractSettings, FFmpegDownmix
 from dyadscope.features.stored import Features
 from dyadscope.features.streams.catalogue import STREAMS
-from dyadscope.io.storage import sha256
 from dyadscope.io.text import read_json
-from dyadscope.io.weights import FOLDER_VARIABLE
+from dyadscope.io.weights import FOLDER_VARIABLE, weights_digest
 
 FORMAT = 1  # of all streams' values. A change to one stream is a new key in its recipe
 
@@ -33,8 +32,7 @@ def signature(settings: ExtractSettings) -> Signature:
 
 def recipes(settings: ExtractSettings, streams: Sequence[str]) -> dict[str, dict[str, Any]]:
     """All that each stream's values depend on, besides the recording."""
-    weights = cache(lambda files: [digest(path) for path in files(settings)])
-    digest = cache(sha256)
+    weights = cache(lambda files: [weights_digest(path) for path in files(settings)])
     return {
         name: {
             **({"rate": spec.rate} if spec.rate else {"grid": asdict(settings.stored_grid(name))}),

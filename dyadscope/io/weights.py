@@ -23,6 +23,17 @@ def named_folder() -> Path | None:
     return Path(name).expanduser() if (name := os.environ.get(FOLDER_VARIABLE)) else None
 
 
+def weights_digest(path: Path) -> str:
+    """The file's SHA-256. A process reads it again only if it has been touched."""
+    status = path.stat()
+    return _digest(path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@cache
+def _digest(path: Path, *state: int) -> str:
+    return sha256(path)
+
+
 @dataclass(frozen=True)
 class Weights:
     name: str

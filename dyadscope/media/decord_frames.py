@@ -6,10 +6,9 @@ from functools import partial
 from importlib.util import find_spec
 
 from dyadscope.media.probe import Video, opened, picture_stream
-from dyadscope.media.pyav_frames import Size, Timed
+from dyadscope.media.pyav_frames import PROGRESSIVE, Size, Timed
 
 MAX_BYTES = 512 << 20  # decord reads ahead without limit, so all of a video's frames must fit in this
-_PROGRESSIVE = (0, 1)  # FFmpeg's field orders: unknown, and progressive
 
 
 def timestamps(video: Video, size: Size) -> list[float] | None:
@@ -24,7 +23,7 @@ def timestamps(video: Video, size: Size) -> list[float] | None:
             and len(container.streams.video) == 1
             and codec.name == "h264"
             and codec.pix_fmt in ("yuv420p", "yuvj420p")
-            and codec.field_order in _PROGRESSIVE
+            and codec.field_order in PROGRESSIVE
             and (size[1] != codec.height or size[0] == codec.width)  # its scaler differs on width alone
             and 0 < stream.frames * size[0] * size[1] * 3 <= MAX_BYTES
         )

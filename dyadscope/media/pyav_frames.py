@@ -4,6 +4,7 @@ import logging
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,14 +19,20 @@ Size = tuple[int, int]  # width and height
 Timed = tuple[float, Callable[[], Sequence[np.ndarray]]]  # seconds, and a call that makes the RGB arrays
 
 MAX_DAMAGE_S = 1.0
+ROUNDING_S = 0.001  # many containers round timestamps to a millisecond
+PROGRESSIVE = (0, 1)  # FFmpeg's field orders: unknown, and progressive
+_REORDERED = 17  # packets: H.264 decodes no frame further than this from its turn
 
 
-def frames(video: Video, sizes: Sequence[Size], region: Box, threads: int) -> Generator[Timed, None, None]:
+def frames(
+    video: Video, sizes: Sequence[Size], region: Box, threads: int, wanted: np.ndarray | None = None
+) -> Generator[Timed, None, None]:
+    """Frames that are on screen at none of the `wanted` seconds may be left out."""
     render = renderer(video, sizes, region, threads)
     with opened(video.path) as container:
         picture_stream(container).thread_count = threads
         picture_stream(container).thread_type = "AUTO"
-        for frame in _deinterlaced(_decode(container, video), threads):
+        for frame in _deinterlaced(_decode(container, video, wanted), threads):
             yield frame.time - video.origin, partial(render, frame)
 
 
@@ -47,14 +54,14 @@ def renderer(
     return lambda frame: [scaler.apply(frame)[-1].to_ndarray() for scaler in scalers]
 
 
-def _decode(container: Any, video: Video) -> Iterator[Any]:
+def _decode(container: Any, video: Video, wanted: np.ndarray | None) -> Iterator[Any]:
     """Frames in display order, each with a timestamp. Slight damage gets a warning, and more is refused."""
     stream, in_order = picture_stream(container), lacks_display_times(container)
     period = round(1 / (video.fps * stream.time_base))
     stamps: deque[int] = deque()
     damaged: list[float] = []
     expected, started = round(video.origin / stream.time_base), False
-    for packet in container.demux(stream):
+    for packet in _packets(container, video, wanted):
         batch = decoded(packet)
         if batch is None and started:  # a stream may well begin in the middle of a group of frames
             damaged.append(float(expected * stream.time_base) - video.origin)
@@ -78,6 +85,30 @@ def _decode(container: Any, video: Video) -> Iterator[Any]:
         found = f"{video.path} has damaged frames, the first at {damaged[0]:.1f} s"
         require(len(damaged) <= MAX_DAMAGE_S * video.fps, f"{found}. Copy it again, or cut that part out.")
         log.warning(f"{found} and {len(damaged)} in all. They are read as a player shows them.")
+
+
+def _packets(container: Any, video: Video, wanted: np.ndarray | None) -> Iterator[Any]:
+    """The picture's packets. The H.264 decoder is told to skip those that neither it nor `wanted` needs."""
+    stream = picture_stream(container)
+    codec, packets = stream.codec_context, container.demux(stream)
+    timed = any(name in container.format.name for name in ("mp4", "matroska"))
+    if wanted is None or not timed or codec.name != "h264" or codec.field_order not in PROGRESSIVE:
+        yield from packets
+        return
+    coming, stamps, started = deque[Any](), deque[int](maxlen=2 * _REORDERED), False
+    for latest in chain(packets, [None] * _REORDERED):
+        coming.append(latest)
+        if latest is not None and latest.size and latest.pts is not None and not latest.is_discard:
+            stamps.append(latest.pts)
+        if len(coming) > _REORDERED:
+            packet, needed = coming.popleft(), True
+            if packet.pts is not None and (later := [stamp for stamp in stamps if stamp > packet.pts]):
+                shown = np.array([packet.pts, min(later)]) * float(stream.time_base) - video.origin
+                first, stop = np.searchsorted(wanted, shown - ROUNDING_S + (-1e-6, 1e-6))
+                needed = first < stop or not started  # the first frame stands for all time before it
+            started |= packet.is_keyframe and not packet.is_discard
+            codec.skip_frame = "DEFAULT" if needed else "NONREF"
+            yield packet
 
 
 def _deinterlaced(frames: Iterator[Any], threads: int) -> Iterator[Any]:

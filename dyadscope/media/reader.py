@@ -9,11 +9,10 @@ import numpy as np
 from dyadscope.errors import require
 from dyadscope.media import decord_frames, pyav_frames
 from dyadscope.media.probe import SLACK_S, Box, Video
-from dyadscope.media.pyav_frames import Size, Timed
+from dyadscope.media.pyav_frames import ROUNDING_S, Size, Timed
 
 log = logging.getLogger("dyadscope")
 
-_ROUNDING_S = 0.001  # many containers round timestamps to a millisecond
 _LONG_GAP_S = 2.0
 
 
@@ -36,10 +35,21 @@ def read_frames(
 
 
 def read_views(
-    video: Video, times: Iterable[float], sizes: Sequence[Size], crop: Box | None = None, threads: int = 1
+    video: Video,
+    times: Iterable[float],
+    sizes: Sequence[Size],
+    crop: Box | None = None,
+    threads: int = 1,
+    skip: bool = False,
 ) -> Generator[Sequence[np.ndarray], None, None]:
-    """As `read_frames`, with each frame at several sizes."""
-    source = pyav_frames.frames(video, sizes, video.region(crop), threads)
+    """As `read_frames`, with each frame at several sizes.
+
+    With `skip`, frames that are not needed may go undecoded, and so unchecked for damage.
+    """
+    times = np.fromiter(times, float) if skip else times
+    source = pyav_frames.frames(
+        video, sizes, video.region(crop), threads, np.asarray(times) if skip else None
+    )
     if crop is None and len(sizes) == 1 and (stamps := decord_frames.timestamps(video, sizes[0])):
         source = decord_frames.frames(video, sizes[0], stamps, threads, otherwise=source)
     with closing(source):
@@ -49,7 +59,7 @@ def read_views(
         for time in times:
             if time < previous:
                 raise ValueError("Frames are read in one pass, so times must not fall.")
-            while coming is not None and coming[0] <= time + _ROUNDING_S:
+            while coming is not None and coming[0] <= time + ROUNDING_S:
                 render, views, coming = coming[1], None, next(frames, None)
             views, previous = views or render(), time
             yield views

@@ -13,7 +13,6 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 import docstring_parser
-import numpy as np
 
 from dyadscope.behaviour.copies import video_digest
 from dyadscope.behaviour.extraction import for_sources, with_features
@@ -23,6 +22,7 @@ from dyadscope.features.blocks import BlockFeatures
 from dyadscope.features.extraction import blocks_of, duration_of, features_of, fill_cache
 from dyadscope.features.settings import DEFAULT_STEP, ExtractSettings
 from dyadscope.features.signature import Signature, signature
+from dyadscope.features.spool import write_header
 from dyadscope.features.stored import Features
 from dyadscope.io.cache import default_cache
 from dyadscope.io.outputs import Outputs
@@ -31,6 +31,8 @@ from dyadscope.media.probe import SOUND_SUFFIXES
 from dyadscope.media.source import MAIN_SOUND, MAIN_VIDEO, Source
 from experiments.arguments import command_parser
 from experiments.task import task_of_study
+
+_CHUNK = 2048  # steps
 
 
 def main(args: list[str]) -> None:
@@ -115,7 +117,9 @@ def _layout(features: Features) -> Signature:
 
 def _write(out: Path, name: str, source: Source, features: Features, made_by: Signature) -> Path:
     path, array = out / f"{name}.npy", io.BytesIO()
-    np.save(array, features.read())
+    write_header(array, features.steps, features.channels)
+    for start in range(0, features.steps, _CHUNK):
+        array.write(features.read(start, start + _CHUNK).astype("<f2").tobytes())
     record = {path.with_suffix(".json"): to_json(made_by | {"crop": source.crop}).encode()}
     Outputs(out, [f"{video_digest(source.path)} {source.crop}"]).write({path: array.getvalue()}, record)
     return path
@@ -128,7 +132,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", type=Path, help="a study's cache, or the folder for loose videos (default: features)")
     add("--cache", type=Path, help="the cache of loose videos (default: OUT/cache)")
     add("--crop", type=_crop, metavar="LEFT,TOP,WIDTH,HEIGHT", help="the part of loose videos to use")
-    add("--devices", nargs="+", metavar="DEVICE", help="such as cpu or cuda:1 (default: every GPU)")
+    add("--devices", nargs="+", metavar="DEVICE", help="such as cpu, cuda:1 or mps (default: every GPU)")
     add(
         "--shard",
         type=_shard,

@@ -11,6 +11,7 @@ import torch
 
 from dyadscope.faces.sightings import Sightings
 from dyadscope.features.settings import ExtractSettings
+from dyadscope.features.spool import Spool
 from dyadscope.hardware import has_bf16
 from dyadscope.media.probe import Box, Video
 from dyadscope.media.pyav_frames import Size
@@ -31,6 +32,7 @@ class Job:
     steps: int  # on the settings' grid
     times: np.ndarray  # of the frames of that grid
     pool: Executor  # for work on single frames that releases the GIL
+    folder: Path  # in the cache, for what is too large to keep in memory
 
 
 class Sink:
@@ -43,7 +45,7 @@ class Sink:
     def add(self, frame: Any) -> None:
         raise NotImplementedError
 
-    def finish(self) -> np.ndarray | Sightings:
+    def finish(self) -> np.ndarray | Sightings | Spool:
         """(steps, channels), or the faces from which such streams are made."""
         raise NotImplementedError
 
@@ -54,7 +56,7 @@ class Stream:
     def __init__(self, settings: ExtractSettings, files: Sequence[Path], device: torch.device) -> None:
         self.settings, self.files, self.device = settings, files, device
         bf16 = has_bf16(device) if settings.precision == "auto" else settings.precision == "bf16"
-        self.dtype = torch.bfloat16 if bf16 else torch.float32
+        self.dtype = torch.bfloat16 if bf16 and device.type != "mps" else torch.float32
         self.load()
 
     def load(self) -> None:

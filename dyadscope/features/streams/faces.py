@@ -12,7 +12,7 @@ from dyadscope.faces.models import cut_out
 from dyadscope.faces.sightings import COLUMNS, FPS, FRAMES_PER_EMBEDDING, Sightings
 from dyadscope.faces.tracker import FaceTracker
 from dyadscope.features.streams.base import Job, Sink
-from dyadscope.features.streams.image import ImageEncoder
+from dyadscope.features.streams.image import PatchEncoder
 from dyadscope.media.extras import optional
 
 _SIDE = 112
@@ -23,7 +23,7 @@ _EMBEDDED_FACES = 3  # in a frame, the largest first
 _REGIONS = ((1 / 8, 4 / 8, 1 / 8, 7 / 8), (5 / 8, 7 / 8, 2 / 8, 6 / 8))
 
 
-class Faces(ImageEncoder):
+class Faces(PatchEncoder):
     def open(self, job: Job) -> Sink:
         return _FacesSink(self, job)
 
@@ -32,13 +32,13 @@ class Faces(ImageEncoder):
         _, patches = self.encode(pictures)
         bounds = (np.array(_REGIONS) * patches.shape[1]).round().astype(int)
         means = [patches[:, top:bottom, left:right].mean((1, 2)) for top, bottom, left, right in bounds]
-        return torch.cat(means, 1).half().cpu().numpy()
+        return torch.cat(means, 1).half().numpy()
 
 
 class _FacesSink(Sink):
     def __init__(self, stream: Faces, job: Job) -> None:
         *detectors, iris = stream.files[-4:]
-        self._stream, self._tracker, self._eyes = stream, FaceTracker(detectors), Eyes(iris)
+        self._stream, self._tracker, self._eyes = stream, FaceTracker(detectors, thrifty=True), Eyes(iris)
         self._video, self._view = job.video, FaceView(job.video, job.crop)
         self.times, self.size = job.video.clock(FPS), self._view.size
         self._frame, self._count = 0, 0

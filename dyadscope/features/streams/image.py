@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from dyadscope.errors import require
 from dyadscope.features.hub import load_model
 from dyadscope.features.streams.base import SIDE, Batches, Job, Sink, Stream, middle
+from dyadscope.hardware import one_at_a_time, speed_up_linear_layers
 from dyadscope.io.text import read_json
 
 _BATCH_FRAMES = 128
@@ -41,10 +42,20 @@ class ImageEncoder(Stream):
                 pixel_values=(pixels - self.mean) / self.std, **options
             ).last_hidden_state.float()
 
+
+class PatchEncoder(ImageEncoder):
+    """For small pictures of any size."""
+
+    def load(self) -> None:
+        super().load()
+        if self.model.config.model_type == "dinov2":  # other models may read their layers' weights
+            speed_up_linear_layers(self.model, self.device, self.dtype)
+
     def encode(self, pictures: list[np.ndarray]) -> tuple[torch.Tensor, torch.Tensor]:
-        """For pictures of any size: a first token, and a map of (pictures, down, across, channels)."""
+        """A first token, and a map of (pictures, down, across, channels)."""
         resizes = "interpolate_pos_encoding" in inspect.signature(self.model.forward).parameters
-        states = self.states(pictures, **{"interpolate_pos_encoding": True} if resizes else {})
+        with one_at_a_time(self.device):
+            states = self.states(pictures, **{"interpolate_pos_encoding": True} if resizes else {}).cpu()
         if states.ndim == 4:
             return states.amax((2, 3)), states.permute(0, 2, 3, 1)
         down, across = (pixels // self.model.config.patch_size for pixels in pictures[0].shape[:2])

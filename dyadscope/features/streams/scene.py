@@ -6,12 +6,12 @@ import torch
 from dyadscope.faces.following import FaceView
 from dyadscope.features.streams.base import Batches, Encode, Job, Sink, Stream
 from dyadscope.features.streams.catalogue import STREAMS
-from dyadscope.features.streams.image import ImageEncoder
+from dyadscope.features.streams.image import PatchEncoder
 from dyadscope.media.extras import optional
 
 _ACROSS, _DOWN, _CELL = 8, 6, 8  # the grid of colours and movement, and a cell's pixels
 _PATCH, _PATCHES = 14, 72  # the encoder sees about this many squares of this side
-_BATCH = 8
+_BATCH = 16
 # Levels of 255 between a blank picture's darkest and lightest parts, which leaves room for a sensor's noise.
 _BLANK = 6
 
@@ -35,11 +35,11 @@ class SceneMotion(Stream):
         return _Shrunk(job, "scene_motion", (_ACROSS * _CELL, _DOWN * _CELL), encode)
 
 
-class SceneEmbedding(ImageEncoder):
+class SceneEmbedding(PatchEncoder):
     def open(self, job: Job) -> Sink:
         def encode(pictures: list[np.ndarray]) -> torch.Tensor:
             first, patches = self.encode(pictures)
-            return _where_shown(pictures, torch.cat([first, patches.mean((1, 2))], 1).cpu())
+            return _where_shown(pictures, torch.cat([first, patches.mean((1, 2))], 1))
 
         width, height = job.video.region(job.crop)[2:]
         down = int(np.clip(round((_PATCHES * height / width) ** 0.5), 3, _PATCHES // 3))

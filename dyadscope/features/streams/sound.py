@@ -5,11 +5,13 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
+from dyadscope.features.spool import Spool
 from dyadscope.features.streams.audio import SILENCE, WhisperEncoder
 from dyadscope.features.streams.base import Job, Sink, Stream
 from dyadscope.features.streams.catalogue import SOUND_RATE
+from dyadscope.hardware import one_at_a_time
 from dyadscope.media.sound import read_sound
-from dyadscope.spans import index_ranges, lengths, runs
+from dyadscope.spans import lengths, runs
 
 _HZ, _BLOCK_S = 16_000, 30
 _STEP = round(_HZ / SOUND_RATE)  # in samples
@@ -27,7 +29,7 @@ class SoundSpectrum(Stream):
         self.bands = torch.tensor(np.array(bands).T, dtype=torch.float32)
 
     def open(self, job: Job) -> Sink:
-        return _SoundSink(job, self.encode)
+        return _SoundSink(job, self.encode, _BANDS + 3 * _HOPS)
 
     def encode(self, sound: np.ndarray) -> np.ndarray:
         """Each step's log-mel bands, then the loudness, periodicity and pitch of each quarter of it."""
@@ -53,40 +55,41 @@ class SoundEmbedding(WhisperEncoder):
         self.encoder.layers = layers[: self.kept[1]]
 
     def open(self, job: Job) -> Sink:
-        return _SoundSink(job, self.encode)
+        return _SoundSink(job, self.encode, len(self.kept) * self.encoder.config.d_model)
 
     def encode(self, sound: np.ndarray) -> np.ndarray:
-        mel = self.log_mel(sound)
-        with self.autocast():
-            states = self.encoder(mel, output_hidden_states=True).hidden_states
-        values = torch.cat([states[layer][0].float() for layer in self.kept], 1)
+        with one_at_a_time(self.device):
+            mel = self.log_mel(sound)
+            with self.autocast():
+                states = self.encoder(mel, output_hidden_states=True).hidden_states
+            values = torch.cat([states[layer][0].float() for layer in self.kept], 1).cpu()
         # Position p is centred on p × 20 ms, so a step has one at its centre and one at each edge.
         centres, edges = values[1::2], torch.cat([values[::2], values[-1:]])
-        return (centres / 2 + (edges[:-1] + edges[1:]) / 4).cpu().numpy()
+        return (centres / 2 + (edges[:-1] + edges[1:]) / 4).numpy()
 
 
 class _SoundSink(Sink):
     """Encodes a block of sound whenever the clock reaches it."""
 
-    def __init__(self, job: Job, encode: Callable[[np.ndarray], np.ndarray]) -> None:
+    def __init__(self, job: Job, encode: Callable[[np.ndarray], np.ndarray], channels: int) -> None:
         self._encode, self._blocks = encode, read_sound(job.video, _HZ, _BLOCK_S)
         self._silent = np.ones(len(job.video.clock(SOUND_RATE)), bool)
         self.times = np.arange(0, len(self._silent), _BLOCK_S * SOUND_RATE) / SOUND_RATE
-        self._values, self._filled = np.zeros((0, 0), np.float16), 0
+        self._values, self._filled = Spool(job.folder, len(self._silent), 1 + channels), 0
 
     def add(self, frame: None) -> None:
         block, rows = next(self._blocks), slice(self._filled, self._filled + _BLOCK_S * SOUND_RATE)
         silent = np.abs(block).reshape(-1, _STEP).max(1) < SILENCE
-        if not (self._filled and silent.all()):  # the first block gives the number of channels
+        if not silent.all():
             values = self._encode(block)[: len(self._silent[rows])]
-            if not self._filled:
-                self._values = np.zeros((len(self._silent), 1 + values.shape[1]), np.float16)
-            self._values[rows, 0], self._values[rows, 1:] = 1, values
+            self._values.write(rows.start, np.pad(values, ((0, 0), (1, 0)), constant_values=1))
             self._silent[rows] = silent[: len(values)]
         self._filled = rows.stop
 
-    def finish(self) -> np.ndarray:
+    def finish(self) -> Spool:
         quiet = runs(self._silent)
-        muted = quiet[lengths(quiet) >= min(_MUTED_S * SOUND_RATE, len(self._silent))]
-        self._values[index_ranges(*muted.T)[1]] = 0
+        for first, stop in quiet[lengths(quiet) >= min(_MUTED_S * SOUND_RATE, len(self._silent))].tolist():
+            self._values.clear(first, stop)
+        if self._silent.all():
+            self.notice = "There is no sound"
         return self._values

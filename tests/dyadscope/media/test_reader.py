@@ -9,7 +9,7 @@ import torch
 from videos import click, number_in, numbered, write_video
 
 from dyadscope.errors import InputError
-from dyadscope.media import decord_frames
+from dyadscope.media import decord_frames, pyav_frames
 from dyadscope.media.probe import probe
 from dyadscope.media.reader import read_frames, read_views
 from dyadscope.media.sound import read_sound
@@ -290,3 +290,18 @@ def test_a_missing_library_names_its_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, av.__name__, None)
     with pytest.raises(InputError, match=r"install .\.\[video\]"):
         probe(tmp_path / "v.mp4")
+
+
+@pytest.mark.parametrize(("suffix", "threads"), [(".mp4", 1), (".mkv", 3)])
+@pytest.mark.parametrize("rate", [2, 12.5])
+def test_skipping_frames_that_nobody_needs_changes_none_that_are_read(tmp_path, suffix, threads, rate):
+    times = np.cumsum(np.random.default_rng(0).choice([0.02, 0.04, 0.2], 120, p=[0.6, 0.3, 0.1]))
+    options = {"x264-params": "bframes=3:b-adapt=0:keyint=40:scenecut=0:open-gop=1"}
+    frames = [numbered(number) for number in range(120)]
+    video = probe(write_video(tmp_path / f"v{suffix}", frames, times=times, options=options))
+    clock, sizes = video.clock(rate), [(160, 96), (32, 32)]
+    skipping, plain = (
+        [views[0] for views in read_views(video, clock, sizes, None, threads, skip)] for skip in (True, False)
+    )
+    np.testing.assert_array_equal(skipping, plain)
+    assert len(list(pyav_frames.frames(video, sizes, video.region(None), threads, clock))) < 100
