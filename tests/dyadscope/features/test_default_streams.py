@@ -145,7 +145,7 @@ def test_an_iris_moved_to_the_pictures_right_is_measured_so_in_both_eyes(models)
             )
             cv2.circle(drawn, (int(x + shift * width), int(y)), int(width / 5), (40, 25, 20), -1)
         measured.append(Eyes(IRIS.path())(drawn, face.points)[[0, 3]])
-    assert (measured[0] < -0.05).all() and (measured[1] > 0.05).all()
+    assert (measured[1] - measured[0] > 0.2).all()
 
 
 @pytest.mark.parametrize(
