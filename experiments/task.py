@@ -38,6 +38,12 @@ class Task(ABC):
         """Add a study's problems to `problems`, and say what it holds."""
 
     @abstractmethod
+    def describe(
+        self, study: Path, out: Path, frames: int, cache: Path | None, problems: Problems
+    ) -> "Sequence[str | ReportTable]":
+        """Write `out`/report.html and its tables, with `frames` in each picture, and give what to print."""
+
+    @abstractmethod
     def extract(
         self,
         study: Path,

@@ -5,12 +5,15 @@ same inputs, or from those and more. A hidden ledger in each folder keeps the di
 """
 
 import hashlib
+import logging
 import os
+import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
+from urllib.parse import quote
 
 from filelock import FileLock
 
@@ -42,6 +45,18 @@ class Outputs:
         ledger = _Ledger.read(self.folder)
         for path in paths:
             self._require_replaceable(ledger, path, self.inputs)
+
+    def removable(self, paths: Iterable[Path]) -> list[Path]:
+        """Those that may go. Someone's own file is no reason to refuse, where nothing takes its place."""
+        ours = []
+        for path in sorted(paths):
+            try:
+                self.require_replaceable([path])
+            except InputError:
+                logging.getLogger("dyadscope").warning(f"{path} is no part of this description, and is kept.")
+            else:
+                ours.append(path)
+        return ours
 
     def write(
         self,
@@ -96,6 +111,11 @@ def was_edited(path: Path) -> bool | None:
     """Whether a file has changed since dyadscope wrote it. None if its folder has no record of it."""
     ledger = _Ledger.read(path.parent)
     return not ledger.is_unedited(path) if path.name in ledger.digests else None
+
+
+def file_stem(name: str) -> str:
+    """The name, with all that a file system could take for more than text written as in a URL."""
+    return re.sub(r"[^\w .-]", lambda match: quote(match[0], safe=""), name)
 
 
 def path_input(path: Path, folder: Path) -> str:

@@ -32,6 +32,16 @@ class GazeTask(Task):
 
         return check(study, problems)
 
+    def describe(
+        self, study: Path, out: Path, frames: int, cache: Path | None, problems: Problems
+    ) -> "Sequence[str | ReportTable]":
+        from dyadscope.gaze.evaluation.quality import by_group
+        from dyadscope.gaze.report.description_folder import describe, warnings_of
+
+        found = describe(study, out, frames, cache)
+        pictures = [f"Alignment pictures: {out / 'alignment'}"] * any(out.glob("alignment/*.jpg"))
+        return [*(f"{warning}\n" for warning in warnings_of(found)), by_group(found), *pictures]
+
     def extract(
         self,
         study: Path,

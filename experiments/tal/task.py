@@ -32,6 +32,13 @@ class BehaviourTask(Task):
 
         return check(study, problems)
 
+    def describe(
+        self, study: Path, out: Path, frames: int, cache: Path | None, problems: Problems
+    ) -> "Sequence[str | ReportTable]":
+        from dyadscope.behaviour.report.description_folder import write_description
+
+        return write_description(study, out, frames, cache, problems)
+
     def extract(
         self,
         study: Path,

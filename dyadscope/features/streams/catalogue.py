@@ -9,6 +9,7 @@ from dyadscope.features.hub import model_files
 from dyadscope.io.weights import FACE_MODELS, I3D_FLOW, I3D_RGB, IRIS
 
 SOUND_RATE = 25
+LOUDNESS = slice(-12, -8)  # of sound_spectrum's channels: log10 of the mean square in each quarter of a step
 
 
 class StreamSpec(NamedTuple):

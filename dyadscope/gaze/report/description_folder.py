@@ -1,19 +1,14 @@
 """The folder that `dyadscope describe` writes: tables, a page, and pictures of the alignment."""
 
-import logging
-import re
-from collections.abc import Collection, Iterator
 from pathlib import Path
-from urllib.parse import quote
 
-from dyadscope.errors import InputError
 from dyadscope.gaze.evaluation.description import TABLES, Description
 from dyadscope.gaze.evaluation.quality import quality_notices
 from dyadscope.gaze.loading import load_study, recordings_of
 from dyadscope.gaze.report.alignment import alignment_picture
 from dyadscope.gaze.report.description import sections
 from dyadscope.gaze.study import GazeStudy
-from dyadscope.io.outputs import Outputs, path_input
+from dyadscope.io.outputs import Outputs, file_stem, path_input
 from dyadscope.io.storage import within
 from dyadscope.reports.blocks import SIMULATED
 from dyadscope.reports.page import render_page
@@ -29,7 +24,7 @@ def describe(
     folder = within(out, out / "alignment")
     study = load_study(root, cache)
     pictures = {
-        name: folder / f"{_stem(name)}.jpg"
+        name: folder / f"{file_stem(name)}.jpg"
         for name, sequence in study.sequences.items()
         if frames and sequence.face is not None
     }
@@ -41,7 +36,7 @@ def describe(
     files[page] = render_page(title, warnings_of(study), sections(description)).encode()
     # Earlier pictures all go now, so that none outlasts its participant's place in the study.
     earlier = {*(out / f"{table}.csv" for table in TABLES), *folder.glob("*.jpg")} - {*files}
-    leftovers = _removable(outputs, earlier - {*pictures.values()})
+    leftovers = outputs.removable(earlier - {*pictures.values()})
     outputs.write(files, obsolete=[*leftovers, *pictures.values()])
     for entry, recording in recordings_of(root, cache) if pictures else ():
         if path := pictures.get(entry.name):
@@ -53,19 +48,3 @@ def describe(
 
 def warnings_of(study: GazeStudy) -> list[str]:
     return [SIMULATED] * study.simulated + [*study.notices, *quality_notices(study)]
-
-
-def _removable(outputs: Outputs, paths: Collection[Path]) -> Iterator[Path]:
-    """Someone's own file is no reason to refuse, where nothing would take its place."""
-    for path in sorted(paths):
-        try:
-            outputs.require_replaceable([path])
-        except InputError:
-            logging.getLogger("dyadscope").warning(f"{path} is no part of this description, and is kept.")
-        else:
-            yield path
-
-
-def _stem(name: str) -> str:
-    """The name, with all that a file system could take for more than text written as in a URL."""
-    return re.sub(r"[^\w .-]", lambda match: quote(match[0], safe=""), name)
