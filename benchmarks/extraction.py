@@ -45,6 +45,7 @@ def main() -> None:
     parser.add_argument("--videos", type=int, default=1, help="how many copies to extract together")
     parser.add_argument("--streams", nargs="+", default=["default"], help="a row for each, such as rgb,flow")
     parser.add_argument("--precision", nargs="+", default=["auto"])
+    parser.add_argument("--face", default="largest", help="which is the child's")
     options = parser.parse_args()
     print(f"{torch.get_num_threads()} threads, {torch.cuda.device_count()} GPUs")
     with tempfile.TemporaryDirectory() as folder:
@@ -53,7 +54,7 @@ def main() -> None:
         ]
         for streams, precision in product(options.streams, options.precision):
             named = DEFAULT_STREAMS if streams == "default" else streams
-            found = measure(videos, ExtractSettings(streams=named, precision=precision))
+            found = measure(videos, ExtractSettings(streams=named, precision=precision, face=options.face))
             print(f"{streams:<16} {found}", flush=True)
 
 

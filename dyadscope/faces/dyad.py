@@ -17,7 +17,10 @@ _MIDDLE = 0.08  # of the picture, to either side: a lone face there is on neithe
 
 _PICTURE = "A face that never moves was taken for a picture, and left out"
 _NO_CHILD = "The child's face is never found"
-_LONE_ADULT = "The only face is not where the child's should be, so it counts as the adult's"
+_LONE_ADULT = (
+    "`face` does not show the only face to be the child's, so it counts as the adult's. If it is the "
+    "child's, give the recording its own `face`, `only`"
+)
 _LONE_CHILD = "The only face counts as the child's, though `face` speaks of two. Check it with `describe`"
 _SWAPPED = "The two people change places. Check with `describe` that the child is followed"
 _CROWD = "More than two people are in view. Check with `describe` that the child is followed"
@@ -98,15 +101,15 @@ def _chosen(cast: list[Person], choice: FaceChoice, notices: list[str]) -> Perso
 
 
 def _may_be_child(lone: Person, rule: str, notices: list[str]) -> bool:
-    """A face that nobody is seen with is the adult's if it keeps to the side that the rule does not name."""
+    """A lone face is the adult's on the side that the rule does not name, and under `smallest`."""
     weights = RULES[("left" if rule == "1" else "right") if rule.isdigit() else rule][:2]
     shares = lone.seen.measures[lone.rows][:, [COLUMNS.index("x"), COLUMNS.index("y")]]
     side = float(np.median((shares - 0.5) @ weights))
-    if side < -_MIDDLE:
+    if side < -_MIDDLE or rule == "smallest":
         notices.append(_LONE_ADULT)
-    elif side < _MIDDLE and rule not in (UNANSWERED, "largest"):
-        notices.append(_LONE_CHILD)
-    return side >= -_MIDDLE
+        return False
+    notices += [_LONE_CHILD] * (side < _MIDDLE and rule not in (UNANSWERED, "largest"))
+    return True
 
 
 def _ranked(cast: list[Person], rule: str) -> list[Person]:

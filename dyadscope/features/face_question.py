@@ -92,12 +92,14 @@ class FaceQuestion:
         )
         if not first.study_file:
             return asked + "If the child is number 1, add --face 1 to the command."
+        if all(source.face for source in self.stills):
+            return asked + "The study's `face` says `only`. If the child is number 1, write 1 in its place."
         each = ", ".join(f"{camera}: 1" for camera in cameras)
         line = "face: 1" if first.is_only_camera else f"face: {{{each}}}"
         return asked + (
             f"If the child is number 1, write this line in {first.study_file}:\n\n    {line}\n\n"
             + f"Write {NOBODY} for a camera that shows only adults. " * (not first.is_only_camera)
-            + "Where the number differs between recordings, write smallest or largest, or give those "
+            + "Where the number differs between recordings, write smallest if that is the child's, or give those "
             "recordings a `face` of their own. Nothing is extracted twice."
         )
 

@@ -43,7 +43,7 @@ def test_a_study_is_asked_once_and_nothing_is_extracted_twice(cli, tmp_path, mon
 
     monkeypatch.setattr(scheduling, "fill", None)
     (tmp_path / "study.yaml").write_text("face: 1")
-    assert "counts as the adult's: alone.mp4" in cli("extract", tmp_path, *SHAPES).err
+    assert "its own `face`, `only`: alone.mp4" in cli("extract", tmp_path, *SHAPES).err
     assert followed(tmp_path / "cache") == {"a.mp4": "left", "b.mp4": "left", "alone.mp4": None}
     assert set(followed(tmp_path / "cache", "adult_shape").values()) == {"right"}
 

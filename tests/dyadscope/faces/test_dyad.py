@@ -65,12 +65,12 @@ def test_nobody_stands_in_while_the_child_is_hidden(rule, other):
     assert who_is_who(rule, *tracks, visit).taken[0] == {"child": 400}
 
 
-@pytest.mark.parametrize("rule", ["1", "left", "0, 100, 300, 200", "none"])
+@pytest.mark.parametrize("rule", ["1", "left", "smallest", "0, 100, 300, 200", "none"])
 def test_a_lone_face_on_the_adults_side_is_the_adults(rule):
     assert who_is_who(rule, track("adult", RIGHT, 100)).taken == [{}, {"adult": 100}]
 
 
-@pytest.mark.parametrize(("rule", "doubted"), [("only", 0), ("largest", 0), ("left", 1), ("smallest", 1)])
+@pytest.mark.parametrize(("rule", "doubted"), [("only", 0), ("largest", 0), ("left", 1), ("2", 1)])
 def test_a_lone_face_in_the_middle_is_the_childs(rule, doubted):
     dyad = who_is_who(rule, track("child", MIDDLE, 100))
     assert dyad.taken == [{"child": 100}, {}] and len(dyad.notices) == doubted
@@ -96,7 +96,7 @@ def test_people_who_change_places_are_known_by_their_looks(tracks_pass):
     assert "change places" in dyad.notices[0]
 
 
-@pytest.mark.parametrize("rule", ["only", "largest", "smallest", "top"])
+@pytest.mark.parametrize("rule", ["only", "largest", "right", "top"])
 @pytest.mark.parametrize(
     "other",
     [
