@@ -2,8 +2,8 @@
 
     OMP_NUM_THREADS=1 python benchmarks/extraction.py VIDEO --seconds 25.6 --streams default rgb rgb,flow
 
-Each row starts from an empty cache and includes hashing and loading the weights. Peak memory is the whole
-process's so far, so measure it with one row.
+Each row starts from an empty cache and includes loading the weights, but not imports. Peak memory is the
+whole process's so far, so measure it with one row.
 """
 
 import argparse
@@ -15,6 +15,7 @@ from pathlib import Path
 
 import torch
 from inputs import looped
+from transformers import Dinov2Model, WhisperModel  # noqa: F401 (or the first row would pay for the import)
 
 from dyadscope.features.extraction import extract
 from dyadscope.features.settings import ExtractSettings

@@ -99,8 +99,8 @@ class FaceQuestion:
         return asked + (
             f"If the child is number 1, write this line in {first.study_file}:\n\n    {line}\n\n"
             + f"Write {NOBODY} for a camera that shows only adults. " * (not first.is_only_camera)
-            + "Where the number differs between recordings, write smallest if that is the child's, or give those "
-            "recordings a `face` of their own. Nothing is extracted twice."
+            + "Where the number differs between recordings, write smallest if that is the child's, or give "
+            "those recordings a `face` of their own. Nothing is extracted twice."
         )
 
     def ask(self, cache: Path) -> str:
