@@ -22,7 +22,7 @@ _COSTS = {
     "image": (0.0, 0.14),
 }
 _DECODING = 0.06 / (1280 * 720 * 25)  # for a pixel
-_FLOAT32, _TVL1 = 2.0, 500  # times as slow
+_FLOAT32, _TVL1 = 1.7, 500  # times as slow
 _START_S = 5.0
 
 
