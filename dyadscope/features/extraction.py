@@ -91,18 +91,19 @@ def fill_cache(
             if lacking:
                 missing[source] = lacking
             entries[source] = own
+
+    def finish(source: Source) -> bool:
+        if source in later:
+            _write_people(source, *later[source], question)
+        return not question
+
     failed = set(missing) if question else set()
     if missing and not question:
         from dyadscope.features.scheduling import fill
 
         filled = next(entry.cache for own in missing.values() for entry in own.values())
         log.info(f"Files to extract: {len(missing)} of {len(entries)}. The cache is {filled}")
-        failed = fill(missing, settings, devices, problems)
-    for source in (source for source in later if source not in failed):
-        failed.add(source)
-        with problems.collect():
-            _write_people(source, *later[source], question)
-            failed.remove(source)
+        failed = fill(missing, settings, devices, problems, finish)
     if question:
         problems.errors.append(question.ask(writable_cache(cache)))
     failed |= question.stills.keys()

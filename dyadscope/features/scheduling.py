@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
-from threading import Lock
+from threading import Event, Lock
 
 import numpy as np
 import torch
@@ -35,6 +35,7 @@ from dyadscope.threads import StopCheck, map_in_threads
 log = logging.getLogger("dyadscope")
 
 VIDEOS_AT_ONCE = {"cpu": 8, "mps": 8, "cuda": 16}  # for each device, cores permitting
+_SHORT_WORK_S = 120  # of recordings
 
 
 class _BusyError(Exception):
@@ -55,8 +56,12 @@ def fill(
     settings: ExtractSettings,
     devices: Sequence[str] | None,
     problems: Problems,
+    finish: Callable[[Source], bool],
 ) -> set[Source]:
-    """Write each source's missing entries, given by stream, and return the sources that failed."""
+    """Write each source's missing entries, given by stream, and return the sources that are not done.
+
+    `finish` is called for each that is, one at a time. Once it gives False, no long work is begun.
+    """
     optional("av")  # so that its absence is reported once, not for each video
     tasks = []
     for source, entries in missing.items():
@@ -69,18 +74,30 @@ def fill(
                 video.region(source.crop)
             tasks.append(_Task(source, video, entries))
     if tasks:
-        _run(sorted(tasks, key=lambda task: -task.video.duration), settings, _devices(devices)[: len(tasks)])
+        _run(
+            sorted(tasks, key=lambda task: -task.video.duration),
+            settings,
+            _devices(devices)[: len(tasks)],
+            finish,
+        )
     problems.errors += [message for task in tasks for message in task.problems.errors]
     return missing.keys() - {task.source for task in tasks if task.done and not task.problems.errors}
 
 
-def _run(tasks: list[_Task], settings: ExtractSettings, devices: list[torch.device]) -> None:
+def _run(
+    tasks: list[_Task],
+    settings: ExtractSettings,
+    devices: list[torch.device],
+    finish: Callable[[Source], bool],
+) -> None:
     cores, capacity = torch.get_num_threads(), sum(VIDEOS_AT_ONCE[device.type] for device in devices)
     workers = min(len(tasks), max(len(devices), min(cores, capacity)))
-    threads, drawing = max(1, cores // workers), Lock()
+    threads, drawing, finishing, halted = max(1, cores // workers), Lock(), Lock(), Event()
     models: SimpleQueue[dict[str, Stream]] = SimpleQueue()  # a worker borrows one device's for each video
 
     def work(task: _Task, check_stop: StopCheck, wait: bool) -> None:
+        if halted.is_set():
+            return
         done, streams = 0, models.get()
 
         def reached(time: float) -> None:
@@ -99,6 +116,11 @@ def _run(tasks: list[_Task], settings: ExtractSettings, devices: list[torch.devi
                 models.put(streams)
             task.done = True
             reached(task.video.duration)
+            with finishing, task.problems.collect():
+                if not (task.problems.errors or finish(task.source)):
+                    left = sum(other.video.duration for other in tasks if not other.done)
+                    if left > _SHORT_WORK_S:
+                        halted.set()
 
     seconds = [cpu_seconds(task.video, task.entries, settings, devices[0]) for task in tasks]
     log.info(estimate(sum(task.video.duration for task in tasks), seconds, workers, threads))

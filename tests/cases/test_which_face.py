@@ -64,6 +64,14 @@ def test_a_long_video_is_asked_about_before_any_is_extracted(cli, tmp_path, monk
     assert "in view in b.ts," in asked and "--face 1" in asked
 
 
+def test_a_long_job_stops_at_the_first_video_that_raises_the_question(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(scheduling, "_SHORT_WORK_S", 0)
+    videos = swaying(tmp_path / "a.mp4", 0.6, LARGE), swaying(tmp_path / "b.mp4", 1, SMALL, LARGE)
+    assert "in view in b.mp4," in cli("extract", *videos, *SHAPES, "--out", tmp_path / "out", status=2).err
+    assert len(list(tmp_path.glob("out/cache/features/*/faces-*.npz"))) == 1
+    assert "1 of 2" in cli("extract", *videos, *SHAPES, "--out", tmp_path / "out", "--face=1").err
+
+
 def test_each_camera_has_its_own_answer(cli, tmp_path):
     swaying(tmp_path / "front.mp4", 1, SMALL, LARGE)
     swaying(tmp_path / "side.mp4", 1, (140, 200, 0.5), LARGE)
