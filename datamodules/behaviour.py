@@ -1,6 +1,6 @@
 """The DataModule of a behaviour study."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
@@ -12,13 +12,15 @@ from torch.utils.data import DataLoader
 from datamodules.behaviour_batches import Batch, Clip, Track, build_batch
 from datamodules.behaviour_sampling import TrainingSet
 from datamodules.distributed import evaluation_loader, shared_seed, training_loader
+from dyadscope.behaviour.inputs.model_inputs import ModelInputs, View
 from dyadscope.behaviour.loading import load_for_training, load_inputs
-from dyadscope.behaviour.preparation import on_model_steps, pool_size, with_study_features
+from dyadscope.behaviour.preparation import at_step, on_model_steps, pool_size, with_study_features
 from dyadscope.behaviour.splitting import TEST_SHARE, VAL_SHARE, recordings_of, split_people
 from dyadscope.behaviour.study import BehaviourStudy, Recording, coded_behaviours
 from dyadscope.errors import log_notices, require
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import Signature
+from dyadscope.features.stored import Features
 from dyadscope.splits import ROLES
 
 # Values in an evaluation batch, unless one recording alone has more.
@@ -38,7 +40,7 @@ class BehaviourData(LightningDataModule):
         val_share: The share of training people who validate, where the study names none.
         test_share: The share of people who are tested, where the study names none.
         split_seed: Draws the people of each subset. Other seeds have no effect on the split.
-        step_frames: Average the stored steps to about this many frames each.
+        step_frames: Average the stored steps to about this many frames each. By default, see `extract.step`.
         batch_size: Crops or recordings in a batch, over all processes together.
         crop: Train on random crops. Otherwise an epoch is one pass over the whole recordings.
         crop_steps: The length of a crop. By default, chosen from the bout lengths.
@@ -87,6 +89,8 @@ class BehaviourData(LightningDataModule):
         self.subsets: dict[str, list[Recording]] = {}  # "train", "val", "test" and "predict", once set up
         self.recordings: dict[str, Recording] = {}
         self.made_with: Signature | None = None  # how the features were made, if that is known
+        self.inputs = ModelInputs([])  # what the model reads of the features; by default, all
+        self._views: dict[Features, View] = {}
 
     @classmethod
     def of_subsets(
@@ -111,10 +115,31 @@ class BehaviourData(LightningDataModule):
         if stage == "predict" and "predict" not in self.subsets:
             self._add({"predict": self._with_features(load_inputs(self.root)).recordings})
         elif stage != "predict" and "train" not in self.subsets:
-            study = self._with_features(load_for_training(self.root))
+            study = load_for_training(self.root)
             log_notices(study.notices)
             split = split_people(study, self.val_share, self.test_share, self.split_seed)
+            study = self._with_features(study, split.train)
             self._set_split(study, {role: recordings_of(study, getattr(split, role), role) for role in ROLES})
+
+    def use_inputs(self, inputs: ModelInputs) -> None:
+        """Serve the features as a model reads them."""
+        self.inputs, self._views = inputs, {}
+
+    def use_step(self, step_s: float) -> None:
+        """Serve steps of a trained model's length, where the streams have rates of their own."""
+        self._add({name: [at_step(item, step_s) for item in own] for name, own in self.subsets.items()})
+
+    def view(self, recording: Recording) -> View:
+        if recording.stored not in self._views:
+            self._views[recording.stored] = self.inputs.view(recording.stored)
+        return self._views[recording.stored]
+
+    def draw_on(self, inputs: ModelInputs) -> None:
+        """Make the training set from these inputs, with the held-out probes that they may have."""
+        train = self.subsets["train"]
+        self.training_set = TrainingSet(
+            [Track.of(one, self.behaviours, inputs.view(one.stored, one.name)) for one in train]
+        )
 
     @cached_property
     def training_set(self) -> TrainingSet:
@@ -149,7 +174,7 @@ class BehaviourData(LightningDataModule):
 
     def whole_recordings(self, subset: str) -> DataLoader[Batch]:
         """A subset's recordings without targets, in batches of similar length."""
-        tracks = [Track.of(item, ()) for item in self.subsets[subset]]
+        tracks = [Track.of(item, (), self.view(item)) for item in self.subsets[subset]]
         clips = [Clip(index, 0, track.features.steps) for index, track in enumerate(tracks)]
         batches: list[list[Clip]] = [[]]
         for clip in sorted(clips, key=lambda clip: clip.steps):
@@ -162,10 +187,11 @@ class BehaviourData(LightningDataModule):
             batches[::-1], partial(build_batch, tracks, 0), self.workers, subset != "predict"
         )
 
-    def _with_features(self, study: BehaviourStudy) -> BehaviourStudy:
-        study = with_study_features(study, self.extract, self.cache)
+    def _with_features(self, study: BehaviourStudy, training: Collection[str] = ()) -> BehaviourStudy:
+        """With `training` people, only the coded recordings get features."""
+        study = with_study_features(study, self.extract, self.cache, coded_only=bool(training))
         self.made_with = study.made_with
-        return on_model_steps(study, pool_size(study, self.step_frames))
+        return on_model_steps(study, pool_size(study, self.step_frames, training))
 
     def _set_split(
         self,

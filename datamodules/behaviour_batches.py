@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dyadscope.behaviour.inputs.model_inputs import ModelInputs, View
 from dyadscope.behaviour.study import Recording
-from dyadscope.features.stored import Features
 from dyadscope.spans import covers, index_ranges, lengths
 
 
@@ -18,21 +18,27 @@ class Track:
     """A recording with its labels in steps."""
 
     name: str
-    features: Features
+    features: View
     spans: np.ndarray  # (events, 2), longest first
     columns: np.ndarray  # (events,) which behaviour each is
     coded: np.ndarray  # (steps, behaviours)
+    unclear: np.ndarray  # (steps, behaviours): the coder watched, and could not tell
 
     @classmethod
-    def of(cls, recording: Recording, behaviours: Sequence[str]) -> Self:
-        features, events = recording.stored, recording.coding.coded_events().widened()
+    def of(cls, recording: Recording, behaviours: Sequence[str], view: View | None = None) -> Self:
+        features = view or ModelInputs(list(behaviours)).view(recording.stored)
+        events = recording.coding.coded_events().widened()
         events = events[np.isin(events.labels, behaviours)]
         events = events[np.argsort(-lengths(events.spans), kind="stable")]
         columns = np.array([behaviours.index(label) for label in events.labels.tolist()], dtype=int)
         centres = features.grid.centres(features.steps)
-        coded = np.array([covers(recording.codable(label), centres) for label in behaviours], dtype=bool)
-        coded = np.ascontiguousarray(coded.reshape(len(behaviours), len(centres)).T)
-        return cls(recording.name, features, features.grid.to_steps(events.spans), columns, coded)
+        coded, unclear = np.zeros((2, len(centres), len(behaviours)), bool)
+        for column, label in enumerate(behaviours):
+            coded[:, column] = covers(recording.codable(label), centres)
+            unclear[:, column] = covers(recording.coding.cant_tell(label), centres)
+            if needs := features.inputs.needs.get(label):  # nothing is learnt where the model will decline
+                coded[:, column] &= ~features.lacks(needs)
+        return cls(recording.name, features, features.grid.to_steps(events.spans), columns, coded, unclear)
 
 
 class Clip(NamedTuple):
@@ -40,6 +46,7 @@ class Clip(NamedTuple):
     start: int
     steps: int
     backwards: bool = False
+    without: tuple[str, ...] = ()  # the blocks that are dropped
 
 
 class Batch(NamedTuple):
@@ -48,6 +55,7 @@ class Batch(NamedTuple):
     features: Tensor  # (clips, steps, channels)
     mask: Tensor  # (clips, steps): real, not padding
     coded: Tensor  # (clips, steps, behaviours): counts in the loss
+    unclear: Tensor  # (clips, steps, behaviours): the coder could not tell
     inside: Tensor  # (clips, steps, behaviours): the step's centre is in an event
     marks: Tensor  # (clips, steps, behaviours, 3): the step's share of events, of their starts, of their ends
     distances: Tensor  # (clips, steps, behaviours, 2): steps to the start and end of the step's event, or 0
@@ -57,20 +65,24 @@ def build_batch(
     tracks: Sequence[Track], behaviours: int, clips: Sequence[Clip], counts: bool = True
 ) -> Batch:
     """With `counts` false, the batch only keeps a process in step with the others and weighs nothing."""
-    pieces = [torch.from_numpy(tracks[i].features.read(start, start + steps)) for i, start, steps, _ in clips]
+    pieces = [
+        torch.from_numpy(tracks[i].features.read(start, start + steps, without))
+        for i, start, steps, _, without in clips
+    ]
     shape = (len(clips), max(len(piece) for piece in pieces))
     features = torch.zeros(*shape, pieces[0].shape[1])
-    mask, coded = np.zeros(shape, bool), np.zeros((*shape, behaviours), bool)
+    mask, (coded, unclear) = np.zeros(shape, bool), np.zeros((2, *shape, behaviours), bool)
     spans, owners, columns = [], [], []
     for row, (clip, piece) in enumerate(zip(clips, pieces, strict=True)):
         track, steps = tracks[clip.track], len(piece)
         features[row, :steps] = piece
         mask[row, :steps] = counts
-        coded[row, :steps] = track.coded[clip.start : clip.start + steps] & counts
+        for flags, own in ((coded, track.coded), (unclear, track.unclear)):
+            flags[row, :steps] = own[clip.start : clip.start + steps][:: -1 if clip.backwards else 1] & counts
         # A clip's edge ends the events that it cuts, as a recording's does.
         cut = (track.spans - clip.start).clip(-0.5, steps - 0.5)
         if clip.backwards:
-            features[row, :steps], coded[row, :steps] = piece.flip(0), coded[row, :steps][::-1]
+            features[row, :steps] = piece.flip(0)
             cut = steps - 1 - cut[:, ::-1]
         shown = lengths(cut) > 1e-6
         spans.append(cut[shown])
@@ -81,7 +93,7 @@ def build_batch(
     )
     names = tuple(tracks[clip.track].name for clip in clips)
     backwards = torch.tensor([clip.backwards for clip in clips])
-    return Batch(names, backwards, features, *map(torch.from_numpy, (mask, coded, *targets)))
+    return Batch(names, backwards, features, *map(torch.from_numpy, (mask, coded, unclear, *targets)))
 
 
 def _targets(

@@ -7,14 +7,17 @@ import torch
 
 from datamodules.behaviour_batches import Clip, Track
 from dyadscope.errors import require
-from dyadscope.spans import lengths
+from dyadscope.spans import lengths, runs
 
 # Lengths within this ratio count as alike when whole recordings are batched.
 _BUCKET_RATIO = 1.3
 _STATISTICS_STEPS = 50_000
 _EPOCH_BATCHES = 75
+_BATCHES_BY_EVENTS, _FEWEST_BATCHES = 3.5, 20
 _SMALL_STUDY_STEPS = 80_000
 _EVENT_SHARE = 0.25
+_DROPPED_SHARE = 0.2  # of crops, for each block
+_FEWEST_UNCLEAR = 3  # stretches of "can't tell", to learn from
 
 
 class TrainingSet:
@@ -34,8 +37,25 @@ class TrainingSet:
 
     @property
     def default_epoch_batches(self) -> int:
-        """Training grows with the square root of the coded time."""
-        return round(_EPOCH_BATCHES * max(sum(map(len, self.coded_steps)) / _SMALL_STUDY_STEPS, 1) ** 0.5)
+        """Training grows with the square root of the coded time, or of the events for chosen streams."""
+        by_time = _EPOCH_BATCHES * max(sum(map(len, self.coded_steps)) / _SMALL_STUDY_STEPS, 1) ** 0.5
+        by_events = _BATCHES_BY_EVENTS * len(self.bout_steps) ** 0.5
+        return round(min(by_time, max(by_events, _FEWEST_BATCHES)) if self.has_streams else by_time)
+
+    @property
+    def has_streams(self) -> bool:
+        return bool(self.tracks[0].features.inputs.streams)
+
+    @property
+    def default_jitter(self) -> float:
+        """Noise guards against too few events, and only blurs where there are plenty."""
+        if self.has_streams:
+            return float(np.clip(6 * self.tracks[0].coded.shape[1] / len(self.bout_steps), 0.03, 0.5))
+        return min(0.15, 0.3 * (self.channels / len(self.bout_steps)) ** 0.5)
+
+    @property
+    def has_unclear_time(self) -> bool:
+        return sum(len(runs(track.unclear.max(axis=1))) for track in self.tracks) >= _FEWEST_UNCLEAR
 
     def statistics(self) -> tuple[torch.Tensor, torch.Tensor]:
         """Each channel's mean and standard deviation over a sample of coded steps."""
@@ -81,5 +101,15 @@ class TrainingSet:
         starts = (centres - size // 2).clip(0, last_starts)
         backwards = rng.random(count) < reverse
         rows = zip(owners.tolist(), starts.tolist(), backwards.tolist(), strict=True)
-        clips = [Clip(owner, start, size, flag) for owner, start, flag in rows]
+        clips = [Clip(owner, start, size, flag, self._dropped(rng)) for owner, start, flag in rows]
         return [clips[first : first + batch_size] for first in range(0, count, batch_size)]
+
+    def _dropped(self, rng: np.random.Generator) -> tuple[str, ...]:
+        """Blocks to leave out of a crop, so that the model can do without them. Each behaviour keeps one."""
+        inputs, dropped = self.tracks[0].features.inputs, set[str]()
+        names = sorted({stream.name for stream in inputs.streams})
+        for name in rng.permutation(names).tolist() if len(names) > 1 else ():
+            left = {*names} - dropped - {name}
+            if rng.random() < _DROPPED_SHARE and all(left.intersection(own) for own in inputs.needs.values()):
+                dropped.add(name)
+        return tuple(dropped)

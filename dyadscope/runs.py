@@ -18,7 +18,7 @@ from dyadscope.io.records import parse_record
 from dyadscope.io.storage import remove_partials, replacing, sha256, within, write_json
 from dyadscope.io.text import read_json, read_text, read_yaml
 
-FORMAT = 1
+FORMAT = 2  # in 1, no model chose its inputs or declined
 MANIFEST = "run.json"
 CONFIG, METRICS, REPORT, SUMMARY = "config.yaml", "metrics.json", "report.html", "summary.txt"
 WITHHELD = "withheld"  # stands in `trained_on` for the people of an exported run, also after fine-tuning
@@ -95,7 +95,9 @@ class Run:
         path = self.folder / MANIFEST
         stored = read_json(path)
         version = stored.get("format", FORMAT) if isinstance(stored, dict) else FORMAT
-        require(version == FORMAT, f"{path} has format {version!r}, from a later release. Upgrade dyadscope.")
+        require(
+            version in (1, FORMAT), f"{path} has format {version!r}, from a later release. Upgrade dyadscope."
+        )
         return parse_record(Manifest, stored, path)
 
     def write_manifest(self, manifest: Manifest) -> None:

@@ -42,6 +42,10 @@ class TimeGrid:
     def centres(self, steps: int) -> np.ndarray:
         return self.to_seconds(np.arange(steps))
 
+    def spans(self, steps: int) -> np.ndarray:
+        """(steps, 2): the seconds that lie nearer to each step than to any other."""
+        return self.to_seconds(np.arange(steps)[:, None] + np.array([-0.5, 0.5]))
+
     def duration(self, steps: int) -> float:
         """Seconds from the start of the recording to the end of its last step."""
         return ((steps - 1) * self.stride + self.frames) / self.fps

@@ -34,7 +34,6 @@ from lightning_modules.callbacks.fitting import (
     PlainSignals,
     WholeCheckpoints,
 )
-from lightning_modules.networks.weights import load_weights
 
 log = logging.getLogger("dyadscope")
 Module = TypeVar("Module", bound=SizedModule[Any, Any])
@@ -84,7 +83,7 @@ class Training:
         module.size_to(data)  # now, since DDP would reseed before Lightning's own call
         checkpoint, resume = self.run.checkpoint(name), self.run.resume_point(name)
         if checkpoint.exists():
-            load_weights(module.get_submodule("network"), checkpoint)
+            module.load_finished(checkpoint)
             resume.unlink(missing_ok=True)
             return module
 

@@ -12,7 +12,7 @@ from dyadscope.io.outputs import Outputs, path_input
 from dyadscope.io.storage import plain
 from dyadscope.people import TrainedOn
 from dyadscope.reports.blocks import INTERVALS, SIMULATED, Cell, ReportTable
-from dyadscope.runs import FORMAT, MANIFEST, METRICS, REPORT, SUMMARY, WITHHELD, Manifest, Run
+from dyadscope.runs import MANIFEST, METRICS, REPORT, SUMMARY, WITHHELD, Manifest, Run
 from experiments.results import Results
 from experiments.task import require_own_studies, task_of_run
 
@@ -97,7 +97,13 @@ def export_run(run: Run, out: Path) -> Run:
     settings = {key: one for key, one in manifest["identity"].items() if key.startswith(_EXPORTED_SETTINGS)}
     version = manifest.get("dyadscope", __version__)
     export.write_manifest(
-        Manifest(format=FORMAT, dyadscope=version, task=manifest["task"], identity=settings, exported=True)
+        Manifest(
+            format=manifest["format"],
+            dyadscope=version,
+            task=manifest["task"],
+            identity=settings,
+            exported=True,
+        )
     )
     export.finish(predictor)
     log.info(f"Wrote {out}. Its {MANIFEST} still names the behaviours, groups and regions.")

@@ -5,7 +5,7 @@ import json
 import logging
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,8 @@ class Plan:
     fingerprint: str  # stands for the study's content
     # Fits all that is not yet fitted. In the first process it gives the results, and what `predict` needs.
     work: Callable[[Training], tuple[Results, dict[str, Any]] | None]
+    settings: dict[str, Any] = field(default_factory=dict)  # by dotted name, in place of the config's own
+    first_format: Callable[[], str] | None = None  # the fingerprint in a run of format 1, if that differs
 
 
 def train(config: Config) -> Run:
@@ -45,6 +47,7 @@ def train(config: Config) -> Run:
         fabric = launch(config)
         # Whatever class the run names was typed or trusted, or the settings would have been refused.
         run = Run(_folder(config, identity), trusted=True)
+        identity |= {STUDY: _fingerprint(plan, run)}
         state: bool | InputError | OSError = False
         if fabric.is_global_zero:
             try:
@@ -86,14 +89,14 @@ def results_again(run: Run, study: Path, cache: Path | None) -> Results:
     one_process = {"accelerator": "auto", "devices": 1, "num_nodes": 1, "strategy": "auto"}
     values = {"config": run.folder / CONFIG, "trust_files": run.trusted is True, "trainer": one_process}
     config = Config(task_of_run(run), values=values | {"data.study": study, "data.cache": cache})
-    changes = run.changes(config.task.name, config.identity())
+    plan = config.task.plan(config)
+    changes = run.changes(config.task.name, _identity(config, plan))
     edits = "; ".join(
         text for key, text in changes.items() if not key.startswith((STUDY, "trainer.", "from_run"))
     )
     require(not edits, f"{run.folder / CONFIG} no longer has the run's settings ({edits}). Undo the change.")
-    plan = config.task.plan(config)
     require(
-        plan.fingerprint == run.manifest["identity"].get(STUDY),
+        _fingerprint(plan, run) == run.manifest["identity"].get(STUDY),
         f"{config.study} is not the study that {run.folder} was trained on, or has changed since. "
         "Name that study with --study. To score the run on this one, use `dyadscope evaluate`.",
     )
@@ -134,7 +137,13 @@ def _precision(config: Config, device: torch.device) -> str:
 
 
 def _identity(config: Config, plan: Plan) -> dict[str, Any]:
-    return config.identity() | {STUDY: plan.fingerprint}
+    return config.identity() | plan.settings | {STUDY: plan.fingerprint}
+
+
+def _fingerprint(plan: Plan, run: Run) -> str:
+    if plan.first_format and run.begun and run.manifest["format"] == 1:
+        return plan.first_format()
+    return plan.fingerprint
 
 
 def _folder(config: Config, identity: dict[str, Any]) -> Path:

@@ -4,6 +4,7 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from lightning import LightningDataModule, LightningModule
@@ -15,7 +16,7 @@ from dyadscope.errors import InputError, require
 from dyadscope.io.storage import plain
 from dyadscope.people import TrainedOn
 from lightning_modules.networks.classes import ClassSpec, factory
-from lightning_modules.networks.weights import EXTRA_STATE, PREFIX, decode_spec, encode_spec
+from lightning_modules.networks.weights import EXTRA_STATE, PREFIX, decode_spec, encode_spec, load_weights
 
 Backbone = Callable[[int], nn.Module] | ClassSpec
 OptimizerClass = Callable[[Iterable[Any]], Optimizer] | ClassSpec
@@ -88,6 +89,10 @@ class SizedModule(LightningModule, Generic[Data, Spec]):
     def restore(self, spec: Spec) -> None:
         """Take on `spec`, with a new, untrained network unless the present one has the same sizes."""
         raise NotImplementedError
+
+    def load_finished(self, checkpoint: Path) -> None:
+        """Take the result of this same fit from a run's checkpoint."""
+        load_weights(self.get_submodule("network"), checkpoint)
 
     def default_optimizer(self) -> Optimizer:
         raise NotImplementedError

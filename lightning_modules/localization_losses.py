@@ -30,6 +30,9 @@ def overlap_and_quality(heads: Heads, batch: Batch, typical_steps: float) -> Ten
     assert heads.boundaries is not None
     marks = torch.cat([heads.presence[..., None], heads.boundaries], dim=-1)
     total = F.binary_cross_entropy_with_logits(marks, batch.marks, coded[..., None], reduction="sum")
+    if heads.cant_tell is not None:
+        watched, unclear = (batch.coded | batch.unclear).float(), batch.unclear.float()
+        total = total + F.binary_cross_entropy_with_logits(heads.cant_tell, unclear, watched, reduction="sum")
     owned = ((batch.distances[..., 0] > 0) & batch.coded).flatten().nonzero()[:, 0]
     true = batch.distances.view(-1, 2)[owned]
     # AP counts a long bout once, though it has many steps.

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -19,6 +20,8 @@ from dyadscope.behaviour.decoding.bouts import BoutDecoder, bout_rows
 from dyadscope.behaviour.decoding.calibration import untuned_decoder
 from dyadscope.behaviour.decoding.detection import DEFAULT_THRESHOLD, Decoding
 from dyadscope.behaviour.decoding.step_outputs import StepOutputs
+from dyadscope.behaviour.inputs.model_inputs import ModelInputs
+from dyadscope.behaviour.inputs.selection import choose_inputs, refitted, with_novelty
 from dyadscope.behaviour.preparation import require_like_training
 from dyadscope.errors import require
 from dyadscope.features.signature import Signature, require_same_signature
@@ -31,6 +34,7 @@ from lightning_modules.networks.classes import storable
 from lightning_modules.networks.heads import Heads, Network
 from lightning_modules.networks.localizers import build_network, copy_weights, network_class, step_outputs
 from lightning_modules.networks.pyramid import ATTENTION_HEADS
+from lightning_modules.networks.weights import load_spec
 from lightning_modules.optimizer import MuonAdamW
 
 NETWORK_OPTIONS = ("width", "levels", "jitter", "refine", "regression")
@@ -46,6 +50,9 @@ class LocalizerSpec:
     steps_s: list[float] = field(default_factory=list)  # the lengths of the training recordings' steps
     made_with: Signature | None = None
     trained_on: dict[str, Any] = field(default_factory=TrainedOn().to_json)
+    inputs: dict[str, Any] | None = (
+        None  # `ModelInputs`. Without them it reads every channel, and never declines
+    )
 
 
 class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
@@ -70,7 +77,7 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
         width: The pyramid's channels.
         levels: How often the pyramid halves the steps. By default, chosen from the bout lengths.
         jitter: Random gain, shift and noise on training inputs, in standard deviations.
-            By default, chosen from the number of channels for each training event.
+            By default, the more the fewer training events there are.
         refine: Whether a second stage refines each proposal.
         regression: Whether the paper's network has its regression head.
     """
@@ -111,6 +118,7 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
         self.check_hyperparameters(Localizer.__init__)
         self.decoding, self.tious = decoding, tuple(tious)
         self._fixed_typical_steps: float | None = None
+        self._sized_to: BehaviourData | None = None  # until that fit ends
 
     @classmethod
     def unused_options(cls, options: Mapping[str, Any]) -> dict[str, str]:
@@ -138,37 +146,57 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
         thresholds = {label: decoding.threshold or round(value, 6) for label, value in tuned}
         return replace(stored, decoding=decoding, thresholds=thresholds)
 
+    @property
+    def inputs(self) -> ModelInputs | None:
+        """Which streams it reads, and what it needs to code each behaviour."""
+        return ModelInputs.from_json(self.spec.inputs) if self.spec.inputs else None
+
     def size_to(self, data: BehaviourData) -> None:
-        parent, train = self._spec, data.training_set
+        if self._sized_to is data and self._spec:  # a run does this before Lightning's `setup`
+            return
+        parent, self._sized_to = self._spec, data
+        if parent:
+            self.adapt(data, "fit")
+        untuned = untuned_decoder(
+            data.study,
+            data.subsets["train"],
+            self.decoding or (self.decoder.decoding if parent else Decoding()),
+        )
+        inputs = self._inputs_for(data, untuned)
+        data.draw_on(inputs or ModelInputs([]))
+        train = data.training_set
         median, longest = np.percentile(train.bout_steps, [50, 95]).tolist()
         self.typical_steps = self._fixed_typical_steps or median
         people = data.subsets["train"] + data.subsets.get("val", [])
         trained_on = TrainedOn.of(people, contents(people), data.study.simulated)
         if parent:
-            self.adapt(data, "fit")
             trained_on |= TrainedOn.from_json(parent.trained_on)
         architecture = (
             parent.architecture
             if parent
-            else self._architecture(train.channels, longest, len(train.bout_steps))
+            else self._architecture(train.channels, longest, train.default_jitter)
         )
-        decoding = self.decoding or (self.decoder.decoding if parent else Decoding())
+        if inputs and not self._fixed_typical_steps:
+            architecture = {key: one for key, one in architecture.items() if key != "cant_tell"}
+            architecture |= {"channels": train.channels} | (
+                {"cant_tell": True} if train.has_unclear_time else {}
+            )
         spec = LocalizerSpec(
             architecture | {"behaviours": len(data.behaviours)},
             data.behaviours,
-            untuned_decoder(data.study, data.subsets["train"], decoding)
-            .limited_to(data.behaviours)
-            .to_json(),
+            untuned.limited_to(data.behaviours).to_json(),
             sorted({item.stored.grid.step_s for item in people}),
             data.made_with,
             trained_on.to_json(),
+            inputs.to_json() if inputs else None,
         )
         old = self.network if parent else None
         self.restore(spec)
         if parent and old and old is not self.network:
             copy_weights(old, parent.behaviours, self.network, spec.behaviours)
-        elif not parent:
+        elif not parent and not (inputs and inputs.streams):  # chosen streams are standardized already
             self.network.standardize(train.statistics)
+        self.adapt(data, "fit")
         if not self.network.learns_backwards:
             data.reverse = 0
 
@@ -190,9 +218,12 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
 
     def adapt(self, data: BehaviourData, stage: str) -> None:
         spec = self.spec
-        for item in data.recordings.values():
-            require_like_training(item.name, item.stored, spec.architecture["channels"], spec.steps_s)
         require_same_signature(data.made_with, spec.made_with, f"The features of {data.root}")
+        if spec.steps_s:
+            data.use_step(spec.steps_s[0])
+        data.use_inputs(self.inputs or ModelInputs([]))
+        for item in data.recordings.values():
+            require_like_training(item.name, data.view(item), spec.architecture["channels"], spec.steps_s)
         if stage == "test" and not data.split_is_given:
             tested = data.test_recordings
             known = TrainedOn.from_json(spec.trained_on)
@@ -264,16 +295,30 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
 
     def on_fit_end(self) -> None:
         torch.set_num_threads(self._threads)
+        self._sized_to = None
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Read a run's checkpoint that has its sizes among its hyperparameters, and no behaviours' names."""
         if self._spec is None and EXTRA_STATE not in checkpoint["state_dict"]:
             sizes = checkpoint["hyper_parameters"]
             labels = [f"behaviour{number + 1}" for number in range(sizes["behaviours"])]
-            architecture = self._architecture(sizes["channels"], sizes["longest_steps"], sizes["events"])
+            architecture = self._architecture(sizes["channels"], sizes["longest_steps"], jitter=0.15)
             decoder = BoutDecoder(Decoding(), dict.fromkeys(labels, DEFAULT_THRESHOLD))
             self.restore(LocalizerSpec(architecture | {"behaviours": len(labels)}, labels, decoder.to_json()))
+        elif self._spec and EXTRA_STATE not in checkpoint["state_dict"]:  # such a model never declines
+            self._take_inputs({})
         super().on_load_checkpoint(checkpoint)
+
+    def load_finished(self, checkpoint: Path) -> None:
+        self._take_inputs(load_spec(checkpoint))
+        super().load_finished(checkpoint)
+
+    def _take_inputs(self, stored: dict[str, Any]) -> None:
+        """Read the inputs that a stored spec names, into the network that it names."""
+        plain = {key: one for key, one in self.spec.architecture.items() if key != "cant_tell"}
+        self.restore(
+            replace(self.spec, architecture=stored.get("architecture", plain), inputs=stored.get("inputs"))
+        )
 
     def _step_outputs(self, batch: Batch) -> dict[str, StepOutputs]:
         recordings = [self.data.recordings[name] for name in batch.names]
@@ -284,13 +329,28 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
             outputs = [run(x[None, real], real[None, real], clocks=[clock])[0] for x, real, clock in rows]
         else:
             outputs = run(batch.features, batch.mask, clocks=clocks)
+        if self.spec.inputs:
+            outputs = [
+                self.data.view(item).declining(own) for item, own in zip(recordings, outputs, strict=True)
+            ]
         return dict(zip(batch.names, outputs, strict=True))
 
-    def _architecture(self, channels: int, longest_steps: float, events: int) -> dict[str, Any]:
+    def _inputs_for(self, data: BehaviourData, decoder: BoutDecoder) -> ModelInputs | None:
+        """Choose the inputs on the training people. A trained module keeps its own if they serve."""
+        train, architecture = data.subsets["train"], self._spec.architecture if self._spec else self.hparams
+        own = self.inputs if self._spec else None
+        if self._fixed_typical_steps:  # the same fit, with more people
+            return own and with_novelty(own if own.inherited else refitted(own, train), train)
+        if not network_class(architecture["kind"], architecture.get("backbone")).declines:
+            return None
+        if own and own.serves(train, data.behaviours):
+            return with_novelty(replace(own, inherited=True), train)
+        return choose_inputs(train, data.behaviours, decoder.exclusive_with)
+
+    def _architecture(self, channels: int, longest_steps: float, jitter: float) -> dict[str, Any]:
         options = self.hparams
         sizes = {name: options[name] for name in ("backbone", *NETWORK_OPTIONS)}
-        if sizes["jitter"] is None:  # it guards against too few events, and only blurs where there are plenty
-            sizes["jitter"] = min(0.15, 0.3 * (channels / events) ** 0.5)
+        sizes["jitter"] = jitter if sizes["jitter"] is None else sizes["jitter"]
         sizes["levels"] = sizes["levels"] or int(np.clip(np.ceil(np.log2(max(longest_steps, 1))) - 2, 3, 9))
         named = inspect.signature(network_class(options["kind"], options["backbone"])).parameters
         return {"kind": options["kind"], "channels": channels} | {

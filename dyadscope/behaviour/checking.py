@@ -69,7 +69,7 @@ def missing_behaviours(study: BehaviourStudy, by_subset: dict[str, list[Recordin
 def short_bouts(study: BehaviourStudy) -> list[str]:
     """Report bouts that are shorter than a step.
 
-    A bout that holds no step's centre cannot be learnt. Videos are judged at the default step.
+    A bout that holds no step's centre cannot be learnt. Recordings are judged at the finest step.
     """
     extracted = ExtractSettings().grid
     labels, missed, steps = [], [], []

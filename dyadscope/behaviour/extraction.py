@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from dyadscope.behaviour.offsets import with_offsets
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import Problems, require
 from dyadscope.features.blocks import block_name
@@ -25,6 +26,8 @@ def with_features(
 ) -> tuple[Recording, ...]:
     """The recordings, with features extracted for those that have none. `only` names the blocks to make."""
     problems = Problems()
+    recordings = with_offsets(recordings, cache, problems)
+    problems.raise_errors()
     lacking = [item for item in recordings if item.sources and not item.features]
     streams = {item.name: _streams(item, settings.streams, only) for item in lacking}
     wanted: dict[Source, list[str]] = {}

@@ -1,27 +1,36 @@
 """Giving a study's recordings the features that a model reads."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dyadscope.behaviour.extraction import for_sources, with_features
 from dyadscope.behaviour.loading import inspect_study
-from dyadscope.behaviour.study import BehaviourStudy, Needs
+from dyadscope.behaviour.study import BehaviourStudy, Needs, Recording
 from dyadscope.errors import Problems, require
+from dyadscope.events import Events
+from dyadscope.features.blocks import BlockFeatures
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import shared_signature, signature
-from dyadscope.features.stored import Features
 from dyadscope.io.cache import default_cache
+from dyadscope.spans import lengths
+from dyadscope.timegrid import TimeGrid
+
+if TYPE_CHECKING:  # SciPy is slow to import
+    from dyadscope.behaviour.inputs.model_inputs import View
 
 # One network learns one length of step. Frame rates such as 25 and 30 may share it; 30 and 60 may not.
 STEP_RATIO = 1.25
 MOST_POOLED = 4096
+_STEPS_A_BOUT, _LONGEST_STEP_S = 4, 0.32
+_FEWEST_BOUTS = 5  # of a behaviour that has a say in the step
 
 
 def with_study_features(
-    study: BehaviourStudy, settings: ExtractSettings, cache: Path | None
+    study: BehaviourStudy, settings: ExtractSettings, cache: Path | None, coded_only: bool = False
 ) -> BehaviourStudy:
     """The study with its own feature files, or else with features extracted from its recordings."""
     lacking = [item.name for item in study.recordings if not item.features]
@@ -34,8 +43,11 @@ def with_study_features(
         f"{study.root}: some recordings have features, but not {', '.join(lacking)}. "
         "Add theirs, or remove features/ to extract all from the videos.",
     )
-    settings = for_sources(settings, (name for item in study.recordings for name in item.sources))
-    recordings = with_features(study.recordings, settings, cache or default_cache(study.root))
+    wanted = [item for item in study.recordings if item.is_coded or not coded_only]
+    require(wanted, f"{study.root} has no coded recording. Code some, and name their files in the study.")
+    settings = for_sources(settings, (name for item in wanted for name in item.sources))
+    done = {item.name: item for item in with_features(wanted, settings, cache or default_cache(study.root))}
+    recordings = tuple(done.get(item.name, item) for item in study.recordings)
     return replace(study, recordings=recordings, made_with=signature(settings))
 
 
@@ -52,15 +64,46 @@ def fill_cache(
     problems.raise_errors()
 
 
-def pool_size(study: BehaviourStudy, step_frames: int | None) -> int:
-    """How many stored steps to average into one of about `step_frames` frames."""
-    stride = np.median([item.stored.grid.stride for item in study.recordings])
-    return int(np.clip(round((step_frames or 0) / stride), 1, MOST_POOLED))
+def pool_size(study: BehaviourStudy, step_frames: int | None, training: Collection[str] = ()) -> int:
+    """How many stored steps to average into one of about `step_frames` frames.
+
+    Where no step was chosen at all, it follows the bouts of the `training` people.
+    """
+    grids = [item.features.grid for item in study.recordings if item.features]
+    if not step_frames and study.made_with and not study.made_with["settings"]["step"]:
+        return step_for([item for item in study.recordings if item.person in training], grids[0])
+    return int(
+        np.clip(round((step_frames or 0) / np.median([grid.stride for grid in grids])), 1, MOST_POOLED)
+    )
+
+
+def step_for(recordings: Sequence[Recording], grid: TimeGrid) -> int:
+    """How many steps of `grid` to average, as a power of two, so that short bouts still last several."""
+    events = Events.join(item.coding.coded_events() for item in recordings).widened()
+    bouts = [lengths(events.labelled(label).spans) for label in np.unique(events.labels)]
+    common = [own for own in bouts if len(own) >= _FEWEST_BOUTS] or bouts
+    step_s = min(_LONGEST_STEP_S, min((np.percentile(own, 25) for own in common), default=0) / _STEPS_A_BOUT)
+    return 2 ** int(np.log2(max(step_s / grid.step_s, 1) + 1e-6))
+
+
+def at_step(item: Recording, step_s: float) -> Recording:
+    """The recording with steps of this length, if its streams have rates of their own."""
+    if not isinstance(features := item.features, BlockFeatures):
+        return item
+    frames = step_s * features.grid.fps
+    grid = TimeGrid(features.grid.fps, *[round(frames, 6)] * 2)
+    return (
+        item
+        if grid == features.grid
+        else replace(item, features=replace(features, grid=grid, steps=grid.steps_in(item.duration)))
+    )
 
 
 def on_model_steps(study: BehaviourStudy, pool: int) -> BehaviourStudy:
     """The study with each `pool` stored steps averaged. Its recordings must have steps of similar length."""
-    by_step = sorted(study.recordings, key=lambda item: item.stored.grid.step_s)
+    by_step = sorted(
+        (item for item in study.recordings if item.features), key=lambda item: item.stored.grid.step_s
+    )
     finest, coarsest = by_step[0], by_step[-1]
     require(
         coarsest.stored.grid.step_s <= STEP_RATIO * finest.stored.grid.step_s,
@@ -68,12 +111,15 @@ def on_model_steps(study: BehaviourStudy, pool: int) -> BehaviourStudy:
         f"{coarsest.stored.grid.step_s:.3f} s in {coarsest.name}. Extract all at one frame rate.",
     )
     return replace(
-        study, recordings=tuple(replace(r, features=r.stored.pooled(pool)) for r in study.recordings)
+        study,
+        recordings=tuple(
+            replace(r, features=r.features and r.features.pooled(pool)) for r in study.recordings
+        ),
     )
 
 
-def require_like_training(name: str, features: Features, channels: int, steps_s: list[float]) -> None:
-    """Refuse features that differ from a model's training features in width or in length of step."""
+def require_like_training(name: str, features: "View", channels: int, steps_s: list[float]) -> None:
+    """Refuse what a model would read if it differs from its training input in width or in length of step."""
     require(
         features.channels == channels,
         f"Recording {name} has {features.channels} channels, but the model was trained on {channels}. "

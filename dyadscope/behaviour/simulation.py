@@ -85,7 +85,7 @@ def _features(
     rng: np.random.Generator, events: Events, duration: float, mixing: np.ndarray, look: np.ndarray
 ) -> np.ndarray:
     steps = GRID.steps_in(duration)
-    cells = GRID.to_seconds(np.arange(steps)[:, None] + [-0.5, 0.5])
+    cells = GRID.spans(steps)
     causes = np.column_stack(
         [_drift(rng, steps, 0.5 if row < len(CLARITY) else 1.0) for row in range(len(mixing))]
     )

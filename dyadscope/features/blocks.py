@@ -1,7 +1,7 @@
 """Features made of several streams and sources, each stored at its own rate and read on one time grid."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -17,6 +17,11 @@ _CHUNK = 512  # steps
 
 def block_name(stream: str, source: str) -> str:
     return f"{stream} of {source}" if source else stream
+
+
+def stream_of(name: str) -> str:
+    """The stream in a `block_name`."""
+    return name.partition(" ")[0]
 
 
 @dataclass(frozen=True)
@@ -51,11 +56,16 @@ class Block:
         return np.ones(len(values), np.float32), values
 
     def on_grid(
-        self, grid: TimeGrid, start: int, stop: int, convert: Callable[[np.ndarray], np.ndarray] = np.asarray
+        self,
+        grid: TimeGrid,
+        start: int,
+        stop: int,
+        matrix: np.ndarray | None = None,
+        shift: np.ndarray | float = 0.0,
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `rows`, for the steps of `grid`: finer rows are averaged, and coarser ones interpolated.
 
-        `convert` is applied to the stored values first.
+        The stored values are first multiplied by `matrix`, if there is one, and lessened by `shift`.
         """
         own, length = self.stored.grid, self.stored.steps
         centres = own.to_steps(grid.to_seconds(np.arange(start, stop)) - self.offset) + 0.5
@@ -63,7 +73,8 @@ class Block:
         edges = np.round([centres - reach, centres + reach], 6).clip(0, length)
         first = min(int(edges[0, 0]), length - 1)
         present, values = self.rows(first, max(int(np.ceil(edges[1, -1])), first + 1))
-        weighted = np.column_stack([present, present[:, None] * convert(values)])
+        values = values if matrix is None else values.astype(np.float32) @ matrix
+        weighted = np.column_stack([present, present[:, None] * (values - shift)])
         totals = np.cumsum(weighted, axis=0, dtype=float)
         row = np.minimum(edges.astype(int) - first, len(weighted) - 1)
         lower, upper = totals[row] - weighted[row] * (row + first + 1 - edges)[..., None]
@@ -88,10 +99,10 @@ class BlockFeatures(Features):
         stop = min(stop or self.steps, self.steps)
         values = np.empty((stop - start, self.channels), np.float16)
         for first in range(start, stop, _CHUNK):
-            values[first - start :][:_CHUNK] = self.read_chunk(first, min(first + _CHUNK, stop))
+            values[first - start :][:_CHUNK] = self._read_chunk(first, min(first + _CHUNK, stop))
         return values
 
-    def read_chunk(self, start: int, stop: int) -> np.ndarray:
+    def _read_chunk(self, start: int, stop: int) -> np.ndarray:
         parts = []
         for block in self.blocks:
             share, values = block.on_grid(self.grid, start, stop)

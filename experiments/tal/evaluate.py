@@ -12,6 +12,7 @@ from dyadscope.behaviour.evaluation.run_metrics import RunMetrics, TestedSplit
 from dyadscope.behaviour.loading import load_for_training
 from dyadscope.behaviour.report.methods import evaluation_methods
 from dyadscope.behaviour.report.sections import BehaviourReport
+from dyadscope.behaviour.report.streams import reliance
 from dyadscope.behaviour.splitting import independently_coded
 from dyadscope.behaviour.study import BehaviourStudy, Recording, coded_behaviours
 from dyadscope.errors import listed, log_notices, require
@@ -62,7 +63,7 @@ def evaluate_on(run: Run, study: BehaviourStudy, cache: Path | None) -> tuple[Ru
         item.name: predictor(item).limited_to(shared) for item in tqdm(tested, unit="recording", delay=2)
     }
 
-    tested = [replace(item, features=item.stored.pooled(predictor.record.pool)) for item in tested]
+    tested = list(map(predictor.on_steps, tested))
     fold = TestedSplit({"test": tested}, predictor.decoder.limited_to(shared), {}, predictions)
     evaluation = RunMetrics(replace(study, recordings=tuple(tested)), [fold], tious_of(run))
     scored = evaluation.study.behaviours
@@ -80,6 +81,8 @@ def evaluate_on(run: Run, study: BehaviourStudy, cache: Path | None) -> tuple[Ru
         "left_out": sorted(seen),
         "not_scored": sorted({*known, *coded} - set(scored)),
     }
+    if relied := reliance([inputs for _, inputs, _ in predictor.models if inputs]):
+        evaluation.metrics["streams"] = {label: relied[label] for label in scored}
     return evaluation, [SIMULATED] * simulated + left_out(predictor.trained_on, seen, reasons)
 
 

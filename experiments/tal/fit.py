@@ -16,7 +16,7 @@ from dyadscope.splits import ROLES, Split
 from experiments.fitting import Training
 from experiments.tal.parent import Parent
 from experiments.tal.protocol import Protocol
-from experiments.tal.records import Architecture, Model, Record
+from experiments.tal.records import Architecture, Model
 from experiments.tal.results import Fitted
 from lightning_modules.callbacks.localization import CollectOutputs, LocalizationMetrics
 from lightning_modules.localizer import Localizer
@@ -33,8 +33,8 @@ def fit_split(
     config = training.config
     subsets = {role: recordings_of(study, getattr(split, role), role) for role in ROLES}
     decoder = untuned_decoder(study, subsets["train"], Decoding(**config.options("decode")))
-    if training.run.finished and "filling" not in training.run.predictor(Record).decoder.model_fields_set:
-        decoder = replace(decoder, filling=())  # its report is of the bouts that it predicts
+    if training.run.manifest["format"] == 1:
+        decoder = replace(decoder, filling=())  # such a run's bouts are decoded one behaviour at a time
     require(decoder.thresholds, f"{study.root}: the training recordings hold no event to learn from.")
     new = partial(Localizer, decoder.decoding, protocol.tious, **config.options("model"))
 
@@ -43,7 +43,7 @@ def fit_split(
             study, subsets, behaviours, training.seed_of(name), **config.options("data")
         )
 
-    models, networks, fits, on_val, on_test = [], [], {}, [], []
+    models, networks, inputs, fits, on_val, on_test = [], [], [], {}, [], []
     for name, group in protocol.models(list(decoder.thresholds), prefix):
         data = data_for(name, subsets, group)
         build = partial(_from_parent, new, parent, group) if parent else new
@@ -62,6 +62,7 @@ def fit_split(
             Model(name=name, behaviours=group, architecture=Architecture(**module.spec.architecture))
         )
         networks.append(module.network.description)
+        inputs.append(module.inputs)
 
     val, test = (
         {name: combine([model[name] for model in outputs]) for name in outputs[0]}
@@ -73,7 +74,9 @@ def fit_split(
     validation, tested = (
         {name: decoder.predict(one) for name, one in subset.items()} for subset in (val, test)
     )
-    return Fitted(split, subsets, models, networks, list(fits), decoder, validation, tested)
+    return Fitted(
+        split, subsets, models, networks, list(fits), decoder, validation, tested, list(filter(None, inputs))
+    )
 
 
 def _from_parent(new: Callable[[], Localizer], parent: Parent, behaviours: list[str]) -> Localizer:

@@ -129,4 +129,6 @@ def _with_features(
             f"Recording {lacking[0]} is a video or sound file, but this run learnt from ready-made features. "
             "Give its features as a .npy file, made in the same way."
         )
-    return with_features(recordings, settings_of(made_with), cache or default_cache(root))
+    return with_features(
+        recordings, settings_of(made_with), cache or default_cache(root), only=predictor.blocks
+    )

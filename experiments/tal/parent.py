@@ -7,7 +7,7 @@ from typing import Any, Self
 from dyadscope.behaviour.decoding.bouts import BoutDecoder
 from dyadscope.people import TrainedOn
 from dyadscope.runs import Run
-from experiments.tal.predictor import trained_on
+from experiments.tal.predictor import stored_inputs, trained_on
 from experiments.tal.records import Record
 from lightning_modules.localizer import Localizer, LocalizerSpec
 from lightning_modules.networks.weights import load_weights
@@ -40,8 +40,17 @@ class Parent:
         decoder = BoutDecoder.from_json(record.decoder.model_dump()).limited_to(model.behaviours)
         steps_s = [grid.pooled(record.pool).step_s for grid in record.grids]
         architecture, known = model.architecture.arguments, self.trained_on.to_json()
+        inputs = stored_inputs(self.run, model)
         module.restore(
-            LocalizerSpec(architecture, model.behaviours, decoder.to_json(), steps_s, record.features, known)
+            LocalizerSpec(
+                architecture,
+                model.behaviours,
+                decoder.to_json(),
+                steps_s,
+                record.features,
+                known,
+                inputs.to_json() if inputs else None,
+            )
         )
         load_weights(module.network, self.run.checkpoint(model.name))
         return module

@@ -1,11 +1,16 @@
 """A finished behaviour run, ready to code new recordings. It needs neither Lightning nor the study."""
 
+from dataclasses import replace
+from functools import cache
+
 import torch
 
 from dyadscope.behaviour.decoding.bouts import BoutDecoder, Prediction
 from dyadscope.behaviour.decoding.step_outputs import combine
-from dyadscope.behaviour.preparation import require_like_training
+from dyadscope.behaviour.inputs.model_inputs import ModelInputs
+from dyadscope.behaviour.preparation import at_step, require_like_training
 from dyadscope.behaviour.study import Recording
+from dyadscope.errors import InputError
 from dyadscope.hardware import best_device
 from dyadscope.io.tables import read_table
 from dyadscope.people import TrainedOn
@@ -13,7 +18,7 @@ from dyadscope.runs import Run
 from experiments.tal.records import Model, Record
 from lightning_modules.networks.heads import Network
 from lightning_modules.networks.localizers import build_network, step_outputs
-from lightning_modules.networks.weights import load_weights
+from lightning_modules.networks.weights import load_spec, load_weights
 
 
 class Predictor:
@@ -21,31 +26,54 @@ class Predictor:
         self.run, self.record, self.device = run, run.predictor(Record), best_device()
         self.decoder = BoutDecoder.from_json(self.record.decoder.model_dump())
         self.trained_on = trained_on(run, self.record)
-        self.networks = [(model.behaviours, self._network(model)) for model in self.record.models]
+        self.models = [(one, stored_inputs(run, one), self._network(one)) for one in self.record.models]
+
+    @property
+    def blocks(self) -> set[str] | None:
+        """The blocks that the models read, if they chose some."""
+        return {name for _, inputs, _ in self.models if inputs for name in inputs.blocks} or None
+
+    def on_steps(self, recording: Recording) -> Recording:
+        """The recording, with its features on the models' steps."""
+        pooled = replace(recording, features=recording.stored.pooled(self.record.pool))
+        return at_step(pooled, self.record.grids[0].pooled(self.record.pool).step_s)
 
     def check(self, recording: Recording) -> None:
         """Refuse features that are not like those of training."""
-        channels, steps_s = (
-            self.record.models[0].architecture.channels,
-            [one.step_s for one in self.record.grids],
-        )
-        require_like_training(recording.name, recording.stored, channels, steps_s)
+        (model, inputs, _), steps_s = self.models[0], [one.step_s for one in self.record.grids]
+        view = (inputs or ModelInputs([])).view(recording.stored)
+        if inputs and inputs.streams:  # which are read at any step that is no coarser
+            steps_s.append(min(view.grid.step_s, self.on_steps(recording).stored.grid.step_s))
+        require_like_training(recording.name, view, model.architecture.channels, steps_s)
         _ = recording.stored.checksum  # refuses NaN
 
     def __call__(self, recording: Recording) -> Prediction:
-        features = recording.stored.pooled(self.record.pool)
-        values = torch.from_numpy(features.read())[None].to(self.device).float()
-        mask = torch.ones(values.shape[:2], dtype=torch.bool, device=self.device)
-        clocks = [(features.grid, recording.duration)]
-        outputs = [
-            step_outputs(network, values, mask, labels, clocks)[0] for labels, network in self.networks
-        ]
+        features, outputs = self.on_steps(recording).stored, []
+        read = cache(lambda: features.read())
+        for model, inputs, network in self.models:
+            view = (inputs or ModelInputs([])).view(features)
+            values = (
+                torch.from_numpy(view.read() if view.inputs.streams else read())[None].to(self.device).float()
+            )
+            mask = torch.ones(values.shape[:2], dtype=torch.bool, device=self.device)
+            (own,) = step_outputs(
+                network, values, mask, model.behaviours, [(features.grid, recording.duration)]
+            )
+            outputs.append(view.declining(own) if inputs else own)
         return self.decoder.predict(combine(outputs))
 
     def _network(self, model: Model) -> Network:
         self.run.require_trust(model.architecture.backbone)
         network = build_network(**model.architecture.arguments)
         return load_weights(network, self.run.checkpoint(model.name)).eval().to(self.device)
+
+
+def stored_inputs(run: Run, model: Model) -> ModelInputs | None:
+    stored = load_spec(path := run.checkpoint(model.name)).get("inputs")
+    try:
+        return ModelInputs.from_json(stored) if stored else None
+    except (KeyError, AttributeError, TypeError, ValueError):
+        raise InputError(f"{path} is damaged. Copy the run folder again.") from None
 
 
 def trained_on(run: Run, record: Record) -> TrainedOn:

@@ -26,6 +26,7 @@ class Architecture(BaseModel, extra="forbid"):
     jitter: float | None = None
     refine: bool | None = None
     regression: bool | None = None
+    cant_tell: bool | None = None
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -34,7 +35,7 @@ class Architecture(BaseModel, extra="forbid"):
     @model_validator(mode="after")
     def _has_its_sizes(self) -> Self:
         needed = _NEEDED_BY_BACKBONE if self.backbone else _NEEDED[self.kind]
-        if self.arguments.keys() != {"kind", "channels", "behaviours", *needed}:
+        if self.arguments.keys() - {"cant_tell"} != {"kind", "channels", "behaviours", *needed}:
             raise ValueError(f"this network takes {', '.join(sorted(needed))}")
         return self
 

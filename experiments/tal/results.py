@@ -8,8 +8,10 @@ from dyadscope.behaviour.checking import missing_behaviours
 from dyadscope.behaviour.decoding.bouts import BoutDecoder, Prediction
 from dyadscope.behaviour.evaluation.run_metrics import RunMetrics, TestedSplit
 from dyadscope.behaviour.export.prediction_files import run_prediction_files
+from dyadscope.behaviour.inputs.model_inputs import ModelInputs
 from dyadscope.behaviour.report.methods import Procedure, methods
 from dyadscope.behaviour.report.sections import BehaviourReport
+from dyadscope.behaviour.report.streams import reliance
 from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.io.tables import csv_text
 from dyadscope.reports.blocks import SIMULATED
@@ -33,6 +35,7 @@ class Fitted:
     decoder: BoutDecoder
     validation: dict[str, Prediction]
     test: dict[str, Prediction]
+    inputs: list[ModelInputs]  # of the models that have them
 
 
 def training_results(
@@ -46,6 +49,8 @@ def training_results(
 ) -> Results:
     tested = [TestedSplit(fold.by_subset, fold.decoder, fold.validation, fold.test) for fold in folds]
     evaluation = RunMetrics(study, tested, protocol.tious)
+    if relied := reliance([one for fold in folds for one in fold.inputs]):
+        evaluation.metrics["streams"] = relied
     report = BehaviourReport(evaluation)
     warnings = [SIMULATED] if study.simulated else []
     for number, fold in enumerate(folds, 1):

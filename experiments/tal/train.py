@@ -12,8 +12,9 @@ from dyadscope.behaviour.loading import fingerprint, load_for_training
 from dyadscope.behaviour.preparation import on_model_steps, pool_size, with_study_features
 from dyadscope.behaviour.study import BehaviourStudy
 from dyadscope.errors import listed
-from dyadscope.features.settings import ExtractSettings
+from dyadscope.features.settings import DEFAULT_STEP, ExtractSettings
 from dyadscope.features.signature import settings_of
+from dyadscope.features.streams.catalogue import DEFAULT_STREAMS
 from dyadscope.people import TrainedOn
 from experiments.config import Config, Options
 from experiments.fitting import Training
@@ -44,15 +45,16 @@ def plan(config: Config) -> Plan:
     parent = Parent.of(run) if (run := parent_run(config)) else None
     _refuse_unused(config, parent)
     protocol = Protocol(**config.options("protocol"))
-    stored = _with_features(load_for_training(config.study), config, parent)
-    pool = parent.record.pool if parent else pool_size(stored, protocol.step_frames)
-    study = on_model_steps(stored, pool)
+    loaded = load_for_training(config.study)
+    stored = _with_features(loaded, config, parent)
     seen = parent.trained_on.among(stored.recordings, contents(stored.recordings)) if parent else set()
     known = [f"The run to start from was trained on {listed(sorted(seen))}, so they are not tested."] * bool(
         seen
     )
     log_once([*stored.notices, *known])  # before the splits, since a notice may be why they cannot be drawn
-    splits = protocol.splits(study, {item.person for item in study.recordings if item.name in seen})
+    splits = protocol.splits(stored, {item.person for item in stored.recordings if item.name in seen})
+    pool = parent.record.pool if parent else pool_size(stored, protocol.step_frames, splits[0].train)
+    study = on_model_steps(stored, pool)
 
     def work(training: Training) -> tuple[Results, dict[str, Any]] | None:
         folds = [
@@ -66,7 +68,20 @@ def plan(config: Config) -> Plan:
         results = training_results(study, folds, histories, protocol, preset, config.seed, run)
         return results, _record(stored, pool, folds, parent)
 
-    return Plan(with_parent(fingerprint(stored), run), work)
+    def with_uncoded_features() -> str:
+        return with_parent(fingerprint(_with_features(loaded, config, parent, coded_only=False)), run)
+
+    in_effect = _extraction_in_effect(config, inherits=bool(parent or loaded.recordings[0].features))
+    first_format = with_uncoded_features if in_effect else None
+    return Plan(with_parent(fingerprint(stored), run), work, in_effect, first_format)
+
+
+def _extraction_in_effect(config: Config, inherits: bool) -> dict[str, Any]:
+    """Settings for a run's identity, so that defaults which have no effect on it cannot change it."""
+    settings = ExtractSettings(**config.options("extract"))
+    if inherits and settings.streams == DEFAULT_STREAMS:
+        return {"extract.streams": ["rgb"], "extract.step": settings.step or DEFAULT_STEP}
+    return {} if settings.has_own_rates else {"extract.step": settings.step}
 
 
 def _refuse_unused(config: Config, parent: Parent | None) -> None:
@@ -92,7 +107,9 @@ def _refuse_unused(config: Config, parent: Parent | None) -> None:
     BehaviourData(config.study, **config.options("data"))
 
 
-def _with_features(study: BehaviourStudy, config: Config, parent: Parent | None) -> BehaviourStudy:
+def _with_features(
+    study: BehaviourStudy, config: Config, parent: Parent | None, coded_only: bool = True
+) -> BehaviourStudy:
     """The study with its features. Videos are extracted as the parent run's were."""
     settings, keys = (
         ExtractSettings(**config.options("extract")),
@@ -106,10 +123,12 @@ def _with_features(study: BehaviourStudy, config: Config, parent: Parent | None)
         inherited = ExtractSettings(**study.made_with["settings"]) if study.made_with else ExtractSettings()
         reason = "the study has its own feature files"
     else:
-        return with_study_features(study, settings, config.cache)
+        return with_study_features(study, settings, config.cache, coded_only)
     differing = [key for key in keys if getattr(settings, key[8:]) != getattr(inherited, key[8:])]
-    config.refuse_unused(dict.fromkeys(differing, reason))
-    return study if ready else with_study_features(study, inherited, config.cache)
+    config.refuse_unused(
+        dict.fromkeys(differing, reason), {"extract.streams": ("rgb",), "extract.step": DEFAULT_STEP}
+    )
+    return study if ready else with_study_features(study, inherited, config.cache, coded_only)
 
 
 def _record(stored: BehaviourStudy, pool: int, folds: list[Fitted], parent: Parent | None) -> dict[str, Any]:
@@ -120,7 +139,10 @@ def _record(stored: BehaviourStudy, pool: int, folds: list[Fitted], parent: Pare
     return {
         "simulated": stored.simulated,
         "grids": [
-            asdict(grid) for grid, _ in Counter(item.stored.grid for item in stored.recordings).most_common()
+            asdict(grid)
+            for grid, _ in Counter(
+                item.features.grid for item in stored.recordings if item.features
+            ).most_common()
         ],
         "pool": pool,
         "models": [model.model_dump(exclude_none=True) for fold in folds for model in fold.models],

@@ -17,8 +17,8 @@ class Detector(Network):
     A subclass builds its encoder, then calls `add_heads`.
     """
 
-    loss = "iou"
-    behaviour_parameters = ("mark.", "score.", "reach.", "refine.behaviour")
+    loss, declines = "iou", True
+    behaviour_parameters = ("mark.", "score.", "reach.", "cant_tell.", "refine.behaviour")
     mean: Tensor
     scale: Tensor
 
@@ -28,7 +28,7 @@ class Detector(Network):
         self.register_buffer("mean", torch.zeros(channels))
         self.register_buffer("scale", torch.ones(channels))
 
-    def add_heads(self, width: int, behaviours: int, refine: bool) -> None:
+    def add_heads(self, width: int, behaviours: int, refine: bool, cant_tell: bool) -> None:
         self.norm = nn.LayerNorm(width) if width > 2 else nn.Identity()  # which would leave no signal
         self.mark = nn.Linear(width, 3 * behaviours)  # presence, a start here, an end here
         self.score = nn.Linear(width, behaviours)
@@ -38,6 +38,9 @@ class Detector(Network):
             self.mark.bias.view(-1, 3).copy_(torch.tensor([-2.0, -3.0, -3.0]))
             self.score.bias.fill_(-2.5)
             self.reach.bias.fill_(1.5)
+        self.cant_tell = nn.Linear(width, behaviours) if cant_tell else None
+        if self.cant_tell is not None:
+            nn.init.constant_(self.cant_tell.bias, -4.0)
 
     def encode(self, x: Tensor, mask: Tensor, backwards: Tensor | None) -> Tensor:
         """(batch, steps, channels) to (batch, steps, width)."""
@@ -58,7 +61,8 @@ class Detector(Network):
             stages = [torch.cat([self.score(hidden)[..., None], distances], dim=-1)]
             if self.refine is not None:
                 stages.append(self.refine(hidden, stages[0], marks, mask))
-        return Heads(marks[..., 0], marks[..., 1:], stages)
+            cant_tell = None if self.cant_tell is None else self.cant_tell(hidden)
+        return Heads(marks[..., 0], marks[..., 1:], stages, cant_tell)
 
     def _inputs(self, features: Tensor, mask: Tensor) -> Tensor:
         """Standardize. In training each clip's channels also vary, as they do between children."""
@@ -79,10 +83,18 @@ class Detector(Network):
 class BackboneDetector(Detector):
     """A user's backbone under the default heads."""
 
-    def __init__(self, channels: int, behaviours: int, backbone: Any, jitter: float, refine: bool) -> None:
+    def __init__(
+        self,
+        channels: int,
+        behaviours: int,
+        backbone: Any,
+        jitter: float,
+        refine: bool,
+        cant_tell: bool = False,
+    ) -> None:
         super().__init__(channels, jitter)
         self.backbone, width = build_backbone(backbone, channels)
-        self.add_heads(width, behaviours, refine)
+        self.add_heads(width, behaviours, refine, cant_tell)
 
     @property
     def description(self) -> str:

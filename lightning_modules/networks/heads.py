@@ -12,6 +12,7 @@ class Heads(NamedTuple):
     # Each (batch, steps, behaviours, 3): the score logit of the step's proposal, and the steps to its start
     # and its end. The last stage is the answer. A network without a regression head has none.
     stages: list[Tensor]
+    cant_tell: Tensor | None = None  # (batch, steps, behaviours): the logit that a coder could not tell
 
 
 class Network(nn.Module):
@@ -24,6 +25,7 @@ class Network(nn.Module):
     loss: ClassVar[Literal["focal", "iou"]]
     behaviour_parameters: ClassVar[tuple[str, ...]]  # those whose first axis goes behaviour by behaviour
     learns_backwards: ClassVar[bool] = False  # otherwise no clip is reversed
+    declines: ClassVar[bool] = False  # if so, it reads chosen streams, and can say "can't tell"
     cpu_threads: ClassVar[int | None] = None  # in training, unless the user sets OMP_NUM_THREADS
 
     @property

@@ -45,6 +45,8 @@ def step_outputs(
         named |= {"scores": heads.stages[-1][..., 0].sigmoid(), "distances": heads.stages[-1][..., 1:]}
     if heads.boundaries is not None:
         named["boundaries"] = heads.boundaries.sigmoid()
+    if heads.cant_tell is not None:
+        named["cant_tell"] = heads.cant_tell.sigmoid()
     arrays = {name: values.cpu().numpy() for name, values in named.items()}
     return [
         StepOutputs(
@@ -57,11 +59,14 @@ def step_outputs(
 def copy_weights(
     source: Network, source_labels: Sequence[str], target: Network, labels: Sequence[str]
 ) -> None:
-    """Start `target` from `source`. The heads of a behaviour that `source` lacks stay untrained."""
+    """Start `target` from `source`. What `source` lacks, or has for other inputs, stays untrained."""
     state = target.state_dict()
     for name, values in source.state_dict().items():
+        if name not in state:
+            continue
         if not name.startswith(target.behaviour_parameters):
-            state[name].copy_(values)
+            if state[name].shape == values.shape:
+                state[name].copy_(values)
             continue
         old, new = values.unflatten(0, (len(source_labels), -1)), state[name].unflatten(0, (len(labels), -1))
         for label in set(labels) & set(source_labels):

@@ -19,13 +19,20 @@ class PyramidTransformer(Detector):
     cpu_threads = 1
 
     def __init__(
-        self, channels: int, behaviours: int, width: int, levels: int, jitter: float, refine: bool
+        self,
+        channels: int,
+        behaviours: int,
+        width: int,
+        levels: int,
+        jitter: float,
+        refine: bool,
+        cant_tell: bool = False,
     ) -> None:
         super().__init__(channels, jitter)
         self.project = nn.Sequential(nn.Linear(channels, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
         self.backwards = nn.Parameter(torch.zeros(width))  # marks a clip that runs back in time
         self.core = Level(width, 0, levels)
-        self.add_heads(width, behaviours, refine)
+        self.add_heads(width, behaviours, refine, cant_tell)
 
     @property
     def description(self) -> str:

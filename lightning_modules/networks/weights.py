@@ -31,6 +31,15 @@ def load_weights(network: Network, path: Path) -> Network:
     return network
 
 
+def load_spec(path: Path) -> dict[str, Any]:
+    """What a checkpoint keeps of its training data, if anything."""
+    try:
+        state = read_tensors(path, _REMEDY)["state_dict"]
+        return dict(decode_spec(state[EXTRA_STATE])) if EXTRA_STATE in state else {}
+    except (KeyError, AttributeError, TypeError, ValueError):
+        raise InputError(f"{path} is damaged. {_REMEDY}") from None
+
+
 def has_finite_weights(network: nn.Module) -> bool:
     return all(tensor.isfinite().all() for tensor in network.state_dict().values())
 

@@ -51,7 +51,13 @@ def run():
     gaze_studies.write_study(Path("gaze-study"), gaze_studies.two_groups(5), seconds=12)
     options = ["--data.study=gaze-study", "--run_dir=fxs", "--evaluation.splits=2", "--model.hidden=4"]
     command("train-fxs", *options, *gaze_studies.QUICK)
-    return {"tal": api.predict("tal", "study"), "fxs": api.predict("fxs", "gaze-study")}
+    behaviour_studies.write_sound_study(Path("sound-study"), [("train", 3), ("test", 1)], seconds=6, muted=1)
+    command(
+        "train-tal", "--data.study=sound-study", "--run_dir=sound", "--extract.streams=sound_spectrum", *SMALL
+    )
+    shutil.rmtree("sound-study/cache")
+    studies = {"tal": "study", "fxs": "gaze-study", "sound": "sound-study"}
+    return {name: api.predict(name, study, cache="spare") for name, study in studies.items()}
 
 
 def sweep():
@@ -105,5 +111,6 @@ if __name__ == "__main__":
                 Path("expected.json").write_text(json.dumps(write()) + "\n")
                 for path in Path().rglob("*.yaml"):
                     path.write_text(path.read_text().replace(f"{Path.cwd()}/", ""))
-                shutil.rmtree("cache/videos", ignore_errors=True)  # of this machine's files
+                for machines_own in ("cache/videos", "spare"):
+                    shutil.rmtree(machines_own, ignore_errors=True)
                 shutil.copytree(".", sample, ignore=shutil.ignore_patterns("*.lock", "report.html"))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from videos import SOUND_RATE, write_sound
 
 from experiments.cli import main
 
@@ -106,4 +107,28 @@ def rename_people(root, prefix):
             database[prefix + name] = database.pop(name) | {"subject": f"child-{prefix}{name}"}
 
     edit(root, rename)
+    return root
+
+
+def beeps(seconds, seed):
+    """Soft noise, with a tone about every second and a half. Gives the sound and the tones' spans."""
+    rng = np.random.default_rng(seed)
+    sound = rng.normal(0, 0.01, round(seconds * SOUND_RATE))
+    starts = np.arange(0.3, seconds - 1.2, 1.5)
+    starts = (starts + rng.uniform(0, 0.4, len(starts))).round(2)
+    spans = np.column_stack([starts, starts + rng.uniform(0.4, 0.7, len(starts)).round(2)])
+    for first, stop in (spans * SOUND_RATE).astype(int):
+        sound[first:stop] += 0.2 * np.sin(np.arange(stop - first) * 2 * np.pi * 900 / SOUND_RATE)
+    return sound, spans
+
+
+def write_sound_study(root, sides=(("train", 5), ("test", 2)), seconds=12, muted=0):
+    """Recordings of `beeps`. The last `muted` of them have lost their sound."""
+    subsets, database = [subset for subset, count in sides for _ in range(count)], {}
+    for number, subset in enumerate(subsets):
+        sound, spans = beeps(seconds, number)
+        write_sound(root / f"audio/r{number}.flac", sound * (number < len(subsets) - muted), "flac", 8000)
+        annotations = [{"label": "beep", "segment": span} for span in spans.tolist()]
+        database[f"r{number}"] = {"duration": seconds, "subset": subset, "annotations": annotations}
+    (root / "annotations.json").write_text(json.dumps({"database": database}))
     return root

@@ -56,7 +56,7 @@ def methods(evaluation: RunMetrics, histories: Histories, procedure: Procedure) 
         f"The training and validation recordings were coded {_made_by(item.coding for item in learnt)}, "
         f"and the test recordings {_made_by(item.coding for item in evaluation.recordings)}.",
         *_second_coder(evaluation.recordings),
-        *_model(coded, procedure),
+        *_model(coded, procedure, evaluation.metrics.get("streams", {})),
         *_choices(evaluation.decoder, histories, study.behaviours),
         *_scoring(coded, evaluation.metrics["test"]),
     ]
@@ -136,15 +136,24 @@ def _made_by(codings: Iterable[Coding]) -> str:
     )
 
 
-def _model(coded: Sequence[Recording], procedure: Procedure) -> Iterable[str]:
-    features = f"{' and '.join(procedure.streams) or 'ready-made'} features"
+def _model(coded: Sequence[Recording], procedure: Procedure, streams: Mapping[str, Any]) -> Iterable[str]:
+    read = list(dict.fromkeys(name for row in streams.values() for name in row["reads"]))
+    channels = counted(coded[0].stored.channels, "channel")
+    features = f"{' and '.join(procedure.streams) or 'ready-made'} features of {channels}"
     steps = _range([item.stored.grid.step_s for item in coded], ".3f")
     fitted = "fine-tuned" if procedure.parent else "fitted"
     yield (
         f"With dyadscope {__version__}, we {fitted} {procedure.network}, "
         f"{'one for each behaviour' if procedure.per_behaviour else 'one for all behaviours'}, "
-        f"to {features} of {counted(coded[0].stored.channels, 'channel')} at steps of {steps} s."
+        f"to {'the streams ' + ', '.join(read) if read else features} at steps of {steps} s."
     )
+    if read:
+        yield (
+            "Ridge regressions, cross-validated within the training data, chose these streams, and the "
+            "network read their scores beside the streams' leading components."
+        )
+    if centred := [label for label, row in streams.items() if row["centred"]]:
+        yield f"For {', '.join(centred)}, some streams were partly centred on each recording's own mean."
     yield procedure.parent or ""
     yield (
         f"Settings started from the preset {procedure.preset}, with seed {procedure.seed}, "

@@ -9,6 +9,7 @@ from dyadscope.behaviour.report.agreement_tables import agreement_tables, declin
 from dyadscope.behaviour.report.methods import Histories
 from dyadscope.behaviour.report.metric_tables import ap_table, behaviour_table
 from dyadscope.behaviour.report.plots import precision_recall_curves, timeline
+from dyadscope.behaviour.report.streams import reliance_tables, streams_sections
 from dyadscope.behaviour.report.verdicts import counted, tested, verdict
 from dyadscope.reports.blocks import INTERVALS, Picture, ReportTable, Section, show
 from dyadscope.reports.plotting import training_curves
@@ -43,7 +44,8 @@ class BehaviourReport:
         """The tables to print, with the most important last."""
         test = self.metrics["test"]
         declined = declined_tables(test["declined"], "the model")
-        return [*self._detail_tables(), *declined, verdict(test, len(self.folds))[1]]
+        streams = reliance_tables(self.metrics.get("streams", {}))
+        return [*self._detail_tables(), *streams, *declined, verdict(test, len(self.folds))[1]]
 
     def _detail_tables(self) -> list[ReportTable]:
         test = self.metrics["test"]
@@ -73,6 +75,7 @@ class BehaviourReport:
         by_subset = self.folds[0].by_subset if len(self.folds) == 1 else {"tested in turn": self.recordings}
         return [
             Section("Verdict", [*verdict(test, len(self.folds)), *declined, kappa_plot(agreement, "model")]),
+            *streams_sections(self.evaluation),
             Section("Timelines", self._timelines()),
             Section("Methods", [methods]),
             Section(

@@ -1,0 +1,1 @@
+"""What a model reads of each stream, and where it has too little to go on."""
