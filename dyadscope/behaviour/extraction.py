@@ -25,11 +25,13 @@ def with_features(
     only: Collection[str] | None = None,
 ) -> tuple[Recording, ...]:
     """The recordings, with features extracted for those that have none. `only` names the blocks to make."""
-    problems = Problems()
-    recordings = with_offsets(recordings, cache, problems)
-    problems.raise_errors()
+    problems, unsure = Problems(), Problems()
+    recordings = with_offsets(recordings, cache, unsure)
     lacking = [item for item in recordings if item.sources and not item.features]
     streams = {item.name: _streams(item, settings.streams, only) for item in lacking}
+    used = [(item, item.sources[name]) for item in lacking for name in streams[item.name]]
+    if any(source.offset is None and source is not item.main for item, source in used):
+        unsure.raise_errors()
     wanted: dict[Source, list[str]] = {}
     for item in lacking:
         with problems.collect(f"Recording {item.name}"):

@@ -30,7 +30,9 @@ class Predictor:
 
     @property
     def blocks(self) -> set[str] | None:
-        """The blocks that the models read, if they chose some."""
+        """The blocks that the models read, or None for all."""
+        if self.record.features and self.run.manifest["format"] == 1:  # those of the main video
+            return set(self.record.features["streams"])
         return {name for _, inputs, _ in self.models if inputs for name in inputs.blocks} or None
 
     def on_steps(self, recording: Recording) -> Recording:

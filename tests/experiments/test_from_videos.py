@@ -59,9 +59,9 @@ def test_a_run_learns_from_videos_and_codes_a_new_one(cli, tmp_path):
 
 def test_real_home_videos(cli, reference, tmp_path):
     study, run = reference / "data/home-videos", tmp_path / "run"
-    quick = "--extract.fps=5", "--extract.step=4", "--trainer.max_epochs=1"  # one snippet to a video
+    quick = ["--trainer.max_epochs=1"]
     cli("train-tal", "--data.study", study, "--data.cache", tmp_path / "cache", "--run_dir", run, *quick)
-    assert len(list(tmp_path.glob("cache/features/*/rgb-*.npy"))) == 23
+    assert len(list(tmp_path.glob("cache/features/*/scene_embedding-*.npy"))) == 23
     assert "fall" in (run / "report.html").read_text()
     video = study / "videos/S4_Fall_02.mp4"
     cli("predict", run, video, "--out", tmp_path / "out.json", "--cache", tmp_path / "cache")

@@ -41,6 +41,13 @@ def test_a_finished_run_predicts_as_it_did_and_stays_finished(expected, cli, tas
     assert "already finished" in again.err and Path(task, "summary.txt").read_text() in again.out
 
 
+@pytest.mark.parametrize("sample", [f"run-{number}" for number in range(2, runs.FORMAT + 1)])
+def test_a_run_that_chose_its_streams_predicts_and_declines_as_it_did(expected):
+    assert {row["label"] for row in expected["sound"]} == {"beep", "cant_tell"}
+    found = api.predict("sound", "sound-study")
+    assert found == [pytest.approx(row, abs=0.02) for row in expected["sound"]]
+
+
 @every("run", runs)
 def test_a_stopped_run_goes_on(expected, cli):
     first = runs.Run(Path("stopped")).history("model")

@@ -122,13 +122,19 @@ def beeps(seconds, seed):
     return sound, spans
 
 
-def write_sound_study(root, sides=(("train", 5), ("test", 2)), seconds=12, muted=0):
+def write_sound_study(root, sides=(("train", 5), ("test", 2)), seconds=12, muted=0, first_seed=0):
     """Recordings of `beeps`. The last `muted` of them have lost their sound."""
     subsets, database = [subset for subset, count in sides for _ in range(count)], {}
     for number, subset in enumerate(subsets):
-        sound, spans = beeps(seconds, number)
-        write_sound(root / f"audio/r{number}.flac", sound * (number < len(subsets) - muted), "flac", 8000)
+        sound, spans = beeps(seconds, first_seed + number)
+        write_sound(
+            root / f"audio/r{first_seed + number}.flac", sound * (number < len(subsets) - muted), "flac", 8000
+        )
         annotations = [{"label": "beep", "segment": span} for span in spans.tolist()]
-        database[f"r{number}"] = {"duration": seconds, "subset": subset, "annotations": annotations}
+        database[f"r{first_seed + number}"] = {
+            "duration": seconds,
+            "subset": subset,
+            "annotations": annotations,
+        }
     (root / "annotations.json").write_text(json.dumps({"database": database}))
     return root

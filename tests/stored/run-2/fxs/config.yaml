@@ -1,0 +1,85 @@
+# dyadscope train-fxs
+seed_everything: 0
+preset: null
+run_dir: null
+from_run: null
+checkpoint_every_s: 10.0
+wandb: null
+data:
+  study: gaze-study
+  cache: null
+  window_s: 3.0
+  inputs: null
+  lost_as: null
+  batch_size: 64
+  epoch_windows: 256
+  jitter: 0.4
+  dropout: 0.2
+  vote_stride: null
+  vote_batch_size: 512
+jobs: null
+model:
+  hidden: 4
+  layers: 1
+  transitions: true
+  bfloat16: true
+  scheduler_interval: epoch
+  lr: 0.01
+  momentum: 0.9
+  weight_decay: 0.01
+  schedule: cosine
+  backbone: null
+  optimizer: adamw
+  scheduler: null
+evaluation:
+  splits: 2
+  test_share: 0.2
+  val_share: 0.15
+  vote: mean
+  keep: last
+  baselines:
+  - logistic
+  - naive_bayes
+  permutations: 0
+trainer:
+  accelerator: cpu
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: null
+  logger: false
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: 2
+  min_epochs: null
+  max_steps: -1
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  limit_predict_batches: null
+  overfit_batches: 0.0
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  num_sanity_val_steps: 0
+  log_every_n_steps: null
+  enable_checkpointing: null
+  enable_progress_bar: null
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: 1.0
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: true
+  use_distributed_sampler: false
+  profiler: null
+  detect_anomaly: false
+  barebones: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  default_root_dir: null
+  enable_autolog_hparams: true
+  model_registry: null

@@ -1,0 +1,112 @@
+# dyadscope train-tal
+seed_everything: 0
+preset: null
+run_dir: null
+from_run: null
+checkpoint_every_s: 10.0
+wandb: null
+data:
+  study: study
+  cache: null
+  batch_size: 8
+  crop: true
+  crop_steps: 32
+  epoch_batches: 20
+  reverse: 0.4
+  workers: 0
+protocol:
+  val_share: 0.2
+  test_share: 0.25
+  folds: null
+  split_seed: 0
+  per_behaviour: false
+  refit: 0.0
+  members: 1
+  step_frames: null
+  tious:
+  - 0.1
+  - 0.3
+  - 0.5
+  - 0.7
+model:
+  kind: pyramid
+  scheduler_interval: epoch
+  lr: 0.02
+  weight_decay: 0.3
+  width: 8
+  levels: 2
+  jitter: null
+  refine: true
+  regression: true
+  backbone: null
+  optimizer: muon
+  scheduler: null
+decode:
+  nms: linear
+  nms_strength: null
+  vote: 0.6
+  floor: 0.001
+  threshold: null
+  bouts_from: presence
+  infer_exclusive: true
+extract:
+  streams:
+  - face_shape
+  - face_embedding
+  - adult_shape
+  - adult_embedding
+  - relative_gaze
+  - scene_motion
+  - scene_embedding
+  - sound_spectrum
+  - sound_embedding
+  step: null
+  fps: 25.0
+  flow: dis
+  framing: centre
+  image_model: facebook/dinov2-small
+  audio_model: openai/whisper-tiny
+  face: only
+  precision: auto
+trainer:
+  accelerator: auto
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: 32-true
+  logger: false
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: 2
+  min_epochs: null
+  max_steps: -1
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  limit_predict_batches: null
+  overfit_batches: 0.0
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  num_sanity_val_steps: 0
+  log_every_n_steps: null
+  enable_checkpointing: null
+  enable_progress_bar: null
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: 1.0
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: true
+  use_distributed_sampler: false
+  profiler: null
+  detect_anomaly: false
+  barebones: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  default_root_dir: null
+  enable_autolog_hparams: true
+  model_registry: null
