@@ -50,7 +50,7 @@ class Block:
 
     def rows(self, start: int = 0, stop: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Stored steps: the share of each that has something to see or hear, and its values."""
-        values = self.stored.read(start, stop)[:, slice(*self.columns or (None,))]
+        values = self.stored.read(start, stop, columns=slice(*self.columns or (None,)))
         if self.marks_presence:
             return values[:, 0].astype(np.float32), values[:, 1:]
         return np.ones(len(values), np.float32), values
@@ -95,12 +95,12 @@ class BlockFeatures(Features):
         channels = sum(block.channels + block.marks_presence for block in blocks)
         return cls(paths, grid, steps, channels, blocks=tuple(blocks))
 
-    def read(self, start: int = 0, stop: int | None = None) -> np.ndarray:
+    def read(self, start: int = 0, stop: int | None = None, *, columns: slice = slice(None)) -> np.ndarray:
         stop = min(stop or self.steps, self.steps)
         values = np.empty((stop - start, self.channels), np.float16)
         for first in range(start, stop, _CHUNK):
             values[first - start :][:_CHUNK] = self._read_chunk(first, min(first + _CHUNK, stop))
-        return values
+        return values[:, columns]
 
     def _read_chunk(self, start: int, stop: int) -> np.ndarray:
         parts = []

@@ -26,7 +26,7 @@ class ExtractSettings:
     Args:
         streams: Which streams to make, such as face_shape,sound_spectrum or rgb,flow.
         step: Frames for each step: 1, 2, 4, 8, 16, 32 or 64. By default it follows the study's bout lengths,
-            and is 8 for loose files and for rgb, flow, audio, image and face alone.
+            is 1 for loose files, and is 8 for rgb, flow, audio, image and face alone.
         fps: The frames a second that steps count in, whatever the video's own. I3D was trained at 25.
         flow: The optical flow method: dis, or tvl1, which I3D was trained on and is far slower.
         framing: What rgb, flow and image see: the centre, as I3D was trained, or the whole picture.

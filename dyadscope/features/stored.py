@@ -44,10 +44,10 @@ class Features:
         steps = -(-self.steps // factor)
         return replace(self, grid=self.grid.pooled(factor), steps=steps, pool=self.pool * factor)
 
-    def read(self, start: int = 0, stop: int | None = None) -> np.ndarray:
-        """(steps, channels), in float16 where the files are, and otherwise in float32."""
+    def read(self, start: int = 0, stop: int | None = None, *, columns: slice = slice(None)) -> np.ndarray:
+        """(steps, each file's `columns`), in float16 where the files are, and otherwise in float32."""
         rows = slice(start * self.pool, None if stop is None else stop * self.pool)
-        values = np.concatenate([remap()[rows] for remap in self._mappers], axis=1)
+        values = np.concatenate([remap()[rows, columns] for remap in self._mappers], axis=1)
         if self.pool > 1:
             firsts = np.arange(0, len(values), self.pool)
             counts = np.diff(firsts, append=len(values))

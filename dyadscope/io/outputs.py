@@ -5,14 +5,16 @@ same inputs, or from those and more. A hidden ledger in each folder keeps the di
 """
 
 import hashlib
+import io
 import logging
 import os
 import re
+import shutil
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 from urllib.parse import quote
 
 from filelock import FileLock
@@ -60,7 +62,7 @@ class Outputs:
 
     def write(
         self,
-        files: Mapping[Path, bytes],
+        files: Mapping[Path, bytes | BinaryIO],
         companions: Mapping[Path, bytes] | None = None,
         obsolete: Iterable[Path] = (),
     ) -> None:
@@ -79,7 +81,7 @@ class Outputs:
             for path in obsolete:
                 self._require_replaceable(ledger, path, self.inputs)
             for path, content in contents.items():
-                name, digest = ledger.name(path), hashlib.sha256(content).hexdigest()
+                name, digest = ledger.name(path), hashlib.file_digest(_rewound(content), "sha256").hexdigest()  # type: ignore[arg-type]
                 inputs = described if path in companions else self.inputs
                 before = [sha256(path)] if path.is_file() else []
                 if before != [digest]:
@@ -126,11 +128,18 @@ def path_input(path: Path, folder: Path) -> str:
         return path.resolve().as_posix()
 
 
-def _write_together(files: Mapping[Path, bytes], removed_first: Iterable[Path] = ()) -> None:
+def _rewound(content: bytes | BinaryIO) -> BinaryIO:
+    file = io.BytesIO(content) if isinstance(content, bytes) else content
+    file.seek(0)
+    return file
+
+
+def _write_together(files: Mapping[Path, bytes | BinaryIO], removed_first: Iterable[Path] = ()) -> None:
     """Write every file aside, then remove `removed_first`, then move the files into place in order."""
     with ExitStack() as stack:
         for path in reversed(list(files)):
-            stack.enter_context(replacing(path)).write_bytes(files[path])
+            with stack.enter_context(replacing(path)).open("wb") as partial:
+                shutil.copyfileobj(_rewound(files[path]), partial)
         for path in removed_first:
             path.unlink(missing_ok=True)
 

@@ -6,11 +6,11 @@ command at once: they share the videos out.
 """
 
 import argparse
-import io
 import re
 from collections import Counter, defaultdict
 from dataclasses import fields, replace
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import docstring_parser
 
@@ -20,7 +20,7 @@ from dyadscope.behaviour.membership import study_members
 from dyadscope.errors import Problems, require
 from dyadscope.features.blocks import BlockFeatures
 from dyadscope.features.extraction import blocks_of, duration_of, features_of, fill_cache
-from dyadscope.features.settings import DEFAULT_STEP, ExtractSettings
+from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.signature import Signature, signature
 from dyadscope.features.spool import write_header
 from dyadscope.features.stored import Features
@@ -83,7 +83,7 @@ def _loose(videos: list[Path], settings: ExtractSettings, options: argparse.Name
         by_cache[cache].append(sources.pop() if sources else Source(video, options.crop))
     kinds = [MAIN_SOUND if video.suffix.lower() in SOUND_SUFFIXES else MAIN_VIDEO for video in videos]
     kinds += [name for item in whole for name in item.sources]
-    settings = for_sources(replace(settings, step=settings.step or DEFAULT_STEP), kinds)
+    settings = for_sources(settings, kinds)
     problems, made_by = Problems(), signature(settings)
     for cache, own in by_cache.items():
         wanted = dict.fromkeys(own, settings.streams)
@@ -116,12 +116,14 @@ def _layout(features: Features) -> Signature:
 
 
 def _write(out: Path, name: str, source: Source, features: Features, made_by: Signature) -> Path:
-    path, array = out / f"{name}.npy", io.BytesIO()
-    write_header(array, features.steps, features.channels)
-    for start in range(0, features.steps, _CHUNK):
-        array.write(features.read(start, start + _CHUNK).astype("<f2").tobytes())
+    path = out / f"{name}.npy"
     record = {path.with_suffix(".json"): to_json(made_by | {"crop": source.crop}).encode()}
-    Outputs(out, [f"{video_digest(source.path)} {source.crop}"]).write({path: array.getvalue()}, record)
+    out.mkdir(parents=True, exist_ok=True)
+    with TemporaryFile(dir=out) as array:  # an hour's features would fill much memory
+        write_header(array, features.steps, features.channels)
+        for start in range(0, features.steps, _CHUNK):
+            array.write(features.read(start, start + _CHUNK).astype("<f2").tobytes())
+        Outputs(out, [f"{video_digest(source.path)} {source.crop}"]).write({path: array}, record)
     return path
 
 

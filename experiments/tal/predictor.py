@@ -26,6 +26,7 @@ class Predictor:
         self.run, self.record, self.device = run, run.predictor(Record), best_device()
         self.decoder = BoutDecoder.from_json(self.record.decoder.model_dump())
         self.trained_on = trained_on(run, self.record)
+        self.step_s = self.record.grids[0].pooled(self.record.pool).step_s
         self.models = [(one, stored_inputs(run, one), self._network(one)) for one in self.record.models]
 
     @property
@@ -38,14 +39,14 @@ class Predictor:
     def on_steps(self, recording: Recording) -> Recording:
         """The recording, with its features on the models' steps."""
         pooled = replace(recording, features=recording.stored.pooled(self.record.pool))
-        return at_step(pooled, self.record.grids[0].pooled(self.record.pool).step_s)
+        return at_step(pooled, self.step_s)
 
     def check(self, recording: Recording) -> None:
         """Refuse features that are not like those of training."""
         (model, inputs, _), steps_s = self.models[0], [one.step_s for one in self.record.grids]
+        if inputs and inputs.streams:  # which are read from any step that is no coarser than the model's
+            steps_s = [self.step_s, min(self.step_s, recording.stored.grid.step_s)]
         view = (inputs or ModelInputs([])).view(recording.stored)
-        if inputs and inputs.streams:  # which are read at any step that is no coarser
-            steps_s.append(min(view.grid.step_s, self.on_steps(recording).stored.grid.step_s))
         require_like_training(recording.name, view, model.architecture.channels, steps_s)
         _ = recording.stored.checksum  # refuses NaN
 

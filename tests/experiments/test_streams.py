@@ -71,11 +71,11 @@ def test_muted_time_is_declined_and_leaves_the_denominator(heard, cli, tmp_path)
 def test_extracted_files_give_the_bouts_of_their_recording(heard, cli, tmp_path):
     new = write_sound(tmp_path / "new.flac", beeps(12, seed=98)[0], "flac", 8000)
     direct = dyadscope.predict(heard[0], new, cache=tmp_path / "cache")
-    cli("extract", new, "--streams", "sound_spectrum", "--step", 2, "--out", tmp_path / "fine")
+    cli("extract", new, "--streams", "sound_spectrum", "--out", tmp_path / "fine")
     through = dyadscope.predict(heard[0], tmp_path / "fine/new.npy")
     assert len(direct) > 5 and spans(through, "beep") == pytest.approx(spans(direct, "beep"), abs=0.03)
 
-    cli("extract", new, "--streams", "sound_spectrum", "--out", tmp_path / "coarse")
+    cli("extract", new, "--streams", "sound_spectrum", "--step", 8, "--out", tmp_path / "coarse")
     refusal = cli("predict", heard[0], tmp_path / "coarse/new.npy", "--out", tmp_path / "out.csv", status=2)
     assert "steps of 0.320 s" in refusal.err and "steps of 0.080 s" in refusal.err
     (tmp_path / "fine/new.json").unlink()
@@ -87,7 +87,7 @@ def test_a_report_is_rebuilt_and_an_export_predicts_the_same(heard, cli, tmp_pat
     run = shutil.copytree(heard[0], tmp_path / "run")
     cli("report", run, "--study", heard[1])
     assert metrics(run) == metrics(heard[0])
-    cli("export", run, "--out", tmp_path / "export")
+    cli("export", run, tmp_path / "export")
     new = write_sound(tmp_path / "new.flac", beeps(12, seed=97)[0], "flac", 8000)
     ours, theirs = (
         dyadscope.predict(one, new, cache=tmp_path / "cache") for one in (run, tmp_path / "export")

@@ -14,13 +14,15 @@ from dyadscope.behaviour.study import Recording
 from dyadscope.errors import require
 from dyadscope.features.blocks import Block, BlockFeatures
 from dyadscope.features.stored import Features
+from dyadscope.features.streams.catalogue import STREAMS
 from dyadscope.io.arrays import packed, unpacked
-from dyadscope.spans import index_ranges, lengths, runs, seconds_within
+from dyadscope.spans import covers, index_ranges, lengths, runs
+from dyadscope.timegrid import TimeGrid
 
 _BRIDGED_S = 0.6  # the model codes across a shorter gap
 _SURE = 0.8  # the probability from which the model takes up the coders' "can't tell"
 _CLIP = 8  # standard deviations
-_CHUNK = 8192  # stored steps
+_CHUNK = 2048  # steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +99,15 @@ class View:
         self.grid, self.steps, self.channels = features.grid, features.steps, channels
         self._blocks, self._usable = blocks_by_name(features), dict[str, np.ndarray]()
 
-    def read(self, start: int = 0, stop: int | None = None, without: Iterable[str] = ()) -> np.ndarray:
+    def read(self, start: int = 0, stop: int | None = None, without: Collection[str] = ()) -> np.ndarray:
         """(steps, channels). The blocks in `without` count as missing."""
         if not self.inputs.streams:
             return self.features.read(start, stop)
         stop, first = min(stop or self.steps, self.steps), 0
+        if stop - start > _CHUNK:
+            return np.vstack(
+                [self.read(at, min(at + _CHUNK, stop), without) for at in range(start, stop, _CHUNK)]
+            )
         values = np.zeros((stop - start, self.channels), np.float32)
         for stream, projection in zip(self.inputs.streams, self._projections, strict=True):
             usable = self.usable(stream.name)[start:stop] & (stream.name not in without)
@@ -144,12 +150,11 @@ class View:
             return ~(novelty.far_out(values, self.grid.step_s) | novelty.empty(values, self.grid.step_s))
         if not (block := self._blocks.get(name)):
             return np.full(self.steps, not name)
-        (rows, values), own = judged_rows(block), block.stored.grid
+        grid, rows, values = judged_steps(block, self.features)
         if novelty and len(rows):
-            empty = False if block.marks_presence else novelty.empty(values, own.step_s)
-            rows = rows[~(novelty.far_out(values, own.step_s) | empty)]
-        spans = own.spans(block.stored.steps)[rows] + block.offset
-        return seconds_within(self.grid.spans(self.steps), spans) > 1e-3
+            empty = False if block.marks_presence else novelty.empty(values, grid.step_s)
+            rows = rows[~(novelty.far_out(values, grid.step_s) | empty)]
+        return covers(grid.spans(rows.max(initial=0) + 1)[rows], self.grid.centres(self.steps))
 
     @cached_property
     def _projections(self) -> list[tuple[np.ndarray, np.ndarray] | None]:
@@ -164,7 +169,8 @@ class View:
         )
         if stream.centred:
             count, total = 0.0, np.zeros_like(level)
-            for present, values in _chunks(block):
+            for first in range(0, block.stored.steps, _CHUNK):
+                present, values = block.rows(first, first + _CHUNK)
                 count, total = count + present.sum(), total + present @ values
             weight = baseline_weight(count * block.stored.grid.step_s, self.inputs.bout_s)
             level = level + np.float32(weight) * (total / max(count, 1e-3) - level)
@@ -176,12 +182,23 @@ def blocks_by_name(features: Features) -> dict[str, Block]:
     return {block.name: block for block in features.blocks} if isinstance(features, BlockFeatures) else {}
 
 
-def judged_rows(block: Block) -> tuple[np.ndarray, np.ndarray]:
-    """The stored steps that have something to see or hear, and their channels that are judged for novelty."""
-    parts = [(present > 0, narrowed(values)) for present, values in _chunks(block)]
-    present, values = map(np.concatenate, zip(*parts, strict=True))
-    return np.flatnonzero(present), values[present]
+def judged_steps(block: Block, features: Features) -> tuple[TimeGrid, np.ndarray, np.ndarray]:
+    """A grid, its steps in which the block has something to see or hear, and their `narrowed` values.
 
-
-def _chunks(block: Block) -> Iterable[tuple[np.ndarray, np.ndarray]]:
-    return (block.rows(first, first + _CHUNK) for first in range(0, block.stored.steps, _CHUNK))
+    It is the coarser of the model's grid and the stream's own, however the block is stored.
+    """
+    own = TimeGrid(rate, 1, 1) if (rate := STREAMS[block.stream].rate) else block.stored.grid
+    grid = max(own, features.grid, key=lambda one: one.step_s)
+    steps, kept = (
+        grid.steps_in(features.grid.duration(features.steps)),
+        narrowed(np.eye(block.channels, dtype=np.float32)),
+    )
+    parts = [
+        block.on_grid(grid, first, min(first + _CHUNK, steps), kept) for first in range(0, steps, _CHUNK)
+    ]
+    present = np.concatenate([share >= 0.5 for share, _ in parts])
+    return (
+        grid,
+        np.flatnonzero(present),
+        np.vstack([values[share >= 0.5].astype(np.float16) for share, values in parts]),
+    )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dyadscope.behaviour.inputs.model_inputs import ModelInputs, StreamInput, blocks_by_name, judged_rows
+from dyadscope.behaviour.inputs.model_inputs import ModelInputs, StreamInput, blocks_by_name, judged_steps
 from dyadscope.behaviour.inputs.novelty import Novelty, narrowed
 from dyadscope.behaviour.inputs.probes import NARROW, Labels, Probe, Sample
 from dyadscope.behaviour.study import Recording
@@ -85,8 +85,8 @@ def with_novelty(inputs: ModelInputs, recordings: Sequence[Recording]) -> ModelI
         parts, people, step_s = list[np.ndarray](), list[str](), 0.0
         for item in recordings:
             if block := blocks_by_name(item.stored).get(name):
-                grid, (rows, values) = block.stored.grid, judged_rows(block)
-                times = grid.to_seconds(rows) + block.offset
+                grid, rows, values = judged_steps(block, item.stored)
+                times = grid.to_seconds(rows)
             elif not name:
                 grid, values = item.stored.grid, narrowed(item.stored.read())
                 times = grid.centres(len(values))

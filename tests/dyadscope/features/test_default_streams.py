@@ -120,7 +120,7 @@ def test_loose_videos_and_sound_files_give_their_streams_side_by_side(models, cl
         assert "1 s of recordings, and will take" in cli("extract", path, "--out", tmp_path / "out").err
         values, record = np.load(tmp_path / f"out/{path.stem}.npy"), (tmp_path / f"out/{path.stem}.json")
         record = json.loads(record.read_text())
-        assert tuple(record["streams"]) == streams and values.shape == (2, sum(record["channels"]))
+        assert tuple(record["streams"]) == streams and values.shape == (16, sum(record["channels"]))
         assert values.dtype == np.float16 and values[:, -769].all()
 
 
