@@ -16,6 +16,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from processes import DYADSCOPE, measure
@@ -66,7 +67,7 @@ def spoil(item: Recording, folder: Path) -> Iterator[str]:
             "shuffled": values[:, rng.permutation(values.shape[1])],
         }.items():
             (folder / kind).mkdir(parents=True, exist_ok=True)
-            np.save(folder / kind / f"{item.name}.npy", spoilt)
+            np.save(folder / kind / f"{item.name}.npy", np.asarray(spoilt))
             yield kind
     elif item.main:
         for kind, blanked in {"black": "video", "muted": "audio"}.items():
@@ -93,6 +94,7 @@ def blank(source: Path, target: Path, kind: str) -> None:
             if packet.stream.index in streams and packet.stream.type != kind and packet.dts is not None:
                 packet.stream = streams[packet.stream.index]
                 copy.mux(packet)
+        frames: list[Any]
         seconds = original.duration / 1e6
         for stream in (stream for stream in streams.values() if stream.type == kind):
             if kind == "video":

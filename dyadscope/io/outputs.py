@@ -81,7 +81,7 @@ class Outputs:
             for path in obsolete:
                 self._require_replaceable(ledger, path, self.inputs)
             for path, content in contents.items():
-                name, digest = ledger.name(path), hashlib.file_digest(_rewound(content), "sha256").hexdigest()  # type: ignore[arg-type]
+                name, digest = ledger.name(path), hashlib.file_digest(_rewound(content), "sha256").hexdigest()  # type: ignore[call-overload]
                 inputs = described if path in companions else self.inputs
                 before = [sha256(path)] if path.is_file() else []
                 if before != [digest]:
