@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dyadscope.behaviour.extraction import streams_by_source
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import Problems, listed
 from dyadscope.faces.answers import NOBODY, UNANSWERED
@@ -18,8 +19,8 @@ from dyadscope.features.face_question import FaceQuestion
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.stored import Features
 from dyadscope.features.streams import people
-from dyadscope.features.streams.catalogue import LOUDNESS, STREAMS
-from dyadscope.media.source import MAIN_SOUND, MAIN_VIDEO, Source, is_sound
+from dyadscope.features.streams.catalogue import LOUDNESS
+from dyadscope.media.source import Source
 
 _OPEN = "not said"
 _CHUNK = 8192  # steps
@@ -108,8 +109,7 @@ def describe(recordings: Sequence[Recording], cache: Path, problems: Problems) -
 
 def _streams(item: Recording, name: str, settings: ExtractSettings) -> list[str]:
     """Those that training takes from the source, with all of its faces in place of the chosen ones'."""
-    heard = is_sound(name) or (name == MAIN_VIDEO and MAIN_SOUND not in item.sources)
-    own = [one for one in settings.streams if (heard if STREAMS[one].hears else not is_sound(name))]
+    own = streams_by_source(item, settings.streams, None)[name]
     return list(dict.fromkeys(SIGHTINGS if one in people.STREAMS else one for one in own))
 
 

@@ -28,7 +28,7 @@ def with_features(
     problems, unsure = Problems(), Problems()
     recordings = with_offsets(recordings, cache, unsure)
     lacking = [item for item in recordings if item.sources and not item.features]
-    streams = {item.name: _streams(item, settings.streams, only) for item in lacking}
+    streams = {item.name: streams_by_source(item, settings.streams, only) for item in lacking}
     used = [(item, item.sources[name]) for item in lacking for name in streams[item.name]]
     if any(source.offset is None and source is not item.main for item, source in used):
         unsure.raise_errors()
@@ -65,7 +65,9 @@ def for_sources(settings: ExtractSettings, names: Iterable[str]) -> ExtractSetti
     )
 
 
-def _streams(item: Recording, streams: Sequence[str], only: Collection[str] | None) -> dict[str, list[str]]:
+def streams_by_source(
+    item: Recording, streams: Sequence[str], only: Collection[str] | None
+) -> dict[str, list[str]]:
     """The streams of each source. The main video's sound is used where there is no recorder's."""
     own = {
         name: [

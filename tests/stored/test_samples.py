@@ -73,6 +73,15 @@ def test_cached_features_are_not_extracted_again(expected, models, monkeypatch):
     np.testing.assert_array_equal(features.read()[:, :8], expected)
 
 
+@every("streams", signature)
+@pytest.mark.parametrize("face", ["only", "left"])  # the second is made from the stored sightings
+def test_cached_default_streams_are_not_extracted_again(expected, models, monkeypatch, face):
+    monkeypatch.setattr("dyadscope.features.scheduling.fill", None)
+    settings = ExtractSettings(streams=tuple(expected), precision="fp32", face=face)
+    [found] = extract([Source(Path("a.mp4"))], settings, Path("cache"))
+    assert {one.stream: [one.channels, one.stored.read()[:, :3].tolist()] for one in found.blocks} == expected
+
+
 @every("regions", cache)
 def test_cached_landmarks_and_regions_are_not_found_again(expected, monkeypatch):
     for name in ("locate", "read_openface"):

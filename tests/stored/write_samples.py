@@ -18,8 +18,11 @@ import videos
 
 from dyadscope import runs
 from dyadscope.features import signature
+from dyadscope.features.extraction import extract
+from dyadscope.features.settings import ExtractSettings
 from dyadscope.gaze.loading import load_study
 from dyadscope.io import cache, outputs
+from dyadscope.media.source import Source
 from experiments import api
 from experiments.cli import main
 from experiments.sweeps import trials
@@ -81,6 +84,12 @@ def features():
     return np.load(path)[:, :8].tolist()
 
 
+def streams():
+    videos.write_video("a.mp4", [videos.numbered(frame) for frame in range(8)], sound=videos.click(0.1, 0.32))
+    [found] = extract([Source(Path("a.mp4"))], ExtractSettings(precision="fp32"), Path("cache"))
+    return {block.stream: [block.channels, block.stored.read()[:, :3].tolist()] for block in found.blocks}
+
+
 def regions():
     gaze_faces.write_interview(Path(), "p1", ["nose", "mouth", "outside", "left eye"])
     Path("participants.csv").write_text("participant,group\np1,TD\np2,ASD\n")
@@ -100,6 +109,7 @@ VERSIONS = {
     run: runs.FORMAT,
     sweep: trials.FORMAT,
     features: signature.FORMAT,
+    streams: signature.FORMAT,
     regions: cache.FORMAT,
     precodes: outputs.FORMAT,
 }
