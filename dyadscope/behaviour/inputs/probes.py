@@ -137,10 +137,11 @@ class Sample:
             abs(all_products),
         )
 
-    def correlations(self, probes: Sequence[Probe]) -> np.ndarray:
+    def correlations(self, probes: Sequence[Probe]) -> tuple[np.ndarray, np.ndarray]:
         """(probes, behaviours): of the codes with the held-out scores, which are smoothed over half a bout.
 
-        Where the stream is missing, its score is how often the behaviour then occurs.
+        Also gives the steps in which the stream is missing. There, its score is how often the behaviour
+        then occurs.
         """
         labels, width, scores, seen = self.labels, len(self.labels.behaviours), [], []
         for index, (item, block) in enumerate(zip(labels.recordings, self.blocks, strict=True)):
@@ -165,4 +166,4 @@ class Sample:
             window = odd_steps(labels.median_s[column] / 2, step_s)
             own, truth = uniform_filter1d(own, window, axis=0)[judged], truth[judged] - truth[judged].mean()
             result[:, column] = np.nan_to_num(ratio(truth @ own / len(own), truth.std() * own.std(0)))
-        return result
+        return result, missing

@@ -1,7 +1,8 @@
 """Choosing, on the training people, which streams a model reads and which each behaviour needs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -23,6 +24,32 @@ _EVENTS_A_COMPONENT, _MOST_COMPONENTS = 10, 64
 _UNSEEN_SHARE = 0.1  # of a behaviour's coded time, which lies where its streams are missing
 
 
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """How well one block alone tells each behaviour."""
+
+    mean: np.ndarray
+    scale: np.ndarray
+    probes: list[Probe]  # as it is, and centred
+    centred: np.ndarray  # (behaviours,): whether the centred one is better
+    correlations: np.ndarray  # (behaviours,) of the better one
+    missing: np.ndarray  # (steps of all recordings,)
+
+    @classmethod
+    def of(cls, sample: Sample) -> Self:
+        probes = [sample.probe(centred) for centred in (False, True)]
+        (plain, centred), missing = sample.correlations(probes)
+        better = centred > plain + _CENTRING_GAIN
+        return cls(
+            sample.mean,
+            sample.scale,
+            probes,
+            better,
+            np.maximum(np.where(better, centred, plain), 0),
+            missing,
+        )
+
+
 def choose_inputs(
     recordings: Sequence[Recording], behaviours: Sequence[str], exclusive_with: Mapping[str, Sequence[str]]
 ) -> ModelInputs:
@@ -30,42 +57,41 @@ def choose_inputs(
     if not isinstance(recordings[0].stored, BlockFeatures):
         return with_novelty(ModelInputs(list(behaviours)), recordings)
     labels, blocks = Labels(recordings, behaviours), [blocks_by_name(item.stored) for item in recordings]
-    streams, correlations = {}, {}
+    tried = {}
     for name in dict.fromkeys(name for own in blocks for name in own):
         sample = Sample(labels, [own.get(name) for own in blocks])
         if len(sample.values) > 1 and sample.seen_s.sum() >= _FEWEST_S:
-            probes = [sample.probe(centred) for centred in (False, True)]
-            raw, centred = sample.correlations(probes)
-            centres = centred > raw + _CENTRING_GAIN
-            correlations[name] = np.maximum(np.where(centres, centred, raw), 0)
-            streams[name] = centres, sample.mean, sample.scale, probes
-    require(
-        streams, "The coded time of the training recordings has no picture and no sound. Check the files."
-    )
+            tried[name] = _Trial.of(sample)
+    require(tried, "The coded time of the training recordings has no picture and no sound. Check the files.")
 
-    best = np.max([*correlations.values()], axis=0)
-    chosen = []
-    for name, (centres, mean, scale, probes) in streams.items():
-        for probe in probes:
-            helped = np.flatnonzero(
-                (correlations[name] >= _HELPS * best) & (centres == probe.centred)
-            ).tolist()
-            if helped:
-                components = scale[:, None] * _components(probe, helped, labels.events)
-                stream = StreamInput(
-                    name, probe.centred, helped, mean, components.astype(np.float32), np.zeros(0)
+    unseen = {label for column, label in enumerate(behaviours) if _is_coded_unseen(labels, tried, column)}
+    unseen = unseen.union(*(exclusive_with.get(label, ()) for label in unseen))
+    reads, needs = {}, {}
+    for column, label in enumerate(behaviours):
+        reads[column] = _as_good_as(_HELPS, tried, column, label in unseen)
+        needs[label] = _as_good_as(_SUFFICES, tried, column, label in unseen)
+        if label in unseen:  # a picture will do, from a camera that otherwise shows its face
+            cameras = [
+                name.replace(stream_of(name), "scene_motion") for name in needs[label] if _is_face(name)
+            ]
+            needs[label] += sorted((tried.keys() & cameras) - {*needs[label]})
+    streams = []
+    for name, trial in tried.items():
+        for probe in trial.probes:
+            if helps := [
+                column for column in reads if name in reads[column] and trial.centred[column] == probe.centred
+            ]:
+                components = (trial.scale[:, None] * _components(probe, helps, labels.events)).astype(
+                    np.float32
                 )
-                chosen.append(_with_probe(stream, labels, probe))
-    enough = {
-        label: [name for name, own in correlations.items() if own[column] >= _SUFFICES * best[column]]
-        for column, label in enumerate(behaviours)
-    }
+                stream = StreamInput(name, probe.centred, helps, trial.mean, components, probe.weights)
+                streams.append(_with_probe(stream, labels, probe))
     table = {
-        label: {name: round(float(own[column]), 3) for name, own in correlations.items()}
+        label: {name: round(float(trial.correlations[column]), 3) for name, trial in tried.items()}
         for column, label in enumerate(behaviours)
     }
-    inputs = ModelInputs(list(behaviours), chosen, enough, table, bout_s=float(labels.median_s.max()))
-    return with_novelty(_with_unseen_behaviours(inputs, labels, exclusive_with), recordings)
+    inputs = ModelInputs(list(behaviours), streams, needs, table, bout_s=float(labels.median_s.max()))
+    return with_novelty(inputs, recordings)
 
 
 def refitted(inputs: ModelInputs, recordings: Sequence[Recording]) -> ModelInputs:
@@ -81,7 +107,9 @@ def refitted(inputs: ModelInputs, recordings: Sequence[Recording]) -> ModelInput
 def with_novelty(inputs: ModelInputs, recordings: Sequence[Recording]) -> ModelInputs:
     """The inputs, with these recordings as the measure of what is ordinary."""
     novelty = {}
-    for name in dict.fromkeys(stream.name for stream in inputs.streams) or [""]:
+    # A face's measures are not judged, since a face in a new place is still a face.
+    judged = {one.name: None for one in inputs.streams if len(one.mean) > NARROW or not _is_face(one.name)}
+    for name in judged if inputs.streams else [""]:
         parts, people, step_s = list[np.ndarray](), list[str](), 0.0
         for item in recordings:
             if block := blocks_by_name(item.stored).get(name):
@@ -119,22 +147,29 @@ def _with_probe(stream: StreamInput, labels: Labels, probe: Probe) -> StreamInpu
     return replace(stream, probes=weights, held_out={item.name: by_fold[fold] for item, fold in folds})
 
 
-def _with_unseen_behaviours(
-    inputs: ModelInputs, labels: Labels, exclusive_with: Mapping[str, Sequence[str]]
-) -> ModelInputs:
-    """Let the scene suffice for a behaviour that coders see without its streams, such as looking away."""
-    views, (shares, coded) = [inputs.view(item.stored) for item in labels.recordings], labels.by_step
-    unseen = set()
-    for column, label in enumerate(labels.behaviours):
-        missing = np.concatenate([view.lacks(inputs.needs[label]) for view in views])
-        present = shares[:, column] * coded[:, column]
-        if present[missing].sum() > _UNSEEN_SHARE * present.sum():
-            unseen |= {label, *exclusive_with.get(label, ())}
-    needs = dict(inputs.needs)
-    for label in unseen & needs.keys():
-        seen = [name for name in needs[label] if not STREAMS[stream_of(name)].hears]
-        scenes = [name.replace(stream_of(name), "scene_motion", 1) for name in seen]  # of the same cameras
-        needs[label] = list(
-            dict.fromkeys([*needs[label], *(one for one in scenes if one in inputs.correlations[label])])
-        )
-    return replace(inputs, needs=needs)
+def _as_good_as(
+    share: float, tried: Mapping[str, _Trial], column: int, with_scene: bool = False
+) -> list[str]:
+    """The blocks that reach this share of a behaviour's best correlation.
+
+    The scene also shows other people, so by default it counts only where it beats every face.
+    """
+    own = {name: trial.correlations[column] for name, trial in tried.items()}
+    least = 0 if with_scene else max((own[name] for name in own if _is_face(name)), default=0)
+    scenes = [name for name in own if not (_is_face(name) or STREAMS[stream_of(name)].hears)]
+    beats_faces = any(own[name] >= least for name in scenes)
+    return [
+        name for name in own if own[name] >= share * max(own.values()) and (beats_faces or name not in scenes)
+    ]
+
+
+def _is_coded_unseen(labels: Labels, tried: Mapping[str, _Trial], column: int) -> bool:
+    """Whether coders often find a behaviour where its streams are missing, as they do looking away."""
+    missing = np.all([tried[name].missing for name in _as_good_as(_SUFFICES, tried, column)], axis=0)
+    shares, coded = labels.by_step
+    present = shares[:, column] * coded[:, column]
+    return bool(present[missing].sum() > _UNSEEN_SHARE * present.sum())
+
+
+def _is_face(name: str) -> bool:
+    return "face" in STREAMS[stream_of(name)].options
