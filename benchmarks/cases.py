@@ -41,6 +41,7 @@ CODES = Input(inputs.coded_study, (12, 30), (349, 180))
 GAZE = Input(inputs.gaze_study, (18, 60), (70, 780))
 EXPORT = Input(inputs.tracker_export, (1, 60), (7, 780), reduced=True)
 VIDEOS = Input(inputs.videos, (1, 2), (2, 5), reduced=True)
+SOUND = Input(inputs.sound_study, (6, 10), (12, 180), reduced=True)
 FEW_FEATURES = Input(inputs.feature_study, (8, 15), (12, 30), reduced=True)
 
 CASES = [
@@ -64,6 +65,14 @@ CASES = [
     Case("describe", GAZE, "{input} --out {out}"),
     Case("train-fxs", GAZE, "--data.study {input} --run_dir {out}"),
     Case("predict (gaze)", GAZE, "{before} {input} --out {out}/people.csv", "train-fxs"),
+    Case("extract (default, 720p)", VIDEOS, "{input}/*.mp4 --out {out}"),
+    Case("train-tal (raw sound)", SOUND, "--data.study {input} --data.cache {out}/cache --run_dir {out}/run"),
+    Case(
+        "predict (raw sound)",
+        SOUND,
+        "{before}/run {input} --cache {out}/cache --out {out}/bouts.csv",
+        "train-tal (raw sound)",
+    ),
     Case("extract (RGB, 720p)", VIDEOS, "{input}/*.mp4 --streams rgb --out {out}"),
     Case(
         "sweep (tal, 4 short trials)",

@@ -6,6 +6,7 @@ from itertools import count as turns
 from pathlib import Path
 
 import numpy as np
+from scipy.io import wavfile
 
 from dyadscope.behaviour import simulation
 from dyadscope.gaze.simulation import simulate as simulate_gaze
@@ -141,6 +142,23 @@ def videos(root: Path, count: int, seconds: float) -> None:
     for number in range(count):
         looped(clip, root / f"v{number}.mp4", seconds)
     clip.unlink()
+
+
+def sound_study(root: Path, count: int, seconds: float) -> None:
+    """Noise with high and low tones, each a coded behaviour. Half of the children are tested."""
+    rng, rate, database = np.random.default_rng(0), 16_000, {}
+    (root / "audio").mkdir(parents=True)
+    for number in range(count):
+        sound, annotations = rng.normal(0, 0.02, round(rate * seconds)), []
+        for start in np.arange(0, seconds - 2, 2) + rng.uniform(0, 1):
+            (label, pitch), length = [("high", 900), ("low", 200)][rng.integers(2)], rng.uniform(0.2, 0.9)
+            tone = np.sin(2 * np.pi * pitch * rng.uniform(0.8, 1.2) * np.arange(round(rate * length)) / rate)
+            sound[round(rate * start) :][: len(tone)] += 0.05 * tone
+            annotations.append({"label": label, "segment": [start, start + length]})
+        wavfile.write(root / f"audio/c{number}.wav", rate, (32767 * sound).astype(np.int16))
+        subset = "test" if number % 2 else "train"
+        database[f"c{number}"] = {"duration": seconds, "subset": subset, "annotations": annotations}
+    (root / "annotations.json").write_text(json.dumps({"database": database}))
 
 
 def looped(source: Path, target: Path, seconds: float) -> Path:
