@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from datamodules.behaviour import BehaviourData
@@ -16,6 +17,7 @@ from dyadscope.features.settings import DEFAULT_STEP, ExtractSettings
 from dyadscope.features.signature import settings_of
 from dyadscope.features.streams.catalogue import DEFAULT_STREAMS
 from dyadscope.people import TrainedOn
+from dyadscope.runs import Run
 from experiments.config import Config, Options
 from experiments.fitting import Training
 from experiments.results import Results
@@ -44,6 +46,7 @@ OPTIONS = Options(
 def plan(config: Config) -> Plan:
     parent = Parent.of(run) if (run := parent_run(config)) else None
     _refuse_unused(config, parent)
+    _keep_first_default(config)
     protocol = Protocol(**config.options("protocol"))
     loaded = load_for_training(config.study)
     stored = _with_features(loaded, config, parent)
@@ -74,6 +77,18 @@ def plan(config: Config) -> Plan:
     in_effect = _extraction_in_effect(config, inherits=bool(parent or loaded.recordings[0].features))
     first_format = with_uncoded_features if in_effect else None
     return Plan(with_parent(fingerprint(stored), run), work, in_effect, first_format)
+
+
+def _keep_first_default(config: Config) -> None:
+    """Let the command that began a run of format 1, whose default stream was `rgb`, still resume it."""
+    run = config.config.run_dir and Run(Path(config.config.run_dir))
+    if (
+        run
+        and run.begun
+        and (run.manifest["format"], run.manifest["identity"].get("extract.streams")) == (1, ["rgb"])
+        and ExtractSettings(**config.options("extract")).streams in (DEFAULT_STREAMS, ("rgb",))
+    ):
+        config.config.extract.streams = ("rgb",)
 
 
 def _extraction_in_effect(config: Config, inherits: bool) -> dict[str, Any]:

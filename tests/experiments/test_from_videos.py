@@ -57,6 +57,22 @@ def test_a_run_learns_from_videos_and_codes_a_new_one(cli, tmp_path):
     assert "the framing of image: whole, not centre" in refusal
 
 
+def test_a_run_from_when_rgb_was_the_default_is_found_by_its_command(cli, tmp_path):
+    study, run, database = tmp_path / "study", tmp_path / "run", {}
+    (study / "videos").mkdir(parents=True)
+    for index in range(3):
+        write_video(study / f"videos/{index}.mp4", [numbered(i + index) for i in range(50)])
+        database[index] = {"duration": 2, "annotations": [{"label": "stripes", "segment": [0.5, 1.5]}]}
+    (study / "annotations.json").write_text(json.dumps({"database": database}))
+    command = "train-tal", "--data.study", study, "--run_dir", run, *QUICK
+    cli(*command, "--extract.streams=rgb")
+    manifest = Run(run).manifest
+    manifest["identity"]["extract.streams"] = ["rgb"]
+    (run / "run.json").write_text(json.dumps(manifest | {"format": 1}))
+    for options in ([], ["--extract.streams=rgb"]):
+        assert "already finished" in cli(*command, *options).err
+
+
 def test_real_home_videos(cli, reference, tmp_path):
     study, run = reference / "data/home-videos", tmp_path / "run"
     quick = ["--trainer.max_epochs=1"]
