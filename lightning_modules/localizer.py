@@ -22,7 +22,7 @@ from dyadscope.behaviour.decoding.detection import DEFAULT_THRESHOLD, Decoding
 from dyadscope.behaviour.decoding.step_outputs import StepOutputs
 from dyadscope.behaviour.inputs.model_inputs import ModelInputs
 from dyadscope.behaviour.inputs.selection import choose_inputs, refitted, with_novelty
-from dyadscope.behaviour.preparation import require_like_training
+from dyadscope.behaviour.preparation import require_like_training, require_same_blocks
 from dyadscope.errors import require
 from dyadscope.features.signature import Signature, require_same_signature
 from dyadscope.metrics.ap import THRESHOLDS
@@ -342,6 +342,7 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
         if self._fixed_typical_steps:  # the same fit, with more people
             return own and with_novelty(own if own.inherited else refitted(own, train), train)
         if not network_class(architecture["kind"], architecture.get("backbone")).declines:
+            require_same_blocks(list(data.recordings.values()))
             return None
         if own and own.serves(train, data.behaviours):
             return with_novelty(replace(own, inherited=True), train)

@@ -18,6 +18,7 @@ from dyadscope.behaviour.layouts.lab import sheet
 from dyadscope.behaviour.study import BehaviourStudy, Needs, Recording
 from dyadscope.errors import InputError, Problems, listed, require, suggest
 from dyadscope.events import OVERRUN_S, CodedBy, Coding, Events
+from dyadscope.features.blocks import BlockFeatures
 from dyadscope.io.folders import find
 from dyadscope.io.garbage_collection import collector_paused
 from dyadscope.io.spelling import near_twins, tidy
@@ -227,6 +228,8 @@ def _exclusive_groups(settings: Settings, behaviours: list[str]) -> tuple[tuple[
 
 
 def _check_channels(root: Path, recordings: list[Recording], problems: Problems) -> None:
+    if all(isinstance(item.features, BlockFeatures) for item in recordings if item.features):
+        return  # their records name their streams, and a recording may lack some
     widths = {item.name: item.features.channels for item in recordings if item.features}
     for usual, _ in Counter(widths.values()).most_common(1):
         problems.errors += [

@@ -10,7 +10,7 @@ import numpy as np
 from dyadscope.behaviour.extraction import for_sources, with_features
 from dyadscope.behaviour.loading import inspect_study
 from dyadscope.behaviour.study import BehaviourStudy, Needs, Recording
-from dyadscope.errors import Problems, require
+from dyadscope.errors import Problems, listed, require
 from dyadscope.events import Events
 from dyadscope.features.blocks import BlockFeatures
 from dyadscope.features.settings import ExtractSettings
@@ -116,6 +116,22 @@ def on_model_steps(study: BehaviourStudy, pool: int) -> BehaviourStudy:
             replace(r, features=r.features and r.features.pooled(pool)) for r in study.recordings
         ),
     )
+
+
+def require_same_blocks(recordings: Sequence[Recording]) -> None:
+    """For a network that reads every channel: refuse a recording that lacks another's camera or sound."""
+    held = {
+        item.name: [block.name for block in item.features.blocks]
+        for item in recordings
+        if isinstance(item.features, BlockFeatures)
+    }
+    every = list(dict.fromkeys(block for own in held.values() for block in own))
+    for name, own in held.items():
+        require(
+            not (lacking := [block for block in every if block not in own]),
+            f"Recording {name} has no {listed(lacking)}, and this network needs the same streams of all. "
+            "Add its file, name fewer streams with --extract.streams, or use the default network.",
+        )
 
 
 def require_like_training(name: str, features: "View", channels: int, steps_s: list[float]) -> None:

@@ -81,21 +81,21 @@ def _loose(videos: list[Path], settings: ExtractSettings, options: argparse.Name
         )
         cache = options.cache or (default_cache(root) if root else within(out, out / "cache"))
         by_cache[cache].append(sources.pop() if sources else Source(video, options.crop))
-    kinds = [MAIN_SOUND if video.suffix.lower() in SOUND_SUFFIXES else MAIN_VIDEO for video in videos]
-    kinds += [name for item in whole for name in item.sources]
+    kinds = [*map(_kind, videos), *(name for item in whole for name in item.sources)]
     settings = for_sources(settings, kinds)
     problems, made_by = Problems(), signature(settings)
     for cache, own in by_cache.items():
-        wanted = dict.fromkeys(own, settings.streams)
+        # Only streams with rates of their own may be lacking from a file.
+        wanted = {
+            source: for_sources(settings, [_kind(source.path)]).streams
+            if settings.has_own_rates
+            else settings.streams
+            for source in own
+        }
         for source, entries in fill_cache(wanted, settings, cache, problems, options.devices).items():
-            blocks = blocks_of(entries, settings)
-            record = (
-                made_by | {"channels": [block.stored.channels for block in blocks]}
-                if settings.has_own_rates
-                else made_by
-            )
             with problems.collect():
-                features = features_of(blocks, settings, duration_of(entries))
+                features = features_of(blocks_of(entries, settings), settings, duration_of(entries))
+                record = made_by | _layout(features) if settings.has_own_rates else made_by
                 print(_write(out, source.path.stem, source, features, record))
     for item, root in list(whole.items())[options.shard]:
         with problems.collect():
@@ -104,6 +104,10 @@ def _loose(videos: list[Path], settings: ExtractSettings, options: argparse.Name
             assert item.main
             print(_write(out, item.name, item.main, done.stored, made_by | _layout(done.stored)))
     problems.raise_errors()
+
+
+def _kind(path: Path) -> str:
+    return MAIN_SOUND if path.suffix.lower() in SOUND_SUFFIXES else MAIN_VIDEO
 
 
 def _layout(features: Features) -> Signature:

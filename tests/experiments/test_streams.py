@@ -157,6 +157,19 @@ def test_a_behaviour_that_only_a_second_camera_shows(tmp_path):
         assert own == [("cant_tell", 0, 12)]
 
 
+def test_extracted_videos_and_sound_files_make_one_study(cli, tmp_path):
+    study = write_sound_study(tmp_path / "study", [("train", 3), ("test", 1)], seconds=6)
+    (study / "audio/r0.flac").unlink()
+    picture = np.random.default_rng(0).integers(0, 255, (48, 64, 3), np.uint8)
+    video = write_video(tmp_path / "r0.mp4", [picture] * 150, sound=beeps(6, 0)[0])
+    sounds = shutil.move(study / "audio", tmp_path / "audio").iterdir()
+    cli("extract", video, *sounds, "--streams", "scene_motion,sound_spectrum", "--out", study / "features")
+    assert metrics(train(study, tmp_path / "run"))["streams"]["beep"]["needs_one_of"] == ["sound_spectrum"]
+
+    paper = ["--data.study", study, "--run_dir", tmp_path / "paper", "--model.kind=paper"]
+    assert "Recording r1 has no scene_motion" in cli("train-tal", *paper, status=2).err
+
+
 def test_a_behaviour_that_no_stream_shows_gets_advice(tmp_path):
     study = write_sound_study(tmp_path / "study", seconds=20)
 
