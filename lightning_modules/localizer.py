@@ -218,7 +218,7 @@ class Localizer(SizedModule[BehaviourData, LocalizerSpec]):
 
     def adapt(self, data: BehaviourData, stage: str) -> None:
         spec = self.spec
-        require_same_signature(data.made_with, spec.made_with, f"The features of {data.root}")
+        require_same_signature(data.made_with, spec.made_with, str(data.root))
         if spec.steps_s:
             data.use_step(spec.steps_s[0])
         data.use_inputs(self.inputs or ModelInputs([]))

@@ -11,8 +11,10 @@ from typing import Any
 from dyadscope import people
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import Problems
+from dyadscope.features.blocks import BlockFeatures
 from dyadscope.features.stored import Features
 from dyadscope.io.storage import sha256
+from dyadscope.io.text import read_json
 
 _SAMPLES, _SAMPLE_BYTES = 8, 1 << 14
 
@@ -40,7 +42,16 @@ def digests(recording: Recording) -> list[str]:
     return [
         *(video_digest(source.path) for source in recording.sources.values()),
         *([f"{features.steps}-{features.checksum:08x}"] if features else []),
+        *(_digests_beside(features.paths[0]) if isinstance(features, BlockFeatures) else []),
     ]
+
+
+def _digests_beside(path: Path) -> list[str]:
+    """Those of the files that `extract` made a .npy from, whose cached streams have another checksum."""
+    record = path.with_suffix(".json")
+    found = read_json(record) if record.is_file() else None
+    stated = found.get("digests") if isinstance(found, dict) else None
+    return list(map(str, stated)) if isinstance(stated, list) else []
 
 
 def contents(recordings: Iterable[Recording]) -> dict[str, list[str]]:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from dyadscope.behaviour.offsets import with_offsets
 from dyadscope.behaviour.study import Recording
-from dyadscope.errors import Problems, require
-from dyadscope.features.blocks import block_name
+from dyadscope.errors import Problems, listed, require
+from dyadscope.faces.answers import UNANSWERED
+from dyadscope.features.blocks import block_name, stream_of
 from dyadscope.features.extraction import Entries, blocks_of, duration_of, features_of, fill_cache
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.streams.catalogue import STREAMS
@@ -63,6 +64,24 @@ def for_sources(settings: ExtractSettings, names: Iterable[str]) -> ExtractSetti
     return (
         replace(settings, streams=heard) if heard and keeps_grid and all(map(is_sound, names)) else settings
     )
+
+
+def borrowed_face(
+    recordings: Iterable[Recording], settings: ExtractSettings, blocks: Iterable[str] | None = None
+) -> list[str]:
+    """A notice where a run's answer to who is the child serves recordings that have none of their own."""
+    streams = settings.streams if blocks is None else map(stream_of, blocks)
+    names = [
+        item.name
+        for item in recordings
+        if not item.features and any(not (is_sound(name) or one.face) for name, one in item.sources.items())
+    ]
+    if names and settings.face != UNANSWERED and any("face" in STREAMS[name].options for name in streams):
+        return [
+            f"In {listed(names)}, the child is taken to be face {settings.face!r}, as in the run's training. "
+            "If people sit otherwise, give `face` in study.yaml, or --face to `predict`."
+        ]
+    return []
 
 
 def streams_by_source(

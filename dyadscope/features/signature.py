@@ -79,7 +79,7 @@ def shared_signature(paths: Sequence[Path]) -> Signature | None:
     records = {path: record for path in paths if (record := signature_beside(path))}
     if not records:
         return None
-    (first, wanted), *_ = records.items()
+    first, wanted = max(records.items(), key=lambda pair: len(pair[1]["streams"]))
     stated_settings(wanted, first.with_suffix(".json"))
     for path, record in records.items():
         _require_same(record, wanted, f"{path} differs from {first.name}", "Extract all in one way.")
@@ -132,11 +132,15 @@ def _has_recipes(found: Any) -> bool:
 def _require_same(found: Signature, wanted: Signature, problem: str, remedy: str) -> None:
     require(_has_recipes(wanted), "The run's record of its features is damaged. Copy the run again.")
     pairs = [("the format", found.get("format"), wanted.get("format"))]
-    pairs.append(("the streams", ", ".join(found["streams"]), ", ".join(wanted["streams"])))
+    streams = wanted["streams"]
+    heard = {name: one for name, one in streams.items() if name in STREAMS and STREAMS[name].hears}
+    if list(found["streams"]) == list(heard) and any("rate" in one for one in heard.values()):
+        streams = heard  # of sound files, which lack the rest
+    pairs.append(("the streams", ", ".join(found["streams"]), ", ".join(streams)))
     if pairs[-1][1] == pairs[-1][2]:
         pairs += [
             (f"the {key} of {name}", found["streams"][name].get(key), recipe.get(key))
-            for name, recipe in wanted["streams"].items()
+            for name, recipe in streams.items()
             for key in recipe | found["streams"][name]
             if key not in _FREE
         ]

@@ -8,6 +8,7 @@ command at once: they share the videos out.
 import argparse
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import fields, replace
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -95,14 +96,15 @@ def _loose(videos: list[Path], settings: ExtractSettings, options: argparse.Name
         for source, entries in fill_cache(wanted, settings, cache, problems, options.devices).items():
             with problems.collect():
                 features = features_of(blocks_of(entries, settings), settings, duration_of(entries))
-                record = made_by | _layout(features) if settings.has_own_rates else made_by
+                record = made_by | _layout(features, [source]) if settings.has_own_rates else made_by
                 print(_write(out, source.path.stem, source, features, record))
     for item, root in list(whole.items())[options.shard]:
         with problems.collect():
             cache = options.cache or default_cache(root)
             (done,) = with_features([replace(item, features=None)], settings, cache, devices=options.devices)
             assert item.main
-            print(_write(out, item.name, item.main, done.stored, made_by | _layout(done.stored)))
+            record = made_by | _layout(done.stored, item.sources.values())
+            print(_write(out, item.name, item.main, done.stored, record))
     problems.raise_errors()
 
 
@@ -110,12 +112,13 @@ def _kind(path: Path) -> str:
     return MAIN_SOUND if path.suffix.lower() in SOUND_SUFFIXES else MAIN_VIDEO
 
 
-def _layout(features: Features) -> Signature:
-    """Which channels come from which stream of which source."""
+def _layout(features: Features, sources: Iterable[Source]) -> Signature:
+    """Which channels come from which stream of which source, and the digests that identify those files."""
     blocks = features.blocks if isinstance(features, BlockFeatures) else ()
     return {
         "channels": [block.stored.channels for block in blocks],
         "blocks": [[block.stream, block.source] for block in blocks],
+        "digests": [video_digest(source.path) for source in sources],
     }
 
 

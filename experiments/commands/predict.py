@@ -19,7 +19,7 @@ def main(args: list[str]) -> None:
     parser.add_argument("run", type=Path, help="the folder that training wrote")
     parser.add_argument("inputs", type=Path, nargs="+", help="files, or a study")
     parser.add_argument("--out", type=Path, required=True, help="the file to write")
-    parser.add_argument("--face", help="which is the child's in loose videos (default: as in training)")
+    parser.add_argument("--face", help="which is the child's, unless a study says (default: as in training)")
     add_run_options(parser)
     options = parser.parse_args(args)
     run = api.open_run(options.run, options.trust_files)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from dyadscope.behaviour.extraction import with_features
+from dyadscope.behaviour.extraction import borrowed_face, with_features
 from dyadscope.behaviour.loading import load_inputs, study_files
 from dyadscope.behaviour.membership import study_members
 from dyadscope.behaviour.study import Recording
@@ -29,7 +29,7 @@ _SAME_CLOCK = 1.002
 Found = dict[Path | None, list[Recording]]
 
 
-def find_inputs(predictor: Predictor, inputs: Sequence[Path], face: str | None = None) -> Found:
+def find_inputs(predictor: Predictor, inputs: Sequence[Path]) -> Found:
     """Load every input's recordings. A file that a study lists is read as that study's."""
     require_own_studies(predictor.run, inputs)
     problems = Problems()
@@ -41,7 +41,7 @@ def find_inputs(predictor: Predictor, inputs: Sequence[Path], face: str | None =
             if path.is_dir():
                 found.setdefault(path, []).extend(load_inputs(path).recordings)
             else:
-                root, recordings = members.get(path) or (None, [_loose(predictor, path, face)])
+                root, recordings = members.get(path) or (None, [_loose(predictor, path)])
                 if predictor.record.features and path.suffix.lower() in MEDIA_SUFFIXES:  # not its features
                     recordings = [replace(item, features=None) for item in recordings]
                 if root:  # any of a recording's cameras and recorders stands for all of them
@@ -69,12 +69,14 @@ def check_features(predictor: Predictor, item: Recording) -> None:
         predictor.check(item)
 
 
-def with_run_features(predictor: Predictor, found: Found, cache: Path | None = None) -> list[Recording]:
-    """The recordings, with features that suit the run."""
+def with_run_features(
+    predictor: Predictor, found: Found, cache: Path | None = None, face: str | None = None
+) -> list[Recording]:
+    """The recordings, with features that suit the run. `face` is for cameras that have no answer."""
     problems, recordings = Problems(), list[Recording]()
     for root, own in found.items():
         with problems.collect():
-            recordings += _with_features(predictor, own, root, cache)
+            recordings += _with_features(predictor, own, root, cache, face)
     problems.raise_errors()
     return recordings
 
@@ -95,11 +97,11 @@ def _files_in(path: Path) -> list[Path]:
     return others or files or [path]
 
 
-def _loose(predictor: Predictor, path: Path, face: str | None) -> Recording:
+def _loose(predictor: Predictor, path: Path) -> Recording:
     require(path.exists(), f"{path} does not exist. Check the path.")
     if path.suffix.lower() in MEDIA_SUFFIXES:
         media = probe_media(path)
-        sources = {MAIN_VIDEO if media.width else MAIN_SOUND: Source(path, face=face)}
+        sources = {MAIN_VIDEO if media.width else MAIN_SOUND: Source(path)}
         return Recording(path.stem, path.stem, media.duration, Coding(Events.of()), sources=sources)
     require(path.suffix.lower() == ".npy", f"{path}: this run takes videos, sound, .npy features or a study.")
     features = open_extracted(path) or Features.open([path], _grid_of(predictor, path))
@@ -119,7 +121,11 @@ def _grid_of(predictor: Predictor, path: Path) -> TimeGrid:
 
 
 def _with_features(
-    predictor: Predictor, recordings: Sequence[Recording], root: Path | None, cache: Path | None
+    predictor: Predictor,
+    recordings: Sequence[Recording],
+    root: Path | None,
+    cache: Path | None,
+    face: str | None,
 ) -> Sequence[Recording]:
     made_with = predictor.record.features
     if not (lacking := [item.name for item in recordings if not item.features]):
@@ -129,6 +135,9 @@ def _with_features(
             f"Recording {lacking[0]} is a video or sound file, but this run learnt from ready-made features. "
             "Give its features as a .npy file, made in the same way."
         )
-    return with_features(
-        recordings, settings_of(made_with), cache or default_cache(root), only=predictor.blocks
-    )
+    settings = settings_of(made_with)
+    if face:
+        settings = replace(settings, face=face)
+    else:
+        log_notices(borrowed_face(recordings, settings, predictor.blocks))
+    return with_features(recordings, settings, cache or default_cache(root), only=predictor.blocks)

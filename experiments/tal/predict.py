@@ -26,9 +26,9 @@ def write_predictions(
     run: Run, inputs: Sequence[Path], out: Path, cache: Path | None, face: str | None
 ) -> None:
     delivery, predictor = PredictionFiles(out), Predictor(run)
-    found = find_inputs(predictor, inputs, face)
+    found = find_inputs(predictor, inputs)
     delivery.require_free([item for recordings in found.values() for item in recordings])
-    recordings = with_run_features(predictor, found, cache)
+    recordings = with_run_features(predictor, found, cache, face)
     in_training = _in_training(predictor, recordings)
     written = delivery.write(
         recordings, _predictions(predictor, recordings), predictor.decoder.scheme, in_training

@@ -1,7 +1,7 @@
 """Training on a behaviour study: its options, and its plan from the study to the results."""
 
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +9,12 @@ from datamodules.behaviour import BehaviourData
 from dyadscope.behaviour.copies import contents
 from dyadscope.behaviour.decoding.bouts import BoutDecoder
 from dyadscope.behaviour.decoding.detection import Decoding
+from dyadscope.behaviour.extraction import borrowed_face
 from dyadscope.behaviour.loading import fingerprint, load_for_training
 from dyadscope.behaviour.preparation import on_model_steps, pool_size, with_study_features
 from dyadscope.behaviour.study import BehaviourStudy
 from dyadscope.errors import listed
+from dyadscope.faces.answers import UNANSWERED
 from dyadscope.features.settings import DEFAULT_STEP, ExtractSettings
 from dyadscope.features.signature import settings_of
 from dyadscope.features.streams.catalogue import DEFAULT_STREAMS
@@ -133,6 +135,10 @@ def _with_features(
     ready = all(item.features for item in study.recordings)
     if parent and parent.record.features and not ready:
         inherited, reason = settings_of(parent.record.features), "features are extracted as for --from_run"
+        if settings.face == UNANSWERED:
+            log_once(borrowed_face([one for one in study.recordings if one.is_coded], inherited))
+        else:  # this study's people may sit otherwise
+            inherited = replace(inherited, face=settings.face)
     elif ready:
         study = with_study_features(study, settings, config.cache)
         inherited = ExtractSettings(**study.made_with["settings"]) if study.made_with else ExtractSettings()

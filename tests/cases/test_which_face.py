@@ -96,7 +96,9 @@ def test_a_run_follows_the_same_person_in_a_new_video(cli, tmp_path, in_study):
     options = ["--extract.streams=face_shape", "--protocol.refit=0", *["--extract.face=2"] * (not in_study)]
     cli(*arguments(study, run, *options))
     predict = "predict", run, swaying(tmp_path / "new.mp4", 1, SMALL, LARGE), "--cache", cache
-    cli(*predict, "--out", tmp_path / "a.csv")
+    assert "In new, the child is taken to be face '2'" in cli(*predict, "--out", tmp_path / "a.csv").err
     assert followed(cache) == {"new.mp4": "right"}
-    cli(*predict, "--out", tmp_path / "b.csv", "--face", 1)
+    assert "is taken to be" not in cli(*predict, "--out", tmp_path / "b.csv", "--face", 1).err
     assert followed(cache) == {"new.mp4": "left"}
+    cli("predict", run, study / "videos/0.mp4", "--cache", cache, "--out", tmp_path / "c.csv", "--face", 1)
+    assert followed(cache)["0.mp4"] == ("right" if in_study else "left")

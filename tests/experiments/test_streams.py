@@ -166,6 +166,12 @@ def test_extracted_videos_and_sound_files_make_one_study(cli, tmp_path):
     cli("extract", video, *sounds, "--streams", "scene_motion,sound_spectrum", "--out", study / "features")
     assert metrics(train(study, tmp_path / "run"))["streams"]["beep"]["needs_one_of"] == ["sound_spectrum"]
 
+    renamed = shutil.copy(video, tmp_path / "renamed.mp4")
+    predict = "predict", tmp_path / "run", "--cache", tmp_path / "cache"
+    assert "trained on the people in renamed" in cli(*predict, renamed, "--out", tmp_path / "a.csv").err
+    sounds_alone = write_sound_study(tmp_path / "sound", [("train", 2), ("test", 1)], 6, first_seed=50)
+    assert kappa(train(sounds_alone, tmp_path / "tuned", from_run=tmp_path / "run"), "beep") > 0.8
+
     paper = ["--data.study", study, "--run_dir", tmp_path / "paper", "--model.kind=paper"]
     assert "Recording r1 has no scene_motion" in cli("train-tal", *paper, status=2).err
 
