@@ -48,6 +48,14 @@ class Block:
         first, stop = self.columns or (0, self.stored.channels)
         return stop - first - self.marks_presence
 
+    @property
+    def is_garbled(self) -> bool:
+        """Whether the channel that marks presence holds anything but shares."""
+        first = self.columns[0] if self.columns else 0
+        return self.marks_presence and bool(
+            (abs(self.stored.read(columns=slice(first, first + 1)) - 0.5) > 0.6).any()
+        )
+
     def rows(self, start: int = 0, stop: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Stored steps: the share of each that has something to see or hear, and its values."""
         values = self.stored.read(start, stop, columns=slice(*self.columns or (None,)))

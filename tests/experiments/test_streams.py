@@ -176,6 +176,24 @@ def test_extracted_videos_and_sound_files_make_one_study(cli, tmp_path):
     assert "Recording r1 has no scene_motion" in cli("train-tal", *paper, status=2).err
 
 
+@pytest.mark.parametrize("garbled", [slice(1, 77), slice(0, 1)], ids=["values", "presence"])
+def test_noise_in_the_spectrum_is_declined(models, cli, tmp_path, heard, garbled):
+    """Noise in its values declines the embedding too, which may take noise for ordinary sound."""
+    run, streams = heard[0], ["--streams", "sound_spectrum"]
+    if garbled.start:
+        study = write_sound_study(tmp_path / "study", [("train", 3), ("test", 1)])
+        run, streams = train(study, tmp_path / "run", **{"trainer.max_epochs": 1}), []
+        assert "sound_embedding" in metrics(run)["streams"]["beep"]["needs_one_of"]
+    new = write_sound(tmp_path / "new.flac", beeps(6, seed=96)[0], "flac", 8000)
+    cli("extract", new, *streams, "--out", tmp_path)
+    path = tmp_path / "new.npy"
+    assert not len(spans(dyadscope.predict(run, path), "cant_tell"))
+    values = np.load(path)
+    values[:, garbled] += np.random.default_rng(0).uniform(0, 20, values[:, garbled].shape)
+    np.save(path, values)
+    assert spans(dyadscope.predict(run, path), "cant_tell").tolist() == [[0, 6]]
+
+
 def test_a_behaviour_that_no_stream_shows_gets_advice(tmp_path):
     study = write_sound_study(tmp_path / "study", seconds=20)
 

@@ -21,6 +21,7 @@ from dyadscope.timegrid import TimeGrid
 
 _BRIDGED_S = 0.6  # the model codes across a shorter gap
 _SURE = 0.8  # the probability from which the model takes up the coders' "can't tell"
+_STRANGE = 4  # times the limits of the spectrum, beyond which nothing is coded from that sound
 _CLIP = 8  # standard deviations
 _CHUNK = 2048  # steps
 
@@ -126,7 +127,7 @@ class View:
 
     def lacks(self, names: Iterable[str]) -> np.ndarray:
         """The steps in which none of these blocks is usable, but for brief gaps."""
-        return self._lasting(~np.any([self.usable(name) for name in names], axis=0))
+        return self._lasting(~np.any([self.usable(name) & ~self._strange(name) for name in names], axis=0))
 
     def declining(self, outputs: StepOutputs) -> StepOutputs:
         """The network's outputs, with "can't tell" where it is sure of that, or lacks a behaviour's input."""
@@ -143,17 +144,30 @@ class View:
         lasting[index_ranges(*bounds.T)[1]] = True
         return lasting
 
+    def _strange(self, name: str) -> np.ndarray:
+        """Where a sound's spectrum is far from training's. Its embedding takes noise for ordinary sound."""
+        spectrum = name.replace("sound_embedding", "sound_spectrum", 1)
+        block, novelty = self._blocks.get(spectrum), self.inputs.novelty.get(spectrum)
+        if spectrum != name and block and novelty and not self.usable(spectrum).all():
+            grid, rows, values = judged_steps(block, self.features)
+            if len(rows):
+                return self._on_steps(grid, rows[novelty.far_out(values, grid.step_s, _STRANGE)])
+        return np.zeros(self.steps, bool)
+
     def _find_usable(self, name: str) -> np.ndarray:
         novelty = self.inputs.novelty.get(name)
         if novelty and not name:
             values = narrowed(self.features.read())
             return ~(novelty.far_out(values, self.grid.step_s) | novelty.empty(values, self.grid.step_s))
-        if not (block := self._blocks.get(name)):
+        if not (block := self._blocks.get(name)) or block.is_garbled:
             return np.full(self.steps, not name)
         grid, rows, values = judged_steps(block, self.features)
         if novelty and len(rows):
             empty = False if block.marks_presence else novelty.empty(values, grid.step_s)
             rows = rows[~(novelty.far_out(values, grid.step_s) | empty)]
+        return self._on_steps(grid, rows)
+
+    def _on_steps(self, grid: TimeGrid, rows: np.ndarray) -> np.ndarray:
         return covers(grid.spans(rows.max(initial=0) + 1)[rows], self.grid.centres(self.steps))
 
     @cached_property

@@ -77,9 +77,9 @@ class Novelty:
         squares.append((energy.sum(1) + 1) / (main + 1))
         return np.column_stack([median_filter(one, odd_steps(_WINDOW_S, step_s)) for one in squares])
 
-    def far_out(self, values: np.ndarray, step_s: float) -> np.ndarray:
-        """Whether each of the `narrowed` steps lies beyond the limits, or among steps that mostly do."""
-        beyond = np.any(self.distances(values, step_s) > self.limits, axis=1)
+    def far_out(self, values: np.ndarray, step_s: float, times: float = 1) -> np.ndarray:
+        """Whether each `narrowed` step lies beyond `times` the limits, or among steps that mostly do."""
+        beyond = np.any(self.distances(values, step_s) > times * self.limits, axis=1)
         return beyond | (uniform_filter1d(beyond.astype(float), odd_steps(5 * _WINDOW_S, step_s)) > 0.5)
 
     def empty(self, values: np.ndarray, step_s: float) -> np.ndarray:
