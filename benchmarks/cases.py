@@ -42,6 +42,7 @@ GAZE = Input(inputs.gaze_study, (18, 60), (70, 780))
 EXPORT = Input(inputs.tracker_export, (1, 60), (7, 780), reduced=True)
 VIDEOS = Input(inputs.videos, (1, 2), (2, 5), reduced=True)
 SOUND = Input(inputs.sound_study, (6, 10), (12, 180), reduced=True)
+UNCODED = Input(inputs.half_coded_study, (12, 30), (70, 180), reduced=True)
 FEW_FEATURES = Input(inputs.feature_study, (8, 15), (12, 30), reduced=True)
 
 CASES = [
@@ -60,6 +61,13 @@ CASES = [
     Case("compare (features)", FEATURES, "{before} {before}", "train-tal"),
     Case("report (features)", FEATURES, "{before}", "train-tal"),
     Case("export (features)", FEATURES, "{before} {out}/shared", "train-tal"),
+    Case("train-tal (half coded)", UNCODED, "--data.study {input} --run_dir {out}"),
+    Case(
+        "review (a fifth, replayed)",
+        UNCODED,
+        "{input} --run {before} --replay {input}/codes.json --share 0.2 --out {out}",
+        "train-tal (half coded)",
+    ),
     Case("gaze (Pro Lab, 120 Hz)", EXPORT, "{input}/export.tsv"),
     Case("check (gaze)", GAZE, "{input}"),
     Case("describe", GAZE, "{input} --out {out}"),

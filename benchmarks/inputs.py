@@ -58,6 +58,16 @@ def feature_study(root: Path, count: int, seconds: float) -> None:
     (root / "study.yaml").write_text("simulated: true\n")
 
 
+def half_coded_study(root: Path, count: int, seconds: float) -> None:
+    """A `feature_study` whose test half is uncoded. codes.json has all the codes."""
+    feature_study(root, count, seconds)
+    document = json.loads((root / "annotations.json").rename(root / "codes.json").read_text())
+    for entry in document["database"].values():
+        if entry.pop("subset") == "test":
+            del entry["annotations"]
+    (root / "annotations.json").write_text(json.dumps(document))
+
+
 def coded_study(root: Path, count: int, seconds: float) -> None:
     """A lab's study of Observer exports, and another coder's BORIS project of the same recordings.
 

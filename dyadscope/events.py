@@ -147,6 +147,21 @@ class Coding:
         events = self.events[~np.isin(self.events.labels, [*hides])] if hides else self.events
         return replace(self, events=events).with_cant_tell(spans)
 
+    def later(self, seconds: float) -> Self:
+        """The coding on a clock that starts `seconds` earlier. Any time that this adds is uncoded."""
+
+        def uncoded(spans: np.ndarray) -> np.ndarray:
+            return merge(np.vstack([as_spans([0, seconds]), spans + seconds]))
+
+        return replace(
+            self,
+            events=replace(self.events, spans=self.events.spans + seconds),
+            ignore=uncoded(self.ignore),
+            ignore_by_label={label: uncoded(spans) for label, spans in self.ignore_by_label.items()},
+            unclear={label: spans + seconds for label, spans in self.unclear.items()},
+            duration=self.duration and self.duration + seconds,
+        )
+
     @property
     def differs_by_behaviour(self) -> bool:
         """Whether some time was coded for one behaviour and not for another."""

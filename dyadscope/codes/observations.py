@@ -84,6 +84,7 @@ class Observation:
     exclusions: set[frozenset[str]] = field(default_factory=set)  # pairs of labels, where the file says
     by_model: bool = False  # written by `predict`, and perhaps corrected since
     corrected: bool = False  # pre-codes whose events a person has changed
+    reviewed: bool = False  # pre-codes of which a person checked some spans, in `review`
     in_training: bool = False  # pre-codes of someone whom the model was trained on
     stamp: str = ""  # the mark that pre-codes were written with, where it has survived
     offset: float | None = None  # of pre-codes that link no video: the one that they were written with

@@ -6,8 +6,26 @@ from pathlib import Path
 from dyadscope.codes.observations import Observation
 from dyadscope.codes.precodes import summary_path
 from dyadscope.codes.stamps import Stamp, names_digest
+from dyadscope.errors import InputError
 from dyadscope.io.outputs import was_edited
 from dyadscope.io.tables import read_table
+
+REVIEWED = "reviewed_s"  # the column that marks the summary of a review
+
+
+def with_review(observations: list[Observation], path: Path) -> list[Observation]:
+    """Mark a review's final bouts as pre-codes, by the summary beside them. Other tables stay as they are."""
+    if not (path.suffix.lower() == ".csv" and (summary := summary_path(path)).is_file()):
+        return observations
+    try:
+        table = read_table(summary, ["recording", REVIEWED])
+    except InputError:  # a lab's own file of that name
+        return observations
+    seconds = dict(zip(table.texts("recording"), table.numbers(REVIEWED).tolist(), strict=True))
+    observations = with_summary(observations, path)
+    for observation in (one for one in observations if one.name in seconds):
+        observation.by_model, observation.reviewed = True, seconds[observation.name] > 0
+    return observations
 
 
 def with_summary(observations: list[Observation], path: Path) -> list[Observation]:
@@ -52,7 +70,7 @@ def mark_corrected(observations: Sequence[Observation], path: Path, exported: bo
     edited = None if all(stamp for _, stamp in precodes) else was_edited(path)
     for observation, stamp in precodes:
         if stamp:
-            observation.corrected = not stamp.matches(observation.codes, exported)
+            observation.corrected = observation.reviewed or not stamp.matches(observation.codes, exported)
             observation.in_training = stamp.in_training
         elif edited is None:
             observation.corrected = not all(code.from_model for code in observation.codes)

@@ -28,6 +28,9 @@ def read_codes(path: Path | str, mapping: ColumnMap | None = None) -> list[Obser
         exported = not (len(tables) == 1 and intervals.holds_precodes(tables[0]))
         if not exported:
             observations = provenance.with_summary(observations, path)
+        else:
+            observations = provenance.with_review(observations, path)
+            exported = not any(one.listed for one in observations)
     provenance.mark_offsets(observations, path)
     provenance.mark_corrected(observations, path, exported)
     for observation in observations:

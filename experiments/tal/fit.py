@@ -74,8 +74,18 @@ def fit_split(
     validation, tested = (
         {name: decoder.predict(one) for name, one in subset.items()} for subset in (val, test)
     )
+    twice_coded = {item.name: test[item.name] for item in subsets["test"] if item.second_coding}
     return Fitted(
-        split, subsets, models, networks, list(fits), decoder, validation, tested, list(filter(None, inputs))
+        split,
+        subsets,
+        models,
+        networks,
+        list(fits),
+        decoder,
+        validation,
+        tested,
+        list(filter(None, inputs)),
+        twice_coded,
     )
 
 

@@ -29,7 +29,7 @@ def write_predictions(
     found = find_inputs(predictor, inputs)
     delivery.require_free([item for recordings in found.values() for item in recordings])
     recordings = with_run_features(predictor, found, cache, face)
-    in_training = _in_training(predictor, recordings)
+    in_training = named_in_training(predictor, recordings)
     written = delivery.write(
         recordings, _predictions(predictor, recordings), predictor.decoder.scheme, in_training
     )
@@ -40,12 +40,12 @@ def predict(run: Run, inputs: Sequence[Path], cache: Path | None) -> list[dict[s
     """The final bouts, as the .csv holds them."""
     predictor = Predictor(run)
     recordings = with_run_features(predictor, find_inputs(predictor, inputs), cache)
-    _in_training(predictor, recordings)
+    named_in_training(predictor, recordings)
     predictions = _predictions(predictor, recordings)
     return [row for item in recordings for row in bout_rows(item.name, predictions[item.name], item.offset)]
 
 
-def _in_training(predictor: Predictor, recordings: Sequence[Recording]) -> set[str]:
+def named_in_training(predictor: Predictor, recordings: Sequence[Recording]) -> set[str]:
     """Name the recordings of people whom the run was trained on, in a notice too."""
     names = predictor.trained_on.among(recordings, contents(recordings))
     if names:

@@ -6,7 +6,7 @@ from functools import cache
 import torch
 
 from dyadscope.behaviour.decoding.bouts import BoutDecoder, Prediction
-from dyadscope.behaviour.decoding.step_outputs import combine
+from dyadscope.behaviour.decoding.step_outputs import StepOutputs, combine
 from dyadscope.behaviour.inputs.model_inputs import ModelInputs
 from dyadscope.behaviour.preparation import at_step, require_like_training
 from dyadscope.behaviour.study import Recording
@@ -51,6 +51,9 @@ class Predictor:
         _ = recording.stored.checksum  # refuses NaN
 
     def __call__(self, recording: Recording) -> Prediction:
+        return self.decoder.predict(self.outputs(recording))
+
+    def outputs(self, recording: Recording) -> StepOutputs:
         features, outputs = self.on_steps(recording).stored, []
         read = cache(lambda: features.read())
         for model, inputs, network in self.models:
@@ -63,7 +66,7 @@ class Predictor:
                 network, values, mask, model.behaviours, [(features.grid, recording.duration)]
             )
             outputs.append(view.declining(own) if inputs else own)
-        return self.decoder.predict(combine(outputs))
+        return combine(outputs)
 
     def _network(self, model: Model) -> Network:
         self.run.require_trust(model.architecture.backbone)

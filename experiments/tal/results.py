@@ -3,15 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from dyadscope.behaviour.checking import missing_behaviours
 from dyadscope.behaviour.decoding.bouts import BoutDecoder, Prediction
+from dyadscope.behaviour.decoding.step_outputs import StepOutputs
 from dyadscope.behaviour.evaluation.run_metrics import RunMetrics, TestedSplit
 from dyadscope.behaviour.export.prediction_files import run_prediction_files
 from dyadscope.behaviour.inputs.model_inputs import ModelInputs
 from dyadscope.behaviour.report.methods import Procedure, methods
 from dyadscope.behaviour.report.sections import BehaviourReport
 from dyadscope.behaviour.report.streams import reliance
+from dyadscope.behaviour.review.curve import review_curve
+from dyadscope.behaviour.review.recording import Reviewable
 from dyadscope.behaviour.study import BehaviourStudy, Recording
 from dyadscope.io.tables import csv_text
 from dyadscope.reports.blocks import SIMULATED
@@ -21,6 +25,7 @@ from experiments.results import Results, fine_tuning
 from experiments.tal.predictor import trained_on
 from experiments.tal.protocol import Protocol
 from experiments.tal.records import Model, Record
+from experiments.tal.review import reviewable
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class Fitted:
     validation: dict[str, Prediction]
     test: dict[str, Prediction]
     inputs: list[ModelInputs]  # of the models that have them
+    outputs: dict[str, StepOutputs]  # of the test recordings that have a second coder
 
 
 def training_results(
@@ -51,6 +57,8 @@ def training_results(
     evaluation = RunMetrics(study, tested, protocol.tious)
     if relied := reliance([one for fold in folds for one in fold.inputs]):
         evaluation.metrics["streams"] = relied
+    if curve := _review_curve(folds, study.behaviours):
+        evaluation.metrics["review"] = curve
     report = BehaviourReport(evaluation)
     warnings = [SIMULATED] if study.simulated else []
     for number, fold in enumerate(folds, 1):
@@ -68,6 +76,16 @@ def training_results(
     files |= prediction_files(evaluation, recordings)
     title = f"Behaviour localization: {study.root.resolve().name}"
     return Results(title, warnings, report.tables(), sections, evaluation.metrics, files)
+
+
+def _review_curve(folds: Sequence[Fitted], behaviours: Sequence[str]) -> dict[str, Any] | None:
+    tested_in = {name: fold for fold in folds for name in fold.outputs}
+
+    def source(item: Recording) -> Reviewable:
+        fold = tested_in[item.name]
+        return reviewable(item, fold.outputs[item.name], fold.decoder, next(iter(fold.inputs), None))
+
+    return review_curve([item for fold in folds for item in fold.by_subset["test"]], source, behaviours)
 
 
 def prediction_files(evaluation: RunMetrics, recordings: Sequence[Recording]) -> dict[str, bytes]:

@@ -21,6 +21,13 @@ class StepOutputs:
     boundaries: np.ndarray | None = None  # (steps, behaviours, 2): the probabilities of a start and an end
     cant_tell: np.ndarray | None = None  # (steps, behaviours): from 0.5 up, the model declines to code
 
+    def between(self, start: float, end: float) -> tuple["StepOutputs", float]:
+        """The steps from about `start` to `end` as a recording of their own, and the time of its start."""
+        first = min(max(int(start / self.grid.step_s), 0), len(self.presence) - 1)
+        origin, rows = first * self.grid.step_s, slice(first, max(self.grid.steps_in(end), first + 1))
+        arrays = {name: one[rows] for name, one in vars(self).items() if isinstance(one, np.ndarray)}
+        return replace(self, duration=min(end, self.duration) - origin, **arrays), origin  # type: ignore[arg-type]
+
 
 def combine(parts: Sequence[StepOutputs]) -> StepOutputs:
     """Join several models' outputs: side by side for different behaviours, averaged for the same."""

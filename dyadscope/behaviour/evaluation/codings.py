@@ -5,8 +5,6 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
-
 from dyadscope import people
 from dyadscope.behaviour import loading
 from dyadscope.behaviour.layouts import activitynet, annotated
@@ -20,14 +18,13 @@ from dyadscope.behaviour.study import Needs, Recording
 from dyadscope.codes.observations import Observation
 from dyadscope.codes.reading import read_codes
 from dyadscope.errors import Problems, require
-from dyadscope.events import CodedBy, Coding, Events
+from dyadscope.events import CodedBy, Events
 from dyadscope.io.folders import Finder
 from dyadscope.io.garbage_collection import collector_paused
 from dyadscope.io.spelling import composed, respelt
 from dyadscope.io.study_settings import Settings
 from dyadscope.io.tables import ColumnMap
 from dyadscope.media.probe import MEDIA_SUFFIXES, probe_media
-from dyadscope.spans import as_spans, merge
 
 
 @dataclass(frozen=True)
@@ -67,6 +64,7 @@ class CodingReader:
     needs_second: bool = True  # whether a doubt about a study's second coder is an error
     problems: Problems = field(default_factory=Problems)
     code_map: CodeMap | None = None
+    watched: bool = False  # whether a loose file that states no window covers all of its recording
 
     def __post_init__(self) -> None:
         self.window = self.window and (self.window[0], self.window[1])
@@ -172,6 +170,10 @@ class CodingReader:
                 f"{path} does not say whom its model was trained on. Score only people that it has not seen. "
                 "For a .csv, keep the summary that `predict` wrote beside it."
             )
+        if any(one.reviewed for one in observations):
+            self.problems.notices.append(
+                f"{path} holds a model's codes, of which a person checked a part: no independent coding."
+            )
         # A table of detections has no row for a recording in which nothing was found, unless the
         # summary that `predict` wrote beside it lists them all.
         is_table = path.suffix.lower() == ".csv" and all(
@@ -206,7 +208,7 @@ class CodingReader:
                 duration = sum(filter(None, lengths))
             elif beside := files.file(media.path) or files.file(media.name):
                 duration = probe_media(beside).duration
-        window = self.window
+        window = self.window or ((offset, offset + (duration or 1e7)) if self.watched else None)
         # With no length known, the recording may go on long after the last code.
         if not (window or observation.window or joined or observation.by_model) and (
             window := certain_block(spans_of(observation), offset, offset + (duration or 1e7))
@@ -263,25 +265,11 @@ def _one_coder(path: Path, observations: list[Observation]) -> list[Observation]
 def _on_clock_of(first: Codings, other: Codings) -> Codings:
     """Put pre-codes back on the coder's clock where the first coding, with no known offset, is on it."""
     moved = {
-        name: replace(item, coding=_later(item.coding, item.offset), duration=item.duration + item.offset)
+        name: replace(item, coding=item.coding.later(item.offset), duration=item.duration + item.offset)
         for name, item in other.recordings.items()
         if name in first.unplaced and name not in other.unplaced and item.precoded and item.offset
     }
     return replace(other, recordings=other.recordings | moved)
-
-
-def _later(coding: Coding, seconds: float) -> Coding:
-    def uncoded(spans: np.ndarray) -> np.ndarray:
-        return merge(np.vstack([as_spans([0, seconds]), spans + seconds]))
-
-    return replace(
-        coding,
-        events=replace(coding.events, spans=coding.events.spans + seconds),
-        ignore=uncoded(coding.ignore),
-        ignore_by_label={label: uncoded(spans) for label, spans in coding.ignore_by_label.items()},
-        unclear={label: spans + seconds for label, spans in coding.unclear.items()},
-        duration=coding.duration and coding.duration + seconds,
-    )
 
 
 def _name(path: Path, observation: Observation, known: dict[str, Recording], alone: bool) -> str:

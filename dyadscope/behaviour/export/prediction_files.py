@@ -17,7 +17,7 @@ from dyadscope.io.outputs import Outputs
 from dyadscope.io.tables import csv_text
 
 SUFFIXES = (".json", *RENDERERS)
-_MARKS = ("coded_by", "in_training", "offset_s", "bouts_digest")
+MARKS = ("coded_by", "in_training", "offset_s", "bouts_digest")
 
 
 class PredictionFiles:
@@ -90,7 +90,7 @@ def _final(
         marks = [CodedBy.MODEL, "yes" if own.in_training else "no", item.offset, own.digest]
         rows = summary_rows(said.coding, item.duration, scheme.behaviours, scheme.points)
         summary += [[item.name, *row, *marks] for row in rows]
-    table = csv_text(["recording", *SUMMARY_COLUMNS, *_MARKS], summary).encode()
+    table = csv_text(["recording", *SUMMARY_COLUMNS, *MARKS], summary).encode()
     return render_precodes(out, precodes, scheme), {summary_path(out): table}
 
 

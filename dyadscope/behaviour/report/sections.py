@@ -9,6 +9,7 @@ from dyadscope.behaviour.report.agreement_tables import agreement_tables, declin
 from dyadscope.behaviour.report.methods import Histories
 from dyadscope.behaviour.report.metric_tables import ap_table, behaviour_table
 from dyadscope.behaviour.report.plots import precision_recall_curves, timeline
+from dyadscope.behaviour.report.review import review_sections
 from dyadscope.behaviour.report.streams import reliance_tables, streams_sections
 from dyadscope.behaviour.report.verdicts import counted, tested, verdict
 from dyadscope.reports.blocks import INTERVALS, Picture, ReportTable, Section, show
@@ -76,6 +77,7 @@ class BehaviourReport:
         return [
             Section("Verdict", [*verdict(test, len(self.folds)), *declined, kappa_plot(agreement, "model")]),
             *streams_sections(self.evaluation),
+            *review_sections(self.metrics.get("review")),
             Section("Timelines", self._timelines()),
             Section("Methods", [methods]),
             Section(
