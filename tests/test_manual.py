@@ -85,6 +85,14 @@ def with_two_studies():
     behaviour_studies.rename_people(behaviour_studies.write_study(Path("other-study")), "other-")
 
 
+def with_uncoded_recordings():
+    with_features()
+    behaviour_studies.train("my-study", "my-run")
+    shutil.copy("my-study/annotations.json", "second-coder.json")
+    Path("my-study/annotations_coder2.json").unlink()
+    behaviour_studies.edit(Path("my-study"), lambda database: database["r7"].pop("annotations"))
+
+
 def with_videos():
     videos = pytest.importorskip("videos")
     study = behaviour_studies.write_study(Path("my-study"), [("train", 3), ("test", 1)])
@@ -121,6 +129,7 @@ def with_sweeps():
 
 SETUPS = {"agreement.md": with_a_run, "coding-files.md": with_a_run, "gaze.md": with_interviews}
 SETUPS |= dict.fromkeys(["README.md", "clusters.md", "extraction.md"], with_videos) | {
+    "review.md": with_uncoded_recordings,
     "sweeps.md": with_sweeps,
     "own-models.md": with_own_classes,
     "using-runs.md": with_two_studies,

@@ -48,20 +48,15 @@ def replay_review(
     recordings = with_run_features(predictor, {root: uncoded}, cache)
     in_training = named_in_training(predictor, recordings)
 
-    inputs, sources, finals = predictor.models[0][1], {}, {}
-    for item in tqdm(recordings, unit="recording", delay=2):
-        if item.name in entries:
-            sources[item.name] = reviewable(
-                predictor.on_steps(item), predictor.outputs(item), predictor.decoder, inputs
-            )
-        else:
-            finals[item.name] = predictor(item)
-    queue, seconds = ReviewQueue(sources), sum(item.duration for item in recordings)
+    inputs, decoder = predictor.models[0][1], predictor.decoder
+    sources = {
+        item.name: reviewable(predictor.on_steps(item), predictor.outputs(item), decoder, inputs)
+        for item in tqdm(recordings, unit="recording", delay=2)
+    }
+    queue = ReviewQueue(sources, set_aside=sources.keys() - entries.keys())
+    seconds = queue.seconds
     (spent,) = replay(queue, entries, [share * seconds])
-    finals |= {name: queue.bouts(name) for name in sources}
-    written = files.write(
-        finals, {name: queue.reviewed(name) for name in sources}, predictor.decoder.scheme, in_training
-    )
+    written = files.write(queue, decoder.scheme, in_training)
     log.info("\n".join(f"Wrote {path}." for path in written))
     return [
         *[SIMULATED] * (study.simulated or predictor.record.simulated),
@@ -96,25 +91,19 @@ def _entries(
         f"The run finds {listed(behaviours)}, and {codes} has {listed(sorted(labels))}. "
         "Match the names with --map.",
     )
+    lacking, unused = {*names} - codings.keys(), {*behaviours} - labels
+    by_model = {name for name, coding in codings.items() if coding.coded_by is CodedBy.MODEL}
     notices = {
-        "It lacks these recordings, which keep the model's codes and are not in the estimate": {*names}
-        - codings.keys(),
-        "The run does not know these behaviours, which are left out": labels - {*behaviours},
-        "It has no event of these behaviours, so they count as absent in reviewed time": {*behaviours}
-        - labels,
-        "These codes are a model's, and here they stand for a person's": {
-            name for name, coding in codings.items() if coding.coded_by is CodedBy.MODEL
-        },
+        "lacks these recordings, which keep the model's codes and are not in the estimate": lacking,
+        "has these behaviours, which the run does not know and which are left out": labels - {*behaviours},
+        "has no event of these behaviours, so they count as absent in reviewed time": unused,
+        "holds a model's codes for these recordings, which here stand for a person's": by_model,
     }
-    log_notices(
-        [
-            *reader.problems.notices,
-            *(f"{codes}: {text}: {listed(sorted(own))}." for text, own in notices.items() if own),
-        ]
-    )
+    log_notices(reader.problems.notices)
+    log_notices([f"{codes} {text}: {listed(sorted(own))}." for text, own in notices.items() if own])
     return {name: entries_of(coding, behaviours) for name, coding in codings.items()}
 
 
 def _is_blank(item: Recording) -> bool:
     """Whether a recording is only listed, with no coded time."""
-    return bool(item.coding.duration) and not item.is_coded
+    return not item.is_coded if item.coding.duration else item.coding.ignore.tolist() == [[0, 0]]

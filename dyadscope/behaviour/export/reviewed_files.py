@@ -1,21 +1,19 @@
 """The files that hold a review's results. All give times on the coder's clock."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from dyadscope.behaviour.copies import digests
-from dyadscope.behaviour.decoding.prediction import Prediction
 from dyadscope.behaviour.evaluation.measures import SUMMARY_COLUMNS, summary_rows
 from dyadscope.behaviour.export.prediction_files import MARKS
+from dyadscope.behaviour.review.queue import ReviewQueue
 from dyadscope.behaviour.study import Recording
 from dyadscope.codes.precodes import CodingScheme, PreCodes, summary_path
 from dyadscope.codes.provenance import REVIEWED
 from dyadscope.events import CodedBy
 from dyadscope.io.outputs import Outputs, path_input
 from dyadscope.io.tables import csv_text
-from dyadscope.spans import as_spans, lengths
+from dyadscope.spans import lengths
 
 
 class ReviewedFiles:
@@ -30,17 +28,11 @@ class ReviewedFiles:
         """Refuse an output that could not be written, before the work."""
         self.outputs.require_replaceable([self.bouts, self.spans])
 
-    def write(
-        self,
-        finals: Mapping[str, Prediction],
-        reviewed: Mapping[str, np.ndarray],
-        scheme: CodingScheme,
-        in_training: Collection[str],
-    ) -> list[Path]:
+    def write(self, queue: ReviewQueue, scheme: CodingScheme, in_training: Collection[str]) -> list[Path]:
         """Write the bouts, the reviewed spans, and a summary that also says who made the codes."""
         bouts, spans, summary = [], [], []
         for item in self.recordings:
-            final, own = finals[item.name], reviewed.get(item.name, as_spans())
+            final, own = queue.bouts(item.name), queue.reviewed(item.name)
             codes = PreCodes(item.name, final.entries, offset=item.offset)
             bouts += [[item.name, code.label, code.start, code.end] for code in codes.codes]
             spans += [[item.name, *span] for span in (own + item.offset).round(6).tolist()]

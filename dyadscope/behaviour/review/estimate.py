@@ -13,8 +13,8 @@ from dyadscope.metrics.rates import defined_mean, outcomes_of, rates, ratio
 from dyadscope.spans import complement, difference, intersection, seconds_within
 
 MIN_BLIND = 5  # held-out spans, for any estimate
-# A few spans hold most of the error, and a small sample may have none of them. So for the lower limit, and then
-# the upper, these join the sample: shares of a span with all wrongly found, with all missed, and with no error.
+# A few spans hold most of the error, and a small sample may have none of them. So these join the sample, for
+# the lower limit and for the upper: shares of a span with all wrongly found, all missed, and no error.
 _ADDED = (0.25, 0.25, 0), (0, 0, 1)
 
 
@@ -42,9 +42,8 @@ def remaining(reviews: Collection[RecordingReview], open_spans: int) -> Remainin
     for review in reviews:
         final, held = review.final(), review.held_out
         checked += _outcomes(review, final, final, review.reviewed, labels).sum(axis=0)
-        unchecked += _outcomes(
-            review, final, final, complement(review.reviewed, 0, review.duration), labels
-        ).sum(axis=0)
+        rest = complement(review.reviewed, 0, review.duration)
+        unchecked += _outcomes(review, final, final, rest, labels).sum(axis=0)
         shown += _outcomes(review, review.person, review.offered, review.shown, labels).sum(axis=0)
         if len(held):
             unaided = review.unaided()
@@ -96,15 +95,13 @@ def _kappas(
     clear = per_second.sum(axis=2)  # the person can't tell in the rest
     wrong = np.minimum(per_second[..., 1] * (found + rest), found * clear)
     missed = np.minimum(per_second[..., 3] * (found + rest), rest * clear)
-    return rates(checked + np.stack([found * clear - wrong, wrong, rest * clear - missed, missed], axis=2))[
-        "kappa"
-    ]
+    estimated = np.stack([found * clear - wrong, wrong, rest * clear - missed, missed], axis=2)
+    return rates(checked + estimated)["kappa"]
 
 
 def _estimate(values: np.ndarray) -> Estimate:
     value, (lows, highs) = float(values[0]), (own[~np.isnan(own)] for own in values[1:].reshape(2, -1))
     if np.isnan(value) or not (len(lows) and len(highs)):
         return Estimate(value, np.nan, np.nan)
-    return Estimate(
-        value, min(float(np.quantile(lows, 0.025)), value), max(float(np.quantile(highs, 0.975)), value)
-    )
+    low, high = float(np.quantile(lows, 0.025)), float(np.quantile(highs, 0.975))
+    return Estimate(value, min(low, value), max(high, value))

@@ -1,6 +1,6 @@
 """The review queue: which span a person should look at next, over all recordings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class ReviewQueue:
     """Ranks spans by the error that a look would remove, and learns from each answer.
 
     Its state follows from the recordings, the seed and the answers in their order, and from nothing else.
+    Recordings that are `set_aside` are never asked for, and have no part in the estimate.
 
     Every tenth span is drawn at random and asked blind. Such an answer enters the final bouts at once, but
     steers neither the correction nor the ranking until the ranking reaches its span. So the held-out answers
@@ -27,7 +28,11 @@ class ReviewQueue:
     """
 
     def __init__(
-        self, recordings: Mapping[str, Reviewable], answers: Iterable[Answer] = (), seed: int = 0
+        self,
+        recordings: Mapping[str, Reviewable],
+        answers: Iterable[Answer] = (),
+        seed: int = 0,
+        set_aside: Collection[str] = (),
     ) -> None:
         names = sorted(recordings)
         prevalence = prevalences(recordings[name].outputs for name in names)
@@ -39,6 +44,8 @@ class ReviewQueue:
         self._spans = np.vstack([np.column_stack([own[:-1], own[1:]]) for own in edges])
         self._worth = np.concatenate([review.worth() for review in self._reviews.values()])
         self._open, self._held = np.ones(len(self._spans), bool), np.zeros(len(self._spans), bool)
+        self._in_play = {name: one for name, one in self._reviews.items() if name not in set_aside}
+        self._open &= np.isin(names, [*self._in_play])[self._owners]
         self._drawn = np.random.default_rng(seed).permutation(len(self._spans))
         self._answered: dict[bool, set[Span]] = {True: set(), False: set()}  # by whether they were blind
         self._stale: set[str] = set()
@@ -96,7 +103,7 @@ class ReviewQueue:
     def remaining(self) -> Remaining:
         """Estimate how well the present final bouts agree with what the person would code."""
         self._refresh()
-        return remaining(self._reviews.values(), int(self._open.sum()))
+        return remaining(self._in_play.values(), int(self._open.sum()))
 
     def _refresh(self) -> None:
         """Rank the recordings again that have had an answer."""
@@ -112,7 +119,7 @@ class ReviewQueue:
         return Span(self._names[self._owners[row]], *self._spans[row].tolist())
 
     def _review(self, span: Span) -> RecordingReview:
-        require(span.recording in self._reviews, f"{span.recording!r} is not under review. Check the name.")
+        require(span.recording in self._in_play, f"{span.recording!r} is not under review. Check the name.")
         review = self._reviews[span.recording]
         require(
             0 <= span.start < span.end <= review.duration,

@@ -105,6 +105,14 @@ def test_nothing_outside_the_reported_spans_is_read(lab, review, tmp_path):
     assert contents(tmp_path / "changed") == contents(tmp_path / "out")
 
 
+def test_a_recording_that_is_never_asked_for_need_not_be_in_the_codes(lab, review, tmp_path):
+    review(lab / "coded", "--share", 0.02)
+    asked = {name: events_of(database(lab)[name]) for name in NEW if len(spans_of(tmp_path / "out", name))}
+    assert 0 < len(asked) < len(NEW)
+    review(write_codes(tmp_path / "some.csv", asked), "--share", 0.02, out="some")
+    assert contents(tmp_path / "some") == contents(tmp_path / "out")
+
+
 def test_a_file_with_long_silences_counts_as_watched_and_ignored_time_does_not(lab, review, tmp_path):
     early = {name: within(events_of(database(lab)[name]), as_spans([0, 30])) for name in NEW}
     review(write_codes(tmp_path / "early.csv", early), "--share", 1)
