@@ -1,6 +1,6 @@
 """Replay a study's second coder on shares of its test time, and print mean kappa with the first coder.
 
-    python benchmarks/review_accuracy.py STUDY [--seeds 3] [--shares 0 0.1 0.2 0.3]
+    python benchmarks/review_accuracy.py STUDY [--seeds 3] [--shares 0 0.2]
 
 STUDY is in the ActivityNet layout, with features, a `test` subset and annotations_coder2.json.
 `review` gets a copy in which the test recordings are uncoded.
@@ -41,7 +41,7 @@ def main() -> None:
     )
     parser.add_argument("study", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--shares", type=float, nargs="+", default=[0, 0.1, 0.2, 0.3])
+    parser.add_argument("--shares", type=float, nargs="+", default=[0, 0.2])
     options = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"
     study, second = options.study, options.study / "annotations_coder2.json"

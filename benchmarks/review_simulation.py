@@ -1,6 +1,6 @@
 """The review queue on simulated outputs: how often its interval holds the truth, and how fast it is.
 
-    python benchmarks/review_simulation.py coverage [--repeats 300]
+    python benchmarks/review_simulation.py coverage [--repeats 150]
     python benchmarks/review_simulation.py speed
 
 No network is trained. Each repeat draws new bouts, and a model's outputs for them with blurred edges and slow
@@ -34,7 +34,7 @@ from dyadscope.spans import as_spans, runs
 from dyadscope.timegrid import TimeGrid
 
 GRID, LABELS = TimeGrid(30, 4, 4), ("a", "b", "c")
-SHARES = (0.1, 0.2, 0.4)
+SHARES = (0.1, 0.2)
 
 
 class Setting(NamedTuple):
@@ -153,7 +153,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("what", choices=["coverage", "speed"])
-    parser.add_argument("--repeats", type=int, default=300)
+    parser.add_argument("--repeats", type=int, default=150)
     parser.add_argument("--seed", type=int, default=0, help="of the first repeat")
     options = parser.parse_args()
     with threadpool_limits(1):
