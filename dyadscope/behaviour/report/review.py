@@ -14,7 +14,7 @@ from dyadscope.reports.plotting import COLOURS, picture
 
 def remaining_blocks(remaining: Remaining) -> list[str | ReportTable]:
     caption = (
-        "Estimated agreement of the final bouts with the reviewer, over all the time, from "
+        "Estimated agreement of the final bouts with the reviewer, in all time but cant_tell, from "
         f"{counted(remaining.blind_spans, 'random span')} coded blind. Brackets hold 95 % intervals for "
         "these recordings. Chance is 0. A second, independent coder would agree less."
     )
@@ -55,6 +55,9 @@ def review_sections(review: Mapping[str, Any] | None) -> list[Section]:
         f"{review['minutes']:.0f} minutes of {counted(review['recordings'], 'test recording')}. That coder "
         "did not see the model's codes: one who does may change fewer of them."
     )
-    caption = f"Time-based kappa with the first coder, where both coded. Chance is 0. {INTERVALS}"
+    caption = (
+        "Time-based kappa with the first coder, where both coded, less what the model declined and nobody "
+        f"reviewed. Chance is 0. {INTERVALS}"
+    )
     table = ReportTable(caption, ["reviewed", "mean", *alone["time_kappa"]], rows)
-    return [Section("Review", [text, picture("Agreement against the share reviewed.", draw, (8, 3)), table])]
+    return [Section("Review", [text, picture("Agreement against the share reviewed.", draw, (10, 3)), table])]
