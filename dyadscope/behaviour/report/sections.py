@@ -77,12 +77,12 @@ class BehaviourReport:
         return [
             Section("Verdict", [*verdict(test, len(self.folds)), *declined, kappa_plot(agreement, "model")]),
             *streams_sections(self.evaluation),
-            *review_sections(self.metrics.get("review")),
             Section("Timelines", self._timelines()),
             Section("Methods", [methods]),
             Section(
                 "Agreement", [*agreement_tables(agreement, "model"), *bland_altman_plots(agreement, "model")]
             ),
+            *review_sections(self.metrics.get("review")),
             Section(
                 "Detections", [ap, precision_recall_curves(self.evaluation.matches, self.evaluation.tious)]
             ),
