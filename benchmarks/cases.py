@@ -41,7 +41,7 @@ CODES = Input(inputs.coded_study, (12, 30), (349, 180))
 GAZE = Input(inputs.gaze_study, (18, 60), (70, 780))
 EXPORT = Input(inputs.tracker_export, (1, 60), (7, 780), reduced=True)
 VIDEOS = Input(inputs.videos, (1, 2), (2, 5), reduced=True)
-SOUND = Input(inputs.sound_study, (6, 10), (12, 180), reduced=True)
+SOUND = Input(inputs.sound_study, (6, 10), (6, 60), reduced=True)
 UNCODED = Input(inputs.half_coded_study, (12, 30), (70, 180), reduced=True)
 FEW_FEATURES = Input(inputs.feature_study, (8, 15), (12, 30), reduced=True)
 

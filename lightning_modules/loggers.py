@@ -15,6 +15,7 @@ from lightning.pytorch.loggers.logger import rank_zero_experiment
 from lightning.pytorch.utilities import rank_zero_only
 
 from dyadscope.errors import InputError
+from dyadscope.features.streams.catalogue import STREAMS
 from dyadscope.metrics.participants import METRIC_NAMES
 
 _MODELS = "rnn|logistic|cnn|svm|naive_bayes|hmm"
@@ -36,10 +37,11 @@ _HYPERPARAMETER = re.compile(
     re.VERBOSE,
 )
 # The only text that a hyperparameter may hold. A class path, for one, is never sent.
+_STREAMS = "|".join(STREAMS)
 _WORD = re.compile(
     rf"""tal|fxs|default|best|paper|paper_classifier|rnn_(128|256|512)|(64|32|16|bf16)-(true|mixed)
     |pyramid|muon|adamw|sgd|cosine|constant|epoch|step|regions|face|movement|hard|linear|gaussian|presence|detections
-    |mean|majority|last|val/(loss|auc|accuracy)|rgb|flow|audio|image|{_MODELS}""",
+    |mean|majority|last|val/(loss|auc|accuracy)|{_STREAMS}|{_MODELS}""",
     re.VERBOSE,
 )
 # Turns off all that the client gathers by itself.

@@ -138,8 +138,12 @@ def _write_together(files: Mapping[Path, bytes | BinaryIO], removed_first: Itera
     """Write every file aside, then remove `removed_first`, then move the files into place in order."""
     with ExitStack() as stack:
         for path in reversed(list(files)):
-            with stack.enter_context(replacing(path)).open("wb") as partial:
-                shutil.copyfileobj(_rewound(files[path]), partial)
+            partial = stack.enter_context(replacing(path))
+            if isinstance(content := files[path], bytes):
+                partial.write_bytes(content)
+            else:
+                with partial.open("wb") as file:
+                    shutil.copyfileobj(_rewound(content), file)
         for path in removed_first:
             path.unlink(missing_ok=True)
 

@@ -37,7 +37,7 @@ def test_the_tutorial_goes_from_videos_to_a_corrected_file_and_a_summary(cli, tm
         videos.write_video(
             study / f"videos/p0{number}.mp4", [videos.numbered(number + frame) for frame in range(32)]
         )
-    draft, check, train, predict, summary = (
+    draft, check, describe, train, predict, summary = (
         shlex.split(line) for line in re.findall(r"(?m)^dyadscope ([^>\n]*)", PAGE)
     )
 
@@ -45,6 +45,7 @@ def test_the_tutorial_goes_from_videos_to_a_corrected_file_and_a_summary(cli, tm
     cli(*check)  # the draft is sound as it is
     (study / "study.yaml").write_text(re.search(r"(?s)```yaml\n(.*?)```", PAGE)[1])
     cli(*check)
+    assert "p05" in cli(*describe).out
     cli(*train, *QUICK)
     assert "Verdict" in Path("first-run/report.html").read_text()
     cli(*predict)

@@ -60,7 +60,7 @@ def _left_to_model(
     meeting = np.where(
         may_carry.all(axis=1), gaps.mean(axis=1), np.where(may_carry[:, 0], gaps[:, 1], gaps[:, 0])
     )
-    is_closed = (lengths(left) < sliver) & may_carry.any(axis=1)
+    is_closed = (lengths(left) <= sliver + _INSIDE) & may_carry.any(axis=1)
     return np.where(is_closed[:, None], meeting[:, None], left)
 
 

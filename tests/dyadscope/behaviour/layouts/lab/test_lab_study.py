@@ -72,7 +72,7 @@ def test_the_map_makes_behaviours_on_the_recordings_clock(tmp_path):
 
 
 def test_features_from_extract_keep_their_own_clock(tmp_path):
-    made = ExtractSettings()
+    made = ExtractSettings(streams="rgb")
     record = {"format": signature.FORMAT, "settings": asdict(made), "streams": {}}
     (lab(tmp_path) / "features/r1.json").write_text(json.dumps(record))
     assert [item.stored.grid.fps for item in load_study(tmp_path).recordings] == [made.grid.fps, 4]
