@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, as_completed, wait
+from contextlib import AbstractContextManager
+from functools import cache
 from threading import Event
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from dyadscope.errors import InputError
 
@@ -48,3 +50,15 @@ def map_in_threads(
         finally:
             stop.set()
     return [future.result() for future in futures]
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For small products between a network's calls. NumPy's idle threads would spin, and stall torch's."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -10,6 +10,7 @@ import numpy as np
 
 from dyadscope.features.stored import Features
 from dyadscope.features.streams.catalogue import STREAMS
+from dyadscope.threads import one_blas_thread
 from dyadscope.timegrid import TimeGrid
 
 _CHUNK = 512  # steps
@@ -81,7 +82,9 @@ class Block:
         edges = np.round([centres - reach, centres + reach], 6).clip(0, length)
         first = min(int(edges[0, 0]), length - 1)
         present, values = self.rows(first, max(int(np.ceil(edges[1, -1])), first + 1))
-        values = values if matrix is None else values.astype(np.float32) @ matrix
+        if matrix is not None:
+            with one_blas_thread():
+                values = values.astype(np.float32) @ matrix
         weighted = np.column_stack([present, present[:, None] * (values - shift)])
         totals = np.cumsum(weighted, axis=0, dtype=float)
         row = np.minimum(edges.astype(int) - first, len(weighted) - 1)

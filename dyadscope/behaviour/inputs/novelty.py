@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import median_filter, uniform_filter1d
 
 from dyadscope.spans import index_ranges, lengths, runs
+from dyadscope.threads import one_blas_thread
 
 _CHANNELS = 256  # of a wider stream, evenly spaced
 _ROWS = 30_000  # to fit to
@@ -69,7 +70,8 @@ class Novelty:
         They are the squared Mahalanobis distances from the mean and from the step before, and the inverse of
         the main components' share of the variance, which is large where channels no longer move together.
         """
-        white = (values.astype(np.float32) - self.mean) @ self.whitening
+        with one_blas_thread():
+            white = (values.astype(np.float32) - self.mean) @ self.whitening
         changes = np.diff(white, axis=0, prepend=white[:1])
         squares = [np.einsum("ij,ij->i", part, part) / len(self.mean) for part in (white, changes)]
         energy = np.square(white) * self.variances
