@@ -84,6 +84,9 @@ class Events:
     def labelled(self, label: str) -> "Events":
         return self[self.labels == label]
 
+    def spans_by_label(self) -> dict[str, np.ndarray]:
+        return {label: self.labelled(label).spans for label in np.unique(self.labels).tolist()}
+
     def in_time_order(self) -> "Events":
         return self[np.lexsort((self.labels, self.spans[:, 1], self.spans[:, 0]))]
 

@@ -8,7 +8,7 @@ from dyadscope.behaviour.offsets import with_offsets
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import Problems, listed, require
 from dyadscope.faces.answers import UNANSWERED
-from dyadscope.features.blocks import block_name, stream_of
+from dyadscope.features.blocks import block_name, is_face
 from dyadscope.features.extraction import Entries, blocks_of, duration_of, features_of, fill_cache
 from dyadscope.features.settings import ExtractSettings
 from dyadscope.features.streams.catalogue import STREAMS
@@ -70,13 +70,13 @@ def borrowed_face(
     recordings: Iterable[Recording], settings: ExtractSettings, blocks: Iterable[str] | None = None
 ) -> list[str]:
     """A notice where a run's answer to who is the child serves recordings that have none of their own."""
-    streams = settings.streams if blocks is None else map(stream_of, blocks)
+    read = settings.streams if blocks is None else blocks
     names = [
         item.name
         for item in recordings
         if not item.features and any(not (is_sound(name) or one.face) for name, one in item.sources.items())
     ]
-    if names and settings.face != UNANSWERED and any("face" in STREAMS[name].options for name in streams):
+    if names and settings.face != UNANSWERED and any(map(is_face, read)):
         return [
             f"In {listed(names)}, the child is taken to be face {settings.face!r}, as in the run's training. "
             "If people sit otherwise, give `face` in study.yaml, or --face to `predict`."

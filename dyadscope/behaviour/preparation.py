@@ -80,7 +80,7 @@ def pool_size(study: BehaviourStudy, step_frames: int | None, training: Collecti
 def step_for(recordings: Sequence[Recording], grid: TimeGrid) -> int:
     """How many steps of `grid` to average, as a power of two, so that short bouts still last several."""
     events = Events.join(item.coding.coded_events() for item in recordings).widened()
-    bouts = [lengths(events.labelled(label).spans) for label in np.unique(events.labels)]
+    bouts = list(map(lengths, events.spans_by_label().values()))
     common = [own for own in bouts if len(own) >= _FEWEST_BOUTS] or bouts
     step_s = min(_LONGEST_STEP_S, min((np.percentile(own, 25) for own in common), default=0) / _STEPS_A_BOUT)
     return 2 ** int(np.log2(max(step_s / grid.step_s, 1) + 1e-6))

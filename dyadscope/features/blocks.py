@@ -25,6 +25,11 @@ def stream_of(name: str) -> str:
     return name.partition(" ")[0]
 
 
+def is_face(name: str) -> bool:
+    """Whether a stream or a block depends on which face is the child's."""
+    return "face" in STREAMS[stream_of(name)].options
+
+
 @dataclass(frozen=True)
 class Block:
     """One stream of one source."""

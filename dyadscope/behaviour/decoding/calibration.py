@@ -87,8 +87,7 @@ class _Decoded(NamedTuple):
     @classmethod
     def of(cls, decoder: BoutDecoder, item: Recording, outputs: StepOutputs) -> Self:
         declined = decoder.declined(outputs)
-        spans = {label: declined.labelled(label).spans for label in np.unique(declined.labels).tolist()}
-        item = replace(item, coding=item.coding.with_cant_tell(spans))
+        item = replace(item, coding=item.coding.with_cant_tell(declined.spans_by_label()))
         return cls(item, outputs, declined, decoder.detections(outputs, declined))
 
     def counts(self, decoder: BoutDecoder) -> dict[str, np.ndarray]:

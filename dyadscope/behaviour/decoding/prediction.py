@@ -19,9 +19,7 @@ class Prediction(NamedTuple):
     @property
     def coding(self) -> Coding:
         """The final bouts as a coder's, with the declined time as "can't tell"."""
-        spans = {
-            label: self.declined.labelled(label).spans for label in np.unique(self.declined.labels).tolist()
-        }
+        spans = self.declined.spans_by_label()
         coding = Coding(self.bouts, coded_by=CodedBy.MODEL)
         return coding.with_cant_tell(spans and spans | {ANY: self._all_declined()})
 

@@ -51,7 +51,12 @@ class PredictionFiles:
         return [*files, *tables]
 
     def _outputs(self, recordings: Sequence[Recording]) -> Outputs:
-        return Outputs(self.out.parent, [" ".join([item.name, *digests(item)[:1]]) for item in recordings])
+        return Outputs(self.out.parent, as_inputs(recordings))
+
+
+def as_inputs(recordings: Sequence[Recording]) -> list[str]:
+    """The recordings, as `Outputs` knows whom a file belongs to."""
+    return [" ".join([item.name, *digests(item)[:1]]) for item in recordings]
 
 
 def run_prediction_files(

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from dyadscope.behaviour.copies import digests
 from dyadscope.behaviour.evaluation.measures import SUMMARY_COLUMNS, summary_rows
-from dyadscope.behaviour.export.prediction_files import MARKS
+from dyadscope.behaviour.export.prediction_files import MARKS, as_inputs
 from dyadscope.behaviour.review.queue import ReviewQueue
 from dyadscope.behaviour.study import Recording
 from dyadscope.codes.precodes import CodingScheme, PreCodes, summary_path
@@ -21,8 +20,9 @@ class ReviewedFiles:
 
     def __init__(self, folder: Path, recordings: Sequence[Recording], codes: Path, share: float) -> None:
         self.recordings, self.bouts, self.spans = recordings, folder / "bouts.csv", folder / "reviewed.csv"
-        inputs = [" ".join([item.name, *digests(item)[:1]]) for item in recordings]
-        self.outputs = Outputs(folder, [*inputs, f"replay {path_input(codes, folder)} {share}"])
+        self.outputs = Outputs(
+            folder, [*as_inputs(recordings), f"replay {path_input(codes, folder)} {share}"]
+        )
 
     def require_free(self) -> None:
         """Refuse an output that could not be written, before the work."""

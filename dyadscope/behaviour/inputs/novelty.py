@@ -34,8 +34,7 @@ class Novelty:
     @classmethod
     def fit(cls, parts: Sequence[np.ndarray], people: Sequence[str], step_s: float) -> "Novelty":
         """`parts` are the `narrowed` steps of each training recording, and `people` say whose they are."""
-        names, owners = np.unique(people, return_inverse=True)
-        folds = (owners if len(names) > 1 else np.arange(len(parts))) % _FOLDS
+        folds = folds_of(people, _FOLDS)
         stride = -(-sum(map(len, parts)) // _ROWS)
 
         def gaussian(chosen: Callable[[int], bool]) -> "Novelty":
@@ -55,7 +54,7 @@ class Novelty:
         distances = np.vstack(
             [held_out[fold].distances(part, step_s) for part, fold in zip(parts, folds, strict=True)]
         )
-        margin = _MARGIN * max(1, _FEW_PEOPLE / len(names)) ** 0.5
+        margin = _MARGIN * max(1, _FEW_PEOPLE / len(set(people))) ** 0.5
         still = max(lengths(_still(part)).max(initial=0) for part in parts) * step_s
         return replace(
             gaussian(lambda _: True),
@@ -95,6 +94,12 @@ class Novelty:
 def narrowed(values: np.ndarray) -> np.ndarray:
     """The channels that are judged."""
     return np.ascontiguousarray(values[:, :: -(-values.shape[1] // _CHANNELS)])
+
+
+def folds_of(people: Sequence[str], count: int) -> np.ndarray:
+    """Each recording's fold: by its person, or by itself if all are one person's."""
+    names, owners = np.unique(people, return_inverse=True)
+    return (owners if len(names) > 1 else np.arange(len(people))) % count
 
 
 def odd_steps(seconds: float, step_s: float) -> int:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from dyadscope.behaviour.inputs.novelty import odd_steps
+from dyadscope.behaviour.inputs.novelty import folds_of, odd_steps
 from dyadscope.behaviour.study import Recording
 from dyadscope.features.blocks import Block
 from dyadscope.metrics.rates import ratio
@@ -33,8 +33,7 @@ class Labels:
         seconds = [lengths(np.vstack(spans)) for spans in zip(*self.bouts, strict=True)]
         self.events = np.array(list(map(len, seconds)))
         self.median_s = np.array([np.median(own) if len(own) else 1.0 for own in seconds])
-        people, owners = np.unique([item.person for item in recordings], return_inverse=True)
-        self.folds = (owners if len(people) > 1 else np.arange(len(recordings))) % _FOLDS
+        self.folds = folds_of([item.person for item in recordings], _FOLDS)
 
     def within(self, index: int, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Twice (spans, behaviours): the share of each span that is in a bout, and whether it was coded."""

@@ -11,7 +11,7 @@ from dyadscope.behaviour.inputs.novelty import Novelty, narrowed
 from dyadscope.behaviour.inputs.probes import NARROW, Labels, Probe, Sample
 from dyadscope.behaviour.study import Recording
 from dyadscope.errors import require
-from dyadscope.features.blocks import BlockFeatures, stream_of
+from dyadscope.features.blocks import BlockFeatures, is_face, stream_of
 from dyadscope.features.streams.catalogue import STREAMS
 from dyadscope.spans import covers
 
@@ -72,7 +72,7 @@ def choose_inputs(
         needs[label] = _as_good_as(_SUFFICES, tried, column, label in unseen)
         if label in unseen:  # a picture will do, from a camera that otherwise shows its face
             cameras = [
-                name.replace(stream_of(name), "scene_motion") for name in needs[label] if _is_face(name)
+                name.replace(stream_of(name), "scene_motion") for name in needs[label] if is_face(name)
             ]
             needs[label] += sorted((tried.keys() & cameras) - {*needs[label]})
     streams = []
@@ -108,7 +108,7 @@ def with_novelty(inputs: ModelInputs, recordings: Sequence[Recording]) -> ModelI
     """The inputs, with these recordings as the measure of what is ordinary."""
     novelty = {}
     # A face's measures are not judged, since a face in a new place is still a face.
-    judged = {one.name: None for one in inputs.streams if len(one.mean) > NARROW or not _is_face(one.name)}
+    judged = {one.name: None for one in inputs.streams if len(one.mean) > NARROW or not is_face(one.name)}
     for name in judged if inputs.streams else [""]:
         parts, people, step_s = list[np.ndarray](), list[str](), 0.0
         for item in recordings:
@@ -155,8 +155,8 @@ def _as_good_as(
     The scene also shows other people, so by default it counts only where it beats every face.
     """
     own = {name: trial.correlations[column] for name, trial in tried.items()}
-    least = 0 if with_scene else max((own[name] for name in own if _is_face(name)), default=0)
-    scenes = [name for name in own if not (_is_face(name) or STREAMS[stream_of(name)].hears)]
+    least = 0 if with_scene else max((own[name] for name in own if is_face(name)), default=0)
+    scenes = [name for name in own if not (is_face(name) or STREAMS[stream_of(name)].hears)]
     beats_faces = any(own[name] >= least for name in scenes)
     return [
         name for name in own if own[name] >= share * max(own.values()) and (beats_faces or name not in scenes)
@@ -169,7 +169,3 @@ def _is_coded_unseen(labels: Labels, tried: Mapping[str, _Trial], column: int) -
     shares, coded = labels.by_step
     present = shares[:, column] * coded[:, column]
     return bool(present[missing].sum() > _UNSEEN_SHARE * present.sum())
-
-
-def _is_face(name: str) -> bool:
-    return "face" in STREAMS[stream_of(name)].options
